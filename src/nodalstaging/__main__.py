@@ -1,0 +1,5 @@
+import sys
+
+from nodalstaging.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""DualNet: inputs, architecture, model files, inference, calibration and training."""

@@ -1,0 +1,1 @@
+"""HAL and HOMER: models as data, N stage from nodes, cohort validation."""

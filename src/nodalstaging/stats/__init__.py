@@ -1,0 +1,1 @@
+"""ROC, multi-reader analysis, agreement, calibration measures and power."""

@@ -1,0 +1,1 @@
+"""Reader studies: protocol, stores and the rules of a read."""

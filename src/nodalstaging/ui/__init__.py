@@ -1,0 +1,1 @@
+"""The Qt pieces that both Slicer modules use."""
