@@ -1,0 +1,158 @@
+"""Everything that an analysis needs from a study. `study.outcome.load_results(folder)` reads it.
+
+Only locked first answers are here. Practice and excluded scans, and the answers to them, are not.
+Times are ISO 8601 in UTC.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from nodalstaging.study.protocol import Condition, Protocol, Target
+
+
+class Pathology(StrEnum):
+    BENIGN = "benign"
+    METASTATIC = "metastatic"  # without ENE
+    ENE = "ene"
+
+
+@dataclass(frozen=True)
+class FrozenModel:
+    name: str
+    sha256: str
+    origin: str
+    synthetic: bool  # the demo model, which has never seen a patient
+    calibrated: bool
+    calibration: str  # in words
+    threshold: float  # on the scale of `p_ene`
+    threshold_source: str  # in words
+
+
+@dataclass(frozen=True)
+class Prediction:
+    p_ene: float
+    p_ene_raw: float
+    p_metastasis: float
+    ene_call: bool  # at the frozen threshold
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    id: str  # the coordinator's
+    patient: str
+    patient_ene: bool | None  # from pathology, never from the nodes; None if unknown
+    maker: str | None
+    slice_thickness_mm: float | None
+    pixel_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class NodeOutcome:
+    id: str  # unique in the study
+    case: str
+    name: str  # the coordinator's
+    level: str  # empty if not recorded
+    pathology: Pathology | None  # None only for an uncertain node
+    extent_mm: float | None  # of ENE; None if there is none or it is unknown
+    short_axis_mm: float
+    long_axis_mm: float
+    volume_ml: float
+    prediction: Prediction
+
+    def is_positive(self, target: Target) -> bool:
+        """ENE of unknown extent counts as over 1 mm, as in the paper's table S8."""
+        small = target is Target.OVER_1_MM and self.extent_mm is not None and self.extent_mm <= 1
+        return self.pathology is Pathology.ENE and not small
+
+
+@dataclass(frozen=True)
+class NodeRead:
+    """Where only uncertain scores are assisted, any other is repeated as an aided read with no assistance shown."""
+
+    reader: str
+    node: str
+    condition: Condition
+    score: int | None  # None for "cannot assess"
+    order: int  # the scan's place, from 1, among this reader's reads in this condition
+    seconds: float  # on this node, without pauses
+    locked_at: str = ""
+    assistance_shown: bool = False
+    session: int = 1  # the pass of a crossover
+    signs: tuple[str, ...] = ()
+    grade: int | None = None
+    comment: str = ""
+    model_sha256: str = ""  # of the pack in which it was read
+
+
+@dataclass(frozen=True)
+class Impression:
+    """A reader's score for a whole scan, on the nodes' scale."""
+
+    reader: str
+    case: str
+    condition: Condition
+    score: int | None  # None for "cannot assess"
+    order: int
+    scan_seconds: float  # on the whole scan, its nodes included
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """A correction after the lock. It is reported; the first answer is the one analysed."""
+
+    reader: str
+    case: str
+    node: str | None  # None for the impression
+    condition: Condition
+    first_score: int | None
+    score: int | None
+    reason: str
+    at: str
+
+
+@dataclass(frozen=True)
+class Deviation:
+    at: str
+    by: str
+    change: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    case: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ReaderProgress:
+    name: str
+    reads_done: int  # a read is one scan in one condition
+    reads_planned: int
+    last_answer_at: str | None = None
+    survey: Mapping[str, float] = field(default_factory=dict)  # keyed as `study.questions.SURVEY`
+
+    @property
+    def finished(self) -> bool:
+        return self.reads_done >= self.reads_planned
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    protocol: Protocol
+    model: FrozenModel
+    readers: tuple[ReaderProgress, ...]
+    cases: tuple[CaseResult, ...]
+    nodes: tuple[NodeOutcome, ...]  # those with a certain correlation: the ones to analyse
+    reads: tuple[NodeRead, ...]  # of uncertain nodes too; a node that a reader has not locked has none
+    impressions: tuple[Impression, ...]
+    uncertain_nodes: tuple[NodeOutcome, ...] = ()
+    amendments: tuple[Amendment, ...] = ()
+    deviations: tuple[Deviation, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+    practice_cases: int = 0
+    created_at: str = ""  # when the protocol and its endpoint were fixed
+    frozen_at: str = ""
