@@ -1,0 +1,77 @@
+"""Age, histology, location and N stage as people write them."""
+
+import re
+import unicodedata
+
+from nodalstaging.errors import InputError
+from nodalstaging.files.tables import plain
+from nodalstaging.staging.patient import HISTOLOGIES, LOCATIONS, checked_age
+
+_HISTOLOGY_WORDS = {
+    "adenocarcinoma": "adeno, adenoca, adeno carcinoma, lung adenocarcinoma, ADC, LUAD",
+    "squamous": "squamous cell, squamous carcinoma, squamous cell ca, squam, SCC, SqCC, SCCa, LUSC, epidermoid",
+    "nsclc": "NOS, NSCLC NOS, NSCC, NSCC NOS, NSCLC not otherwise specified, non-small cell, "
+    "non-small cell carcinoma, non-small cell lung cancer, non-small cell lung carcinoma",
+    "other": "other primary, other lung cancer",
+}
+_HISTOLOGY_OF = {
+    plain(word): histology
+    for histology, words in _HISTOLOGY_WORDS.items()
+    for word in (histology, HISTOLOGIES[histology], *words.split(","))
+}
+_LOCATION_OF = {
+    **dict.fromkeys(("central", "c", "centralthird", "innerthird", "inner13", "central13"), "central"),
+    **dict.fromkeys(("peripheral", "p", "periph", "outertwothirds", "outer23"), "peripheral"),
+}
+_AGE = re.compile(r"\s*([+-]?\d+(?:[.,]\d*)?)\s*(?:y|yrs?|years?)?\s*", re.IGNORECASE)  # DICOM writes 070Y
+_ONE_STAGE = re.compile(r"c?n?(?:([0-3])(?:[.,]0+)?|(2)[ab])")
+_STAGE_GROUP = re.compile(r"c?n?([02])(?:[|/\-\N{EN DASH}]|or)c?n?([13])")
+
+
+def read_age(text: str) -> float:
+    if not (years := _AGE.fullmatch(text)):
+        raise InputError(f"'{text}' is not an age. Write the age in years, in digits.")
+    return checked_age(float(years[1].replace(",", ".")))
+
+
+def read_histology(text: str) -> str:
+    word = plain(text)
+    if word == "sclc" or word.startswith("smallcell"):
+        raise InputError(f"'{text}' is small-cell cancer, for which these models do not hold. Leave this patient out.")
+    if word not in _HISTOLOGY_OF:
+        raise InputError(f"'{text}' is not a histology that the models know. Write one of: {', '.join(HISTOLOGIES)}.")
+    return _HISTOLOGY_OF[word]
+
+
+def read_location(text: str) -> str:
+    if plain(text) not in _LOCATION_OF:
+        raise InputError(f"'{text}' is not a tumour location. Write {' or '.join(LOCATIONS)}.")
+    return _LOCATION_OF[plain(text)]
+
+
+def read_ct_stage(text: str) -> str:
+    return _read_stage(text, text)
+
+
+def read_pet_stage(text: str) -> str:
+    return _apart_from_n1(_read_stage(text, text), text)
+
+
+def read_ebus_stage(text: str) -> str:
+    """What EBUS-TBNA found. Unlike a stage from imaging, it may be written as pathology (pN2)."""
+    return _apart_from_n1(_read_stage(re.sub(r"(?i)^\s*p(?=n)", "", text), text), text)
+
+
+def _read_stage(text: str, as_written: str) -> str:
+    compact = "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    if one := _ONE_STAGE.fullmatch(compact):
+        return f"N{one[1] or one[2]}"
+    if (group := _STAGE_GROUP.fullmatch(compact)) and int(group[2]) == int(group[1]) + 1:
+        return f"N{group[1]}|{group[2]}"
+    raise InputError(f"'{as_written}' is not an N stage that the models can use. Write N0, N1, N2 or N3.")
+
+
+def _apart_from_n1(stage: str, as_written: str) -> str:
+    if stage == "N0|1":
+        raise InputError(f"'{as_written}' could be N0 or N1, which the models tell apart here. Write one of the two.")
+    return stage
