@@ -1,0 +1,121 @@
+"""Nodes from masks, label maps, Slicer segmentations, DICOM SEG and RTSTRUCT, and back to files."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nodalstaging.errors import InputError
+from nodalstaging.imaging.grids import box_around, corners_lps, grid_around, occupied_box, tight_mask
+from nodalstaging.imaging.image_files import ImageFile, image_suffix, read_image_file, write_image_file
+from nodalstaging.imaging.limits import check_node_count, check_size
+from nodalstaging.imaging.resample import mask_on_grid, resample
+from nodalstaging.imaging.volume import Node, Volume
+
+
+def read_nodes(path: Path | str, scan: Volume) -> list[Node]:
+    """Every contour in the file, tightly cropped. An empty named segment is kept, for `checked_node` to refuse."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    suffix = image_suffix(path)
+    if path.is_dir() or not suffix:
+        from nodalstaging.imaging.dicom.contours import read_dicom_nodes
+
+        nodes = read_dicom_nodes(path, scan)
+    else:
+        image = read_image_file(path)
+        nodes = _segments(image, path) or _labels(image, path, path.name[: -len(suffix)])
+    if not nodes:
+        raise InputError(f"The mask {path} is empty. Contour at least one node in it.")
+    return nodes
+
+
+def write_nodes(
+    nodes: Sequence[Node], path: Path | str, inputs: Iterable[Path] = (), grid: Volume | None = None
+) -> None:
+    """A .seg.nrrd keeps names and overlaps; any other format is a label map, numbered from 1 in the nodes' order.
+
+    The file has the extent of `grid` if one is given, and otherwise covers the masks on the first one's voxels.
+    """
+    path = Path(path)
+    if not nodes:
+        raise InputError("There are no nodes to write. Contour at least one.")
+    if grid is None:
+        affine, shape = grid_around(nodes[0].mask, np.concatenate([corners_lps(node.mask) for node in nodes]))
+        check_size(shape, 1, "The mask")
+        grid = Volume(np.broadcast_to(False, shape), affine)
+    layers: list[np.ndarray] = []
+    fields = {"Segmentation_MasterRepresentation": "Binary labelmap"}
+    for index, node in enumerate(nodes):
+        box = box_around(grid, corners_lps(node.mask))
+        part = grid.crop(box)
+        inside = resample(mask_on_grid(node.mask, grid), part.affine, part.voxels.shape, order=0).voxels
+        layer = next((n for n, labels in enumerate(layers) if not labels[box][inside].any()), len(layers))
+        if layer == len(layers):
+            layers.append(np.zeros(grid.voxels.shape, np.min_scalar_type(len(nodes))))
+        layers[layer][box][inside] = index + 1
+        fields |= _segment_fields(index, node.name, layer, grid.voxels.shape)
+    if image_suffix(path) != ".seg.nrrd":
+        if len(layers) > 1:
+            raise InputError(f"The nodes overlap, which the label map {path.name} cannot hold. Name it .seg.nrrd.")
+        fields = {}
+    write_image_file(ImageFile(np.stack(layers, axis=-1), grid.affine, fields), path, tuple(inputs))
+
+
+def _segment_fields(index: int, name: str, layer: int, shape: tuple[int, ...]) -> dict[str, str]:
+    import colorsys
+
+    colour = colorsys.hsv_to_rgb((0.15 + 0.382 * index) % 1, 0.65, 0.95)
+    values = {
+        "ID": f"Segment_{index + 1}",
+        "Name": " ".join(name.splitlines()),
+        "Layer": str(layer),
+        "LabelValue": str(index + 1),
+        "Color": " ".join(f"{part:.3f}" for part in colour),
+        "Extent": " ".join(f"0 {size - 1}" for size in shape[::-1]),
+    }
+    return {f"Segment{index}_{key}": value for key, value in values.items()}
+
+
+def _segments(image: ImageFile, path: Path) -> list[Node]:
+    numbers = sorted({int(match[1]) for key in image.fields if (match := re.match(r"Segment(\d+)_", key))})
+    check_node_count(len(numbers), str(path))
+    layers = [_occupied(image, layer) for layer in range(image.layers.shape[3])] if numbers else []
+    nodes = []
+    for number in numbers:
+        prefix = f"Segment{number}_"
+        # Before Slicer 4.11 each segment had a layer of its own, and no label value.
+        layer, label = image.fields.get(prefix + "Layer", str(number)), image.fields.get(prefix + "LabelValue")
+        if not layer.isdecimal() or int(layer) >= len(layers) or not (label or "1").isdecimal():
+            raise InputError(f"{path} lists a segment that it does not hold. Save the segmentation again from Slicer.")
+        labels = layers[int(layer)]
+        mask = Volume(labels.voxels == int(label), labels.affine) if label else labels
+        nodes.append(Node(image.fields.get(prefix + "Name") or f"Segment {number + 1}", tight_mask(mask)))
+    return nodes
+
+
+def _labels(image: ImageFile, path: Path, stem: str) -> list[Node]:
+    if image.layers.shape[3] > 1:
+        raise InputError(
+            f"{path} has several values a voxel and no named segments. Save it as a label map or .seg.nrrd."
+        )
+    labels = _occupied(image, 0)
+    values = np.unique(labels.voxels[labels.voxels != 0])
+    if (values < 0).any():
+        raise InputError(f"{path} has negative values, so it is not a mask. Give the scan first and the mask second.")
+    if (values != np.rint(values)).any():
+        raise InputError(
+            f"{path} has fractions, as a probability map or a smoothly resampled mask has. "
+            "Threshold it, so that each node has one whole number."
+        )
+    check_node_count(len(values), str(path))
+    names = [stem] if len(values) == 1 else [f"{stem} {value:.0f}" for value in values]
+    masks = (Volume(labels.voxels == value, labels.affine) for value in values)
+    return [Node(name, tight_mask(mask)) for name, mask in zip(names, masks, strict=True)]
+
+
+def _occupied(image: ImageFile, layer: int) -> Volume:
+    labels = Volume(image.layers[..., layer], image.affine)
+    return labels.crop(occupied_box(labels.voxels) or (slice(0, 1),) * 3)
