@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,3 +46,20 @@ def cli(capsys):
         return Outcome(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def full_model(tmp_path_factory):
+    """The full-size reference model; its Keras file lies beside it."""
+    from support.dualnet import write_full_model
+
+    folder = tmp_path_factory.mktemp("full_model")
+    yield write_full_model(folder)
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def narrow_model(tmp_path_factory):
+    from support.dualnet import write_narrow_model
+
+    return write_narrow_model(tmp_path_factory.mktemp("narrow_model") / "narrow.onnx")

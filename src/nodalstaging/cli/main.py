@@ -56,7 +56,9 @@ def _parser(words: list[str]) -> argparse.ArgumentParser:
     for command, summary in COMMANDS.items():
         group, _, name = command.rpartition(" ")
         if group not in levels:
-            levels[group] = levels[""].add_parser(group, help=GROUPS[group]).add_subparsers(required=True, metavar="COMMAND")
+            levels[group] = (
+                levels[""].add_parser(group, help=GROUPS[group]).add_subparsers(required=True, metavar="COMMAND")
+            )
         command_parser = levels[group].add_parser(name, help=summary, description=summary)
         if words[: len(command.split())] == command.split():
             module = importlib.import_module(f"nodalstaging.cli.{command.replace(' ', '_').replace('-', '_')}")

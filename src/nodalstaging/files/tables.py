@@ -173,7 +173,9 @@ def _sheets(path: Path) -> Iterator[Sequence[Sequence[object]]]:
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             for name in workbook.sheet_names:
-                yield workbook.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=MAX_ROWS + _TITLE_ROWS + 1)
+                yield workbook.get_sheet_by_name(name).to_python(
+                    skip_empty_area=False, nrows=MAX_ROWS + _TITLE_ROWS + 1
+                )
     except CalamineError as error:
         raise InputError(f"{path.name} is not a readable workbook ({error}). Save it again as .xlsx or CSV.") from error
 

@@ -1,0 +1,1 @@
+"""Runs DualNet exactly, but only where its input differs from the background. See docs/architecture.md."""

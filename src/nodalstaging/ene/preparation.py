@@ -1,0 +1,29 @@
+"""Everything about a node that needs its scan and no model."""
+
+from dataclasses import dataclass
+
+from nodalstaging.ene.inputs import Region, node_region
+from nodalstaging.imaging.cleaning import checked_node
+from nodalstaging.imaging.measure import NodeSize, measure_node
+from nodalstaging.imaging.volume import Node, Volume
+
+PERTURBATION_MM = 10.0  # the paper varies contours by up to this much
+
+
+@dataclass(frozen=True)
+class PreparedNode:
+    """Small enough to send to another process, or to keep after the scan is gone."""
+
+    region: Region
+    size: NodeSize
+    warnings: tuple[str, ...]
+
+
+def prepare_node(ct: Volume, node: Node, margin_mm: float = 0.0) -> PreparedNode:
+    """`ct` has passed `checked_ct`. Give a margin of PERTURBATION_MM to perturb the contour later."""
+    checked = checked_node(node, ct)
+    region = node_region(ct, checked.node, margin_mm)
+    warnings = (*ct.facts.warnings, *checked.warnings)
+    if region.exceeds_box:
+        warnings += ("The node is larger than the model's box of 118 x 118 x 96 mm, so part of it was not seen.",)
+    return PreparedNode(region, measure_node(checked.node, ct), warnings)
