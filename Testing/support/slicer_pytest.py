@@ -1,0 +1,134 @@
+"""The pytest that runs inside Slicer: its fixtures, and its reports to the pytest outside."""
+
+import contextlib
+import faulthandler
+import io
+import json
+import logging
+import os
+import sys
+import traceback
+from pathlib import Path
+
+import pytest
+import qt
+import slicer
+
+from nodalstaging.ui.packages_folder import FOLDER_VARIABLE
+from nodalstaging.ui.worker import stop_all_workers
+from support import gui
+from support.commands import Outcome, shared_data_folder
+from support.slicer_app import CHECKOUT
+
+_REPORTS = Path(gui.PLAN["folder"], "reports.jsonl")
+_unhandled = []
+
+
+def run_tests(node_ids):
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    faulthandler.enable(sys.__stderr__)
+    # Qt and VTK print an exception in a slot or an observer, and carry on.
+    sys.excepthook = lambda *error: _unhandled.append("".join(traceback.format_exception(*error)))
+    logging.getLogger("nodalstaging").addHandler(_Faults())
+    options = ["-c", os.devnull, "--rootdir", str(CHECKOUT), "--noconftest", "--import-mode=importlib", "--capture=sys"]
+    options += ["-p", "no:cacheprovider", "-p", "no:faulthandler", "--basetemp", str(Path(gui.PLAN["folder"], "tmp"))]
+    with contextlib.redirect_stdout(io.StringIO()):
+        return int(pytest.main([*options, "--tb=short", *node_ids], plugins=[sys.modules[__name__]]))
+
+
+class _Faults(logging.Handler):
+    def emit(self, record):
+        if fault := getattr(record, "fault", None):
+            _unhandled.append(f"{fault.summary}\n{fault.trace}")
+
+
+def _tell(**report):
+    with _REPORTS.open("a", encoding="utf-8") as reports:
+        reports.write(json.dumps(report) + "\n")
+
+
+def pytest_collectreport(report):
+    if report.failed:
+        _tell(test=None, outcome="failed", text=report.longreprtext)
+
+
+def pytest_runtest_logreport(report):
+    name = report.nodeid.split("::", 1)[1]
+    text = report.longrepr[2] if report.skipped and isinstance(report.longrepr, tuple) else report.longreprtext
+    _tell(test=name.split("[")[0], outcome=report.outcome, text=text and f"{name}: {text}", out=report.capstdout)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item, nextitem):
+    yield
+    if nextitem is None or nextitem.originalname != item.originalname:
+        _tell(test=item.originalname, outcome="ended", text="")
+    return True
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    finally:
+        gui.settle()
+        _fail_on_unhandled()
+
+
+def _fail_on_unhandled():
+    errors, _unhandled[:] = list(_unhandled), []
+    if errors:
+        pytest.fail("An exception was raised in a slot:\n" + "\n".join(errors[:3]), pytrace=False)
+
+
+@pytest.fixture(autouse=True)
+def _clean_application():
+    """Each test ends by closing the scene. A dialog that nobody answers fails it, and does not hang it."""
+    seen = []
+
+    def close_forgotten_dialog():
+        dialog = slicer.app.activeModalWidget()
+        if dialog is not None and dialog in seen:
+            _unhandled.append(f"Nobody answered the dialog '{dialog.windowTitle}':\n{gui.shown_text(dialog)}")
+            dialog.reject()
+        seen[:] = [dialog]
+
+    watchdog = qt.QTimer()
+    watchdog.timeout.connect(close_forgotten_dialog)
+    watchdog.start(20_000)
+    yield
+    slicer.mrmlScene.Clear()
+    gui.settle()
+    watchdog.stop()
+    _fail_on_unhandled()
+
+
+@pytest.fixture
+def unhandled():
+    """The exceptions that slots have raised. A test that expects one takes it out."""
+    return _unhandled
+
+
+@pytest.fixture
+def without_packages(monkeypatch, tmp_path):
+    """Slicer as it comes: no ONNX Runtime, Matplotlib or scikit-learn. Gives the folder they would go to."""
+    stop_all_workers()
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "add-on packages"))
+    yield tmp_path / "add-on packages"
+    stop_all_workers()
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    return shared_data_folder()
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Run a command outside Slicer."""
+
+    def run(*words):
+        done = gui.outside("-m", "nodalstaging", *words)
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    return run

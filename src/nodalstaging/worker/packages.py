@@ -1,0 +1,47 @@
+"""The packages that Slicer lacks. They live in a folder of their own, which only the worker imports from."""
+
+import sys
+from collections.abc import Iterable
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from nodalstaging.errors import InputError
+
+# Requirements by the name they are imported under.
+REQUIREMENTS = {
+    "onnxruntime": "onnxruntime>=1.21",
+    "onnx": "onnx>=1.17",
+    "h5py": "h5py>=3.11",
+    "matplotlib": "matplotlib>=3.9",
+    "python_calamine": "python-calamine>=0.3",
+    "sklearn": "scikit-learn>=1.5",
+    "statsmodels": "statsmodels>=0.14",
+}
+GPU_REQUIREMENT = "onnxruntime-gpu[cuda,cudnn]>=1.21"
+SCREENING = ("onnxruntime", "onnx", "h5py")
+
+
+class MissingPackagesError(InputError):
+    @classmethod
+    def naming(cls, module: str) -> "MissingPackagesError":
+        return cls(f"This needs {module}, which Slicer does not include. Install the add-on packages and try again.")
+
+
+def is_installable(module: str | None) -> bool:
+    return module in REQUIREMENTS
+
+
+def missing(modules: Iterable[str], folder: Path) -> list[str]:
+    """Those that neither Slicer nor the folder has. Nothing is imported."""
+    sys.path_importer_cache.pop(str(folder), None)
+    return [module for module in modules if PathFinder.find_spec(module, [*sys.path, str(folder)]) is None]
+
+
+def requirements(gpu: bool) -> list[str]:
+    """What to install. An ONNX Runtime that another extension put into Slicer is used as it is."""
+    wanted = dict(REQUIREMENTS)
+    if PathFinder.find_spec("onnxruntime") is not None:
+        del wanted["onnxruntime"]
+    elif gpu:
+        wanted["onnxruntime"] = GPU_REQUIREMENT
+    return list(wanted.values())
