@@ -18,13 +18,15 @@ def print_json(result: Mapping[str, object]) -> None:
 class TerminalProgress:
     """A `Progress` on standard error: one rewritten line in a terminal, a line every few seconds in a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, quiet_s: float = 0.0) -> None:
+        """Work that ends within `quiet_s` shows nothing."""
+        self._quiet_until = time.monotonic() + quiet_s
         self._shown_at = -float("inf")
 
     def __call__(self, done: int, total: int, activity: str) -> None:
-        live = sys.stderr.isatty()
-        if done < total and time.monotonic() - self._shown_at < (0.1 if live else 2.0):
+        live, now = sys.stderr.isatty(), time.monotonic()
+        if now < self._quiet_until or (done < total and now - self._shown_at < (0.1 if live else 2.0)):
             return
-        self._shown_at = time.monotonic()
+        self._shown_at = now
         end = "\r" if live and done < total else "\n"
         print(f"{activity}: {done} of {total}".ljust(70 if live else 0), end=end, file=sys.stderr, flush=True)

@@ -103,6 +103,28 @@ class ModelCard:
     def at_operating_point(self, key: str) -> "ModelCard":
         return replace(self, operating_point=replace(self, operating_point=key).chosen_point.key)
 
+    def describe(self) -> dict[str, Any]:
+        """The card for users and their scripts."""
+        derived = {"calibrated": self.calibration is not None, "threshold": self.threshold}
+        derived |= {"raw_threshold": self.chosen_point.raw_threshold, "seen_cases": len(self.seen_cases)}
+        return asdict(self) | derived
+
+    def description(self) -> str:
+        facts = {
+            "Name": self.name,
+            "Note": DEMO_NOTICE if self.synthetic else "",
+            "Origin": self.origin,
+            "Licence": self.licence,
+            "ENE probability": self.calibration_text,
+            "Threshold": f"{self.threshold:.3g}, {self.chosen_point.label}",
+            "Operating points": ", ".join(point.key for point in self.operating_points),
+            "Needs": "the patient's HPV/p16 status" if self.uses_hpv else "",
+            "Tested on": self.tested_on,
+            "Accuracy": self.accuracy,
+            "Checksum": f"{self.sha256} (format {self.format_version})",
+        }
+        return "\n".join(f"{label}: {text}" for label, text in facts.items() if text)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), sort_keys=True, allow_nan=False)
 

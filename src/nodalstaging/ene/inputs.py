@@ -1,7 +1,6 @@
 """From a CT and a contour to DualNet's two inputs, as the authors' program makes them."""
 
 import hashlib
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,14 +9,11 @@ from scipy import ndimage
 
 from nodalstaging.ene.architecture import BACKGROUND, BOX_SHAPE, DILATION_VOXELS, GRID_MM, SMALL_SHAPE, WINDOW_HU
 from nodalstaging.errors import InputError
+from nodalstaging.imaging.grids import Box, corners_lps, occupied_box
 from nodalstaging.imaging.resample import resample
 from nodalstaging.imaging.volume import Node, Volume
 
 AIR_HU = -1024
-# A grid point midway between two voxels takes the one further left, back or up, however the file orders them.
-_TIE_BREAK_MM = 1e-3
-
-Window = tuple[slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +35,18 @@ class Region:
 class Inputs:
     box: NDArray[np.float32]
     small: NDArray[np.float32]
-    in_region: Window  # the part of the region that the box shows...
-    in_box: Window  # ...and where it lies in the box
-    small_source: Window  # the part of the box that was resized into `small`
+    in_region: Box  # the part of the region that the box shows...
+    in_box: Box  # ...and where it lies in the box
+    small_source: Box  # the part of the box that was resized into `small`
 
 
 def node_region(ct: Volume, node: Node, margin_mm: float = 0.0) -> Region:
     """Resample only around the node. The margin leaves room to perturb or rotate the dilated contour."""
     spacing = np.array(GRID_MM)
-    origin = _corners(ct, 0.0).min(axis=0)
-    grid_size = np.rint(np.ptp(_corners(ct, 0.5), axis=0) / spacing + 1e-4).astype(int)
+    origin = corners_lps(ct, 0).min(axis=0)
+    grid_size = np.rint(np.ptp(corners_lps(ct), axis=0) / spacing + 1e-4).astype(int)
     reach = np.array([DILATION_VOXELS, DILATION_VOXELS, 0]) + np.ceil(margin_mm / spacing).astype(int)
-    corners = (_corners(node.mask, 0.5) - origin) / spacing
+    corners = (corners_lps(node.mask) - origin) / spacing
     first = np.floor(corners.min(axis=0)).astype(int) - reach
     last = np.ceil(corners.max(axis=0)).astype(int) + reach
     affine = np.diag([*spacing, 1.0])
@@ -59,9 +55,7 @@ def node_region(ct: Volume, node: Node, margin_mm: float = 0.0) -> Region:
 
     on_grid = np.zeros(shape, bool)
     on_grid[tuple(slice(max(0, -a), max(0, n - a)) for a, n in zip(first[::-1], grid_size[::-1], strict=True))] = True
-    nudged = affine.copy()
-    nudged[:3, 3] += _TIE_BREAK_MM
-    contour = (resample(node.mask, nudged, shape, order=0, fill=0).voxels != 0) & on_grid
+    contour = (resample(node.mask, affine, shape, order=0, fill=0).voxels != 0) & on_grid
     if not contour.any():
         raise InputError(
             f"'{node.name}' is too thin for the model, which samples every {GRID_MM[2]:g} mm. "
@@ -84,9 +78,13 @@ def network_inputs(region: Region) -> Inputs:
     image = (np.clip(region.hu[in_region], low, high).astype(np.float32) - low) / (high - low)
     mask = region.dilated[in_region]
     seen = image * mask
-    if not seen.any() or not np.isfinite(seen).all():
+    if not np.isfinite(seen).all():
+        raise InputError(
+            f"The CT has voxels that are not numbers at '{region.name}'. Export it again from the original."
+        )
+    tight = occupied_box(seen)
+    if tight is None:
         raise InputError(f"'{region.name}' covers no soft tissue. Check that the contour belongs to this CT.")
-    tight = bounds(seen > 0)
     zoom = np.divide(SMALL_SHAPE, seen[tight].shape)
     small = ndimage.zoom(image[tight], zoom, order=1) * ndimage.zoom(mask[tight], zoom, order=0)
     box = np.full(BOX_SHAPE, BACKGROUND, np.float32)
@@ -105,21 +103,11 @@ def scan_fingerprint(ct: Volume) -> str:
     return hashlib.sha256(counts.astype("<i8").tobytes()).hexdigest()[:32]
 
 
-def bounds(mask: NDArray[np.bool_]) -> Window:
-    spans = (np.flatnonzero(mask.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1)))
-    return tuple(slice(int(span[0]), int(span[-1]) + 1) for span in spans)
-
-
-def _box_window(dilated: NDArray[np.bool_]) -> tuple[Window, Window]:
+def _box_window(dilated: NDArray[np.bool_]) -> tuple[Box, Box]:
     in_region, in_box = [], []
-    for span, size in zip(bounds(dilated), BOX_SHAPE, strict=True):
+    for span, size in zip(occupied_box(dilated) or (), BOX_SHAPE, strict=True):
         box_start = (span.start + span.stop - 1) // 2 - size // 2
         start, stop = max(span.start, box_start), min(span.stop, box_start + size)
         in_region.append(slice(start, stop))
         in_box.append(slice(start - box_start, stop - box_start))
     return tuple(in_region), tuple(in_box)
-
-
-def _corners(volume: Volume, beyond_voxels: float) -> NDArray[np.float64]:
-    ends = [(-beyond_voxels, size - 1 + beyond_voxels) for size in volume.voxels.shape[::-1]]
-    return volume.to_lps(list(itertools.product(*ends)))

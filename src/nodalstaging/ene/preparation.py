@@ -1,8 +1,10 @@
 """Everything about a node that needs its scan and no model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nodalstaging.ene.inputs import Region, node_region
+from nodalstaging.errors import all_or_refuse
 from nodalstaging.imaging.cleaning import checked_node
 from nodalstaging.imaging.measure import NodeSize, measure_node
 from nodalstaging.imaging.volume import Node, Volume
@@ -27,3 +29,7 @@ def prepare_node(ct: Volume, node: Node, margin_mm: float = 0.0) -> PreparedNode
     if region.exceeds_box:
         warnings += ("The node is larger than the model's box of 118 x 118 x 96 mm, so part of it was not seen.",)
     return PreparedNode(region, measure_node(checked.node, ct), warnings)
+
+
+def prepare_nodes(ct: Volume, nodes: Iterable[Node], margin_mm: float = 0.0) -> list[PreparedNode]:
+    return all_or_refuse(lambda node: prepare_node(ct, node, margin_mm), nodes)

@@ -4,8 +4,9 @@ from nodalstaging.ene.card import ModelCard, OperatingPoint
 
 WEIGHTS_PAGE = "https://github.com/bhkann/DualNet-ENE/blob/main/src/README.md"
 HOW_TO_INSTALL = (
-    f"No model is installed for a patient's scan. Download the published DualNet weights (.h5), linked from {WEIGHTS_PAGE},"
-    " then choose that file in ENEScreen, or run: nodalstaging model import WEIGHTS.h5 --out dualnet.onnx"
+    "No model is installed for a patient's scan. Download the published DualNet weights (.h5), linked from "
+    f"{WEIGHTS_PAGE}. Then choose that file in ENEScreen, or run 'nodalstaging model import WEIGHTS.h5 --out "
+    "dualnet.onnx' and give '--model dualnet.onnx'."
 )
 AUTHORS_THRESHOLD = OperatingPoint(
     "authors", "the authors' later choice in AI-ENE (0.3 on the raw output), not the paper's", 0.3

@@ -27,12 +27,17 @@ class Screener:
         operating_point: str | None = None,
         threads: int = 0,
     ) -> None:
-        model = read_model(Path(model_path))
+        self.path = Path(model_path)
+        model = read_model(self.path)
         card = model.card.at_operating_point(operating_point or model.card.operating_point)
         self.card = replace(card, calibration=calibration or card.calibration)
         self._architecture = model.architecture
         self._network = Network(model.architecture, model.weights, device, threads)
         self.device, self.device_reason = self._network.device, self._network.device_reason
+
+    @property
+    def device_text(self) -> str:
+        return f"Runs on the {'GPU' if self.device == 'cuda' else 'CPU'}: {self.device_reason}."
 
     def screen(
         self, ct: Volume, node: Node, layer: str | None = DEFAULT_GRADCAM_LAYER, hpv: bool | None = None

@@ -1,0 +1,1 @@
+"""Screens a manifest of many scans into one table."""

@@ -1,0 +1,39 @@
+"""The two tables of a cohort: a row for each node, and a row for each patient."""
+
+from nodalstaging.ene.cohort.journal import Rows
+from nodalstaging.ene.result import RESULT_COLUMNS, NodeResult, largest_node
+
+NODE_COLUMNS = ("id", "patient", *RESULT_COLUMNS, "error")
+_OF_THE_MODEL = ("calibrated", "threshold", "model", "model_sha256", "demo_model")
+PATIENT_COLUMNS = (
+    *("patient", "nodes", "nodes_positive", "highest_p_ene"),
+    *("largest_node_id", "largest_node", "largest_short_axis_mm", "largest_p_ene", "largest_ene_call"),
+    *_OF_THE_MODEL,
+    *("warnings", "error"),
+)
+
+
+def node_row(stored: dict) -> dict:
+    return stored if stored.get("error") else stored | NodeResult.from_json(stored).to_row()
+
+
+def patient_row(patient: str, stored: Rows) -> dict:
+    scored = [row for row in stored if not row.get("error")]
+    summary: dict = {"patient": patient, "nodes": len(scored)}
+    if len(scored) < len(stored):
+        summary["error"] = f"Incomplete: {len(stored) - len(scored)} of this patient's {len(stored)} rows failed."
+    if not scored:
+        return summary
+    results = [NodeResult.from_json(row) for row in scored]
+    largest = largest_node(results)
+    return summary | {
+        "nodes_positive": sum(result.ene_call for result in results),
+        "highest_p_ene": max(result.p_ene for result in results),
+        "largest_node_id": scored[results.index(largest)]["id"],
+        "largest_node": largest.name,
+        "largest_short_axis_mm": largest.short_axis_mm,
+        "largest_p_ene": largest.p_ene,
+        "largest_ene_call": largest.ene_call,
+        **{column: getattr(largest, column) for column in _OF_THE_MODEL},
+        "warnings": " ".join(dict.fromkeys(warning for result in results for warning in result.warnings)),
+    }
