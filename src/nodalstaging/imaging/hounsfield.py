@@ -55,7 +55,7 @@ def _fault(sample: NDArray[np.float32], labelled_hu: bool) -> str | None:
         if len(np.unique(sample)) <= 16:
             return f"This image looks like a mask, not a CT: {values}. Give the CT first and the mask second."
         if sample.min() >= 0 and 100 < sample.max() <= 255:
-            return f"This looks like an 8-bit picture or a windowed copy, not a CT in Hounsfield units: {values}. {_REMEDY}"
+            return f"This looks like an 8-bit picture, not a CT in Hounsfield units: {values}. {_REMEDY}"
         return f"This image is not a CT in Hounsfield units: {values}, with no fat or air below zero. {_REMEDY}"
     body = sample[sample > -300]
     if not labelled_hu and (not body.size or not -150 <= np.median(body) <= 300 or share(3500, np.inf) > 0.02):

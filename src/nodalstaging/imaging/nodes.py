@@ -1,5 +1,6 @@
 """Nodes from masks, label maps, Slicer segmentations, DICOM SEG and RTSTRUCT, and back to files."""
 
+import colorsys
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 
 from nodalstaging.errors import InputError
 from nodalstaging.imaging.grids import box_around, corners_lps, grid_around, occupied_box, tight_mask
-from nodalstaging.imaging.image_files import ImageFile, image_suffix, read_image_file, write_image_file
+from nodalstaging.imaging.image_files import ImageFile, image_suffix, is_image_file, read_image_file, write_image_file
 from nodalstaging.imaging.limits import check_node_count, check_size
 from nodalstaging.imaging.resample import mask_on_grid, resample
 from nodalstaging.imaging.volume import Node, Volume
@@ -17,19 +18,26 @@ from nodalstaging.imaging.volume import Node, Volume
 def read_nodes(path: Path | str, scan: Volume) -> list[Node]:
     """Every contour in the file, tightly cropped. An empty named segment is kept, for `checked_node` to refuse."""
     path = Path(path)
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    suffix = image_suffix(path)
-    if path.is_dir() or not suffix:
+    if not is_image_file(path):
         from nodalstaging.imaging.dicom.contours import read_dicom_nodes
 
         nodes = read_dicom_nodes(path, scan)
     else:
         image = read_image_file(path)
-        nodes = _segments(image, path) or _labels(image, path, path.name[: -len(suffix)])
+        nodes = _segments(image, path) or _labels(image, path, path.name[: -len(image_suffix(path))])
     if not nodes:
         raise InputError(f"The mask {path} is empty. Contour at least one node in it.")
     return nodes
+
+
+def named_nodes(nodes: Sequence[Node], names: Sequence[str]) -> list[Node]:
+    """Those with the given names, in any letter case; all of them if no name is given."""
+    present = {node.name.casefold() for node in nodes}
+    if unknown := [name for name in names if name.casefold() not in present]:
+        listed = ", ".join(f'"{node.name}"' for node in nodes)
+        raise InputError(*(f'The mask has no contour "{name}". Choose among {listed}.' for name in unknown))
+    wanted = {name.casefold() for name in names} or present
+    return [node for node in nodes if node.name.casefold() in wanted]
 
 
 def write_nodes(
@@ -65,8 +73,6 @@ def write_nodes(
 
 
 def _segment_fields(index: int, name: str, layer: int, shape: tuple[int, ...]) -> dict[str, str]:
-    import colorsys
-
     colour = colorsys.hsv_to_rgb((0.15 + 0.382 * index) % 1, 0.65, 0.95)
     values = {
         "ID": f"Segment_{index + 1}",

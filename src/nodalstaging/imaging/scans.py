@@ -1,11 +1,13 @@
 """Scans from files and DICOM folders, and back to files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from nodalstaging.errors import InputError
 from nodalstaging.imaging.hounsfield import check_hounsfield
-from nodalstaging.imaging.image_files import ImageFile, image_suffix, read_image_file, write_image_file
+from nodalstaging.imaging.image_files import ImageFile, is_image_file, read_image_file, write_image_file
+from nodalstaging.imaging.suv import suv_of_series
+from nodalstaging.imaging.suv_inputs import SuvInputs
 from nodalstaging.imaging.volume import ScanFacts, Volume
 
 _MODALITY, _UNITS = "nodalstaging_modality", "nodalstaging_units"
@@ -19,6 +21,17 @@ def read_scan(path: Path | str, series: str | None = None) -> Volume:
 def read_ct(path: Path | str, series: str | None = None) -> Volume:
     """As `read_scan`, but it takes the CT from a folder that also holds other modalities, and refuses any other."""
     return checked_ct(_read(Path(path), series, modality="CT"))
+
+
+def read_measurable(path: Path | str, series: str | None, supplied: SuvInputs) -> Volume:
+    """As `read_scan`, but a PET DICOM series comes in SUVbw."""
+    if is_image_file(Path(path)):
+        return read_scan(path)
+    from nodalstaging.imaging.dicom.series import choose_series
+    from nodalstaging.imaging.dicom.stacking import stack_series
+
+    chosen = choose_series(Path(path), series, modality=None)
+    return suv_of_series(chosen, supplied) if chosen.choice.modality == "PT" else stack_series(chosen)
 
 
 def checked_ct(volume: Volume) -> Volume:
@@ -35,15 +48,25 @@ def write_volume(volume: Volume, path: Path | str, inputs: Iterable[Path] = ()) 
 
 
 def _read(path: Path, series: str | None, modality: str | None) -> Volume:
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    if path.is_dir() or not image_suffix(path):
-        from nodalstaging.imaging.dicom.stacking import read_dicom_scan
+    if not is_image_file(path):
+        from nodalstaging.imaging.dicom.series import choose_series
+        from nodalstaging.imaging.dicom.stacking import stack_series
 
-        return read_dicom_scan(path, series, modality)
+        return stack_series(choose_series(path, series, modality))
     image = read_image_file(path)
     if image.layers.shape[3] > 1:
         raise InputError(
             f"{path} has several values a voxel, as a colour picture has, and is not a scan. Choose the scan."
         )
-    return Volume(image.layers[..., 0], image.affine, ScanFacts(image.fields.get(_MODALITY), image.fields.get(_UNITS)))
+    return Volume(image.layers[..., 0], image.affine, _facts(image.fields))
+
+
+def _facts(fields: Mapping[str, str]) -> ScanFacts:
+    """From our own fields, or the DICOM tags that ITK carries into a converted file."""
+    modality = fields.get(_MODALITY) or fields.get("0008|0060") or fields.get("Modality", "").removeprefix("MET_MOD_")
+    modality = modality.strip().upper()
+    return ScanFacts(
+        modality=None if modality in ("", "UNKNOWN", "OTHER", "OT") else modality,
+        units=fields.get(_UNITS),
+        maker=fields.get("0008|0070", "").strip() or None,
+    )

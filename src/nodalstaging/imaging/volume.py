@@ -16,6 +16,7 @@ class ScanFacts:
     slice_thickness_mm: float | None = None
     age_years: float | None = None
     warnings: tuple[str, ...] = ()
+    frame_digest: str | None = None  # a one-way digest of DICOM's frame of reference, to match contours to the scan
 
 
 @dataclass(frozen=True, eq=False)

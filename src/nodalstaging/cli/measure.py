@@ -1,0 +1,57 @@
+"""The `measure` command."""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from nodalstaging.cli.output import add_json_option, print_json
+from nodalstaging.cli.scan_options import add_node_option, add_series_option
+from nodalstaging.errors import InputError
+from nodalstaging.imaging.cleaning import checked_nodes
+from nodalstaging.imaging.measure import measure_node
+from nodalstaging.imaging.nodes import named_nodes, read_nodes
+from nodalstaging.imaging.scans import read_measurable
+from nodalstaging.imaging.suv import SUV_UNITS, suv_max
+from nodalstaging.imaging.suv_inputs import MissingSuvInputError, SuvInputs
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("image", type=Path, help="a NRRD, NIfTI or MHA file, or a CT or PET DICOM folder")
+    parser.add_argument("mask", type=Path, help="a mask, label map, .seg.nrrd, DICOM SEG or RTSTRUCT")
+    add_series_option(parser)
+    add_node_option(parser)
+    add_json_option(parser)
+    pet = parser.add_argument_group("for a PET whose header lacks them")
+    pet.add_argument("--weight-kg", type=float, metavar="KG")
+    pet.add_argument("--dose-mbq", type=float, metavar="MBQ")
+    pet.add_argument("--injection-time", metavar="HH:MM", help="by the scanner's clock; or '2025-01-31 09:45'")
+    pet.add_argument("--height-cm", type=float, metavar="CM")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    supplied = SuvInputs(arguments.weight_kg, arguments.dose_mbq, arguments.injection_time, arguments.height_cm)
+    try:
+        scan = read_measurable(arguments.image, arguments.series, supplied)
+    except MissingSuvInputError as refusal:
+        options = (f"--{name.replace('_', '-')}" for name in refusal.missing)
+        raise InputError(*map("{} Use {}.".format, refusal.problems, options)) from refusal
+    rows = [
+        {
+            "name": checked.node.name,
+            **asdict(measure_node(checked.node, scan)),
+            "suv_max": suv_max(scan, checked.node) if scan.facts.units == SUV_UNITS else None,
+            "warnings": [*scan.facts.warnings, *checked.warnings],
+        }
+        for checked in checked_nodes(named_nodes(read_nodes(arguments.mask, scan), arguments.node), scan)
+    ]
+    if arguments.json:
+        print_json({"nodes": rows})
+    else:
+        print("\n".join(map(_described, rows)))
+
+
+def _described(row: dict[str, Any]) -> str:
+    sizes = "{name}: short axis {short_axis_mm:.1f} mm, long axis {long_axis_mm:.1f} mm, {volume_ml:.2f} ml"
+    uptake = "" if row["suv_max"] is None else f", SUVmax {row['suv_max']:.2f}"
+    return "\n  ".join([sizes.format(**row) + uptake, *row["warnings"]])

@@ -1,0 +1,1 @@
+"""DICOM scans and contours. Importing these modules loads pydicom."""
