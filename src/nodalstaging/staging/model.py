@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,10 +42,10 @@ class Formula:
     intercept: float
     slopes: tuple[float, ...]  # in the order of TERMS
 
-    def logit(self, terms: Sequence[Numbers]) -> Numbers:
+    def logit(self, terms: Collection[Numbers]) -> Numbers:
         return self.intercept + sum(slope * term for slope, term in zip(self.slopes, terms, strict=True))
 
-    def probability(self, terms: Sequence[Numbers]) -> Numbers:
+    def probability(self, terms: Collection[Numbers]) -> Numbers:
         return 1 / (1 + math.e ** -self.logit(terms))
 
 
@@ -66,7 +66,7 @@ class StagingModel:
     def label(self) -> str:
         return f"{self.name} (exploratory)" if self.exploratory else self.name
 
-    def predict(self, terms: Sequence[Numbers]) -> dict[str, Numbers]:
+    def predict(self, terms: Collection[Numbers]) -> dict[str, Numbers]:
         """Probabilities by outcome."""
         n23 = self.formulas["n23"].probability(terms)
         if "n123" not in self.formulas:

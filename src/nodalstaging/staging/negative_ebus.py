@@ -60,9 +60,15 @@ def after_negative_ebus(p_n23: float, pet_group: str, sensitivity: float | None 
     def at(assumed: float | None) -> float | None:
         return post_test_probability(p_n23, assumed) if assumed is not None and p_n23 < assumed else None
 
-    sensitivity = DEFAULT_SENSITIVITY.get(pet_group) if sensitivity is None else checked_sensitivity(sensitivity)
-    low, high = PUBLISHED_SENSITIVITIES[pet_group]
-    return AfterNegativeEbus(pet_group, sensitivity, at(sensitivity), at(high), at(low))
+    chosen, highest, lowest = assumed_sensitivities(pet_group, sensitivity)
+    return AfterNegativeEbus(pet_group, chosen, at(chosen), at(highest), at(lowest))
+
+
+def assumed_sensitivities(pet_group: str, sensitivity: float | None) -> tuple[float | None, float, float]:
+    """The one to use, if any; then the highest and the lowest published."""
+    chosen = DEFAULT_SENSITIVITY.get(pet_group) if sensitivity is None else checked_sensitivity(sensitivity)
+    lowest, highest = PUBLISHED_SENSITIVITIES[pet_group]
+    return chosen, highest, lowest
 
 
 def percent(probability: float) -> str:

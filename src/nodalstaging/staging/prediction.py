@@ -8,6 +8,7 @@ from nodalstaging.staging.model_file import published_models
 from nodalstaging.staging.negative_ebus import AfterNegativeEbus, after_negative_ebus, percent
 from nodalstaging.staging.patient import PET_GROUPS, Patient
 
+POST_TEST_COLUMNS = ("post_test_n23", "ebus_sensitivity", "post_test_n23_lowest", "post_test_n23_highest")
 SCOPE = (
     "Predicts what EBUS-TBNA will find in non-small cell lung cancer, clinical T1-3 N0-3 M0, with a PET scan. "
     "Research use only."
@@ -46,9 +47,6 @@ class Staging:
         after = self.negative_ebus
         values = after.probability, after.sensitivity, after.lowest, after.highest
         return dict(zip(POST_TEST_COLUMNS, values, strict=True))
-
-
-POST_TEST_COLUMNS = ("post_test_n23", "ebus_sensitivity", "post_test_n23_lowest", "post_test_n23_highest")
 
 
 def probability_columns(probabilities: Mapping[str, Mapping[str, float]]) -> dict[str, float]:

@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
 
 from nodalstaging.errors import InputError
 from nodalstaging.files.tables import plain
@@ -28,6 +31,7 @@ _ONE_STAGE = re.compile(r"c?n?(?:([0-3])(?:[.,]0+)?|(2)[ab])")
 _STAGE_GROUP = re.compile(r"c?n?([02])(?:[|/\-\N{EN DASH}]|or)c?n?([13])")
 
 
+@lru_cache(maxsize=256)
 def read_age(text: str) -> float:
     if not (years := _AGE.fullmatch(text)):
         raise InputError(f"'{text}' is not an age. Write the age in years, in digits.")
@@ -75,3 +79,13 @@ def _apart_from_n1(stage: str, as_written: str) -> str:
     if stage == "N0|1":
         raise InputError(f"'{as_written}' could be N0 or N1, which the models tell apart here. Write one of the two.")
     return stage
+
+
+# By option and column name, in the order of a Patient's fields.
+READERS: dict[str, Callable[[str], Any]] = {
+    "age": read_age,
+    "histology": read_histology,
+    "location": read_location,
+    "ct": read_ct_stage,
+    "pet": read_pet_stage,
+}
