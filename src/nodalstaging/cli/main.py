@@ -17,6 +17,8 @@ COMMANDS = {
     "segment": "contour a node from one line across it",
     "measure": "short axis, long axis, volume and SUVmax of nodes",
     "stage": "HAL/HOMER probabilities for one patient or a table",
+    "stage-fit": "fit a site's own HOMER intercepts and compare them on later patients",
+    "stage-scenarios": "HAL/HOMER look-up tables of every scenario",
     "model import": "turn DualNet's Keras weights into a model file",
     "model info": "describe a model file",
     "model calibrate": "calibrate a model and choose its thresholds",
