@@ -36,3 +36,13 @@ def command(*words):
     return lambda: subprocess.run(
         [sys.executable, "-m", "nodalstaging", *map(str, words)], check=True, capture_output=True
     )
+
+
+def peak_megabytes(*words):
+    """A command's peak resident memory. A small launcher starts it, since a child inherits its parent's peak."""
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    launch = [sys.executable, "-c", launcher, sys.executable, "-m", "nodalstaging", *map(str, words)]
+    return int(subprocess.check_output(launch)) * (1 if sys.platform == "darwin" else 1024) / 1e6

@@ -13,6 +13,9 @@ from nodalstaging.ene.architecture import dualnet
 from nodalstaging.ene.keras_import import import_keras
 from nodalstaging.ene.model_file import Model, write_model
 from nodalstaging.ene.published import imported_card
+from nodalstaging.imaging.nodes import read_nodes
+from nodalstaging.imaging.scans import read_ct
+from nodalstaging.imaging.volume import Node, Volume
 
 REFERENCE = Path(__file__).resolve().parents[1] / "data" / "reference"
 REFERENCE_CASES = ("small", "typical", "large", "scan_edge")
@@ -41,7 +44,7 @@ def write_full_model(folder):
     return folder / "reference.onnx"
 
 
-def random_model(seed=0, width=1 / 16, **card_fields):
+def random_model(seed=2, width=1 / 16, **card_fields):
     card = replace(imported_card("narrow.h5", "0" * 64), width=width, **card_fields)
     rng = np.random.default_rng(seed)
     weights = {}
@@ -60,3 +63,28 @@ def write_narrow_model(path, **options):
     """A quick model that, unlike the demo model, is treated as a real one."""
     write_model(random_model(**options), path)
     return path
+
+
+def reference_case(name):
+    ct = read_ct(REFERENCE / name / "ct.nrrd")
+    return ct, read_nodes(REFERENCE / name / "node.nrrd", ct)[0]
+
+
+def blob_case(radii_mm=(8, 6, 9), centre_ijk=(50, 22, 9), shape=(24, 64, 72), spacing_mm=(0.8, 0.8, 2.0), seed=0):
+    """A textured ellipsoid in fat, away from the middle of its scan."""
+    affine = np.diag([*spacing_mm, 1.0])
+    affine[:3, 3] = (-31.5, 12.25, 803.0)
+    offsets_mm = (np.moveaxis(np.indices(shape)[::-1], 0, -1) - centre_ijk) * spacing_mm
+    inside = ((offsets_mm / radii_mm) ** 2).sum(axis=-1) <= 1
+    hu = np.where(inside, 90, -90) + np.random.default_rng(seed).normal(0, 25, shape)
+    return Volume(hu.astype(np.int16), affine), Node("node", Volume(inside, affine))
+
+
+def stored_otherwise(volume, order, flips):
+    """The same voxels in the same places, with the axes (i, j, k) flipped and then reordered."""
+    voxels, affine = volume.voxels, volume.affine.copy()
+    for axis in np.flatnonzero(flips):
+        affine[:3, 3] += affine[:3, axis] * (voxels.shape[2 - axis] - 1)
+        affine[:3, axis] *= -1
+        voxels = np.flip(voxels, 2 - axis)
+    return Volume(np.ascontiguousarray(voxels.transpose([2 - axis for axis in order[::-1]])), affine[:, [*order, 3]])

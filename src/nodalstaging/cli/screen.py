@@ -6,15 +6,15 @@ from pathlib import Path
 
 from nodalstaging.cli.model_options import add_screener_options, load_screener
 from nodalstaging.cli.output import TerminalProgress, add_json_option, print_json
+from nodalstaging.cli.scan_options import add_node_option, add_series_option
 from nodalstaging.ene.architecture import DEFAULT_GRADCAM_LAYER, GRADCAM_LAYERS
 from nodalstaging.ene.preparation import PERTURBATION_MM, prepare_nodes
 from nodalstaging.ene.result import RESULT_COLUMNS, NodeResult, report_text
 from nodalstaging.ene.stability import stability
-from nodalstaging.errors import InputError
 from nodalstaging.files.names import file_stems
 from nodalstaging.files.table_output import write_csv
 from nodalstaging.files.writing import whole_file
-from nodalstaging.imaging.nodes import read_nodes
+from nodalstaging.imaging.nodes import named_nodes, read_nodes
 from nodalstaging.imaging.scans import read_ct, write_volume
 from nodalstaging.imaging.volume import Node, Volume
 from nodalstaging.samples.demo_model import demo_model_for
@@ -25,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("mask", type=Path, metavar="MASK", help="mask, label map, .seg.nrrd, DICOM SEG or RTSTRUCT")
     parser.add_argument("--model", type=Path, metavar="MODEL.onnx", help="may be left out for the synthetic samples")
     parser.add_argument("--out", type=Path, metavar="DIR", help="write each node's heat map and picture, and a table")
-    parser.add_argument("--series", help="which series of a DICOM folder that holds several")
-    parser.add_argument("--node", action="append", metavar="NAME", help="screen only this node; may be repeated")
+    add_series_option(parser)
+    add_node_option(parser)
     parser.add_argument("--layer", choices=GRADCAM_LAYERS, default=DEFAULT_GRADCAM_LAYER, help="of the heat map")
     parser.add_argument("--hpv", choices=("positive", "negative"), help="HPV/p16 status, for a model that needs it")
     parser.add_argument("--stability", action="store_true", help="add the range over varied contours and noise")
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     with ThreadPoolExecutor(1) as background:
         loading = background.submit(load_screener, arguments.model, arguments) if arguments.model else None
         ct = read_ct(arguments.ct, arguments.series)
-        nodes = _chosen(read_nodes(arguments.mask, ct), arguments.node)
+        nodes = named_nodes(read_nodes(arguments.mask, ct), arguments.node)
         prepared = prepare_nodes(ct, nodes, PERTURBATION_MM if arguments.stability else 0.0)
         screener = loading.result() if loading else load_screener(demo_model_for(ct), arguments)
     hpv = None if arguments.hpv is None else arguments.hpv == "positive"
@@ -60,13 +60,6 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         spreads = (f"{result.name}: {spread.summary}" for result, spread in zip(results, ranges, strict=False))
         print(report_text(results), *spreads, screener.device_text, sep="\n")
-
-
-def _chosen(nodes: list[Node], names: list[str] | None) -> list[Node]:
-    present = [node.name for node in nodes]
-    if absent := [name for name in names or () if name not in present]:
-        raise InputError(*(f"The mask has no node '{name}'. Choose from: {', '.join(present)}." for name in absent))
-    return [node for node in nodes if not names or node.name in names]
 
 
 def _write(folder: Path, ct: Volume, nodes: list[Node], results: list[NodeResult], inputs: list[Path]) -> None:

@@ -49,14 +49,7 @@ class NodeResult:
 
     @property
     def probability_texts(self) -> tuple[str, str]:
-        """The probability and the threshold, with as many digits as it takes to tell them apart."""
-        for digits in range(2, 7):
-            probability, threshold = f"{self.p_ene:.{digits}f}", f"{self.threshold:.{digits}f}"
-            if probability != threshold and 0 < float(probability) < 1:
-                return probability, threshold
-            if probability != threshold and digits == 3:
-                return "<0.001" if self.p_ene < 0.5 else ">0.999", threshold
-        return probability, threshold
+        return probability_texts(self.p_ene, self.threshold)
 
     @property
     def summary(self) -> str:
@@ -65,12 +58,25 @@ class NodeResult:
             f"{self.name}: ENE probability {probability} ({'calibrated' if self.calibrated else 'uncalibrated'}"
             f"{', demo model' if self.demo_model else ''}), "
             f"called {'positive' if self.ene_call else 'negative'} at threshold {threshold}. "
-            f"Metastasis probability {self.p_metastasis:.2f} (uncalibrated). Short axis {self.short_axis_mm:.1f} mm, "
+            f"Metastasis probability {_short_of_certain(self.p_metastasis, 2)} (uncalibrated). Short axis {self.short_axis_mm:.1f} mm, "
             f"long axis {self.long_axis_mm:.1f} mm, volume {self.volume_ml:.2f} ml."
         )
 
 
 RESULT_COLUMNS = tuple(part.name for part in fields(NodeResult) if part.name != "heat_map")
+
+
+def probability_texts(p_ene: float, threshold: float) -> tuple[str, str]:
+    """The probability and the threshold, with as many digits as it takes to tell them apart."""
+    digits = next((n for n in range(2, 7) if round(p_ene, n) != round(threshold, n)), 2)
+    return _short_of_certain(p_ene, digits), _short_of_certain(threshold, digits)
+
+
+def _short_of_certain(probability: float, digits: int) -> str:
+    step = 10.0**-digits
+    if 0 < round(probability, digits) < 1:
+        return f"{probability:.{digits}f}"
+    return f"<{step:.{digits}f}" if probability < 0.5 else f">{1 - step:.{digits}f}"
 
 
 def largest_node(results: Sequence[NodeResult]) -> NodeResult:

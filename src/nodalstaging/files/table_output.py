@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from nodalstaging.files.writing import whole_file
@@ -18,7 +19,7 @@ def write_csv(
     with whole_file(path, inputs) as draft, draft.open("w", encoding="utf-8-sig", newline="") as out:
         writer = csv.writer(out)
         writer.writerow(map(_cell, columns))
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+        writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
 
 
 def restore_text(cell: str) -> str:
@@ -26,7 +27,9 @@ def restore_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def _cell(value: object) -> object:
+@lru_cache(maxsize=2**16, typed=True)  # large tables repeat most of their values
+def _cell(value: object) -> str:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
-    return str(value).lower() if isinstance(value, bool) else value
+    text = "" if value is None else str(value)
+    return text.lower() if text in ("True", "False") else text

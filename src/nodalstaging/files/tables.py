@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -22,7 +23,7 @@ YES_OR_NO = {
     **dict.fromkeys(("0", "no", "n", "false", "negative", "neg"), False),
 }
 _TITLE_ROWS = 30
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -110,7 +111,7 @@ def read_table(
             raise InputError(f"{path.name} is larger than the limit of {MAX_FILE_MB} MB. Split it into smaller tables.")
         for rows, decimal_comma in _readings(path):
             numbered = enumerate(rows, start=1)
-            for _, headings in islice(numbered, _TITLE_ROWS):
+            for headings in _possible_headings(numbered):
                 found = _columns(headings, other_names) | _columns(headings, names)
                 missing = min(missing, [column for column in required if column not in found], key=len)
                 if not missing:
@@ -123,6 +124,11 @@ def read_table(
         f"{path.name} has no column named {', '.join(map(repr, missing))}. "
         f"Give it a heading row with: {', '.join(required)}."
     )
+
+
+def _possible_headings(numbered: Iterator[tuple[int, Sequence[str]]]) -> Iterator[Sequence[str]]:
+    with suppress(csv.Error):  # quoted cells do not parse at the wrong separator
+        yield from (cells for _, cells in islice(numbered, _TITLE_ROWS))
 
 
 def _columns(headings: Sequence[str], names: Mapping[str, str]) -> dict[str, list[int]]:
@@ -154,8 +160,9 @@ def _records(
 def _readings(path: Path) -> Iterator[tuple[Iterable[Sequence[str]], bool]]:
     """Each sheet of a workbook, or a CSV file split at each separator; and whether a comma there marks decimals."""
     if path.suffix.lower() in _WORKBOOKS:
-        for sheet in _sheets(path):
-            yield ([_cell_text(cell) for cell in row] for row in sheet), False
+        from nodalstaging.files.workbooks import sheets
+
+        yield from ((rows, False) for rows in sheets(path, MAX_ROWS + _TITLE_ROWS + 1))
         return
     from charset_normalizer import from_path
 
@@ -164,21 +171,4 @@ def _readings(path: Path) -> Iterator[tuple[Iterable[Sequence[str]], bool]]:
         raise InputError(f"{path.name} is not a text table. Save it as CSV UTF-8 or .xlsx.")
     for separator in ",;\t|":
         lines = io.StringIO(str(decoded), newline="")
-        yield csv.reader(lines, delimiter=separator, skipinitialspace=True), separator == ";"
-
-
-def _sheets(path: Path) -> Iterator[Sequence[Sequence[object]]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(path) as workbook:
-            for name in workbook.sheet_names:
-                yield workbook.get_sheet_by_name(name).to_python(
-                    skip_empty_area=False, nrows=MAX_ROWS + _TITLE_ROWS + 1
-                )
-    except CalamineError as error:
-        raise InputError(f"{path.name} is not a readable workbook ({error}). Save it again as .xlsx or CSV.") from error
-
-
-def _cell_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+        yield csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), separator == ";"
