@@ -3,7 +3,6 @@
 import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from nodalstaging.cli.output import add_json_option, print_json
 from nodalstaging.cli.scan_options import add_node_option, add_series_option
@@ -36,22 +35,15 @@ def run(arguments: argparse.Namespace) -> None:
     except MissingSuvInputError as refusal:
         options = (f"--{name.replace('_', '-')}" for name in refusal.missing)
         raise InputError(*map("{} Use {}.".format, refusal.problems, options)) from refusal
-    rows = [
-        {
-            "name": checked.node.name,
-            **asdict(measure_node(checked.node, scan)),
-            "suv_max": suv_max(scan, checked.node) if scan.facts.units == SUV_UNITS else None,
-            "warnings": [*scan.facts.warnings, *checked.warnings],
-        }
-        for checked in checked_nodes(named_nodes(read_nodes(arguments.mask, scan), arguments.node), scan)
-    ]
+    rows, lines = [], []
+    for checked in checked_nodes(named_nodes(read_nodes(arguments.mask, scan), arguments.node), scan):
+        node, warnings = checked.node, [*scan.facts.warnings, *checked.warnings]
+        size = measure_node(node, scan)
+        uptake = suv_max(scan, node) if scan.facts.units == SUV_UNITS else None
+        rows.append({"name": node.name, **asdict(size), "suv_max": uptake, "warnings": warnings})
+        lines.append(f"{node.name}: {size}" + ("" if uptake is None else f", SUVmax {uptake:.2f}"))
+        lines += [f"  {warning}" for warning in warnings]
     if arguments.json:
         print_json({"nodes": rows})
     else:
-        print("\n".join(map(_described, rows)))
-
-
-def _described(row: dict[str, Any]) -> str:
-    sizes = "{name}: short axis {short_axis_mm:.1f} mm, long axis {long_axis_mm:.1f} mm, {volume_ml:.2f} ml"
-    uptake = "" if row["suv_max"] is None else f", SUVmax {row['suv_max']:.2f}"
-    return "\n  ".join([sizes.format(**row) + uptake, *row["warnings"]])
+        print("\n".join(lines))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodalstaging.errors import InputError
+from nodalstaging.errors import InputError, all_or_refuse
 from nodalstaging.imaging.grids import (
     corners_lps,
     is_inside,
@@ -57,15 +57,7 @@ def checked_node(node: Node, scan: Volume) -> CheckedNode:
 
 def checked_nodes(nodes: Iterable[Node], scan: Volume) -> list[CheckedNode]:
     """Every node, or one refusal with a sentence for each that is unusable."""
-    checked, problems = [], list[str]()
-    for node in nodes:
-        try:
-            checked.append(checked_node(node, scan))
-        except InputError as refusal:
-            problems += refusal.problems
-    if problems:
-        raise InputError(*problems)
-    return checked
+    return all_or_refuse(lambda node: checked_node(node, scan), nodes)
 
 
 def split_node(node: Node) -> list[Node]:

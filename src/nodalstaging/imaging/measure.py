@@ -36,6 +36,9 @@ class NodeSize:
     long_axis_mm: float
     volume_ml: float
 
+    def __str__(self) -> str:
+        return f"short axis {self.short_axis_mm:.1f} mm, long axis {self.long_axis_mm:.1f} mm, {self.volume_ml:.2f} ml"
+
 
 def measure_node(node: Node, scan: Volume) -> NodeSize:
     """Short axis: the longest chord at right angles to a slice's longest diameter, on the slice where it is greatest.

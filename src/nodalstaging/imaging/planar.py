@@ -1,6 +1,7 @@
 """Masks from contours that are stored one plane at a time."""
 
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +56,7 @@ def stacked_planes(planes: list[Volume], grid: NDArray[np.float64], scan: Volume
         used.add(k)
     # Where a scan's slices were thicker than the grid's, each contour stands for the slices next to it as well.
     reach = (scan.facts.slice_thickness_mm or 0) / mask.spacing_mm[2] + 0.5
-    for below, above in zip(sorted(used), sorted(used)[1:], strict=False):
+    for below, above in pairwise(sorted(used)):
         if above - below <= reach:
             for k in range(below + 1, above):
                 mask.voxels[k] = mask.voxels[below if k - below <= above - k else above]

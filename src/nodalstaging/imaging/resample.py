@@ -9,7 +9,7 @@ from nodalstaging.imaging.grids import box_around, corners_lps, grid_around, in_
 from nodalstaging.imaging.volume import Volume
 
 # Sends a sample that lies midway between two voxels the same way, whatever the rounding of the file's geometry.
-_TIE_BREAK = 1e-4
+_TIE_BREAK = 1e-3
 
 
 def resample(

@@ -10,7 +10,7 @@ from nodalstaging.imaging.suv import suv_of_series
 from nodalstaging.imaging.suv_inputs import SuvInputs
 from nodalstaging.imaging.volume import ScanFacts, Volume
 
-_MODALITY, _UNITS = "nodalstaging_modality", "nodalstaging_units"
+_MODALITY, _UNITS, _NOTE = "nodalstaging_modality", "nodalstaging_units", "nodalstaging_note"
 
 
 def read_scan(path: Path | str, series: str | None = None) -> Volume:
@@ -40,9 +40,9 @@ def checked_ct(volume: Volume) -> Volume:
     return volume
 
 
-def write_volume(volume: Volume, path: Path | str, inputs: Iterable[Path] = ()) -> None:
-    """Voxels, geometry, modality and units, and nothing else: nothing about the patient, the date or the site."""
-    facts = {_MODALITY: volume.facts.modality, _UNITS: volume.facts.units}
+def write_volume(volume: Volume, path: Path | str, inputs: Iterable[Path] = (), note: str = "") -> None:
+    """Voxels, geometry, modality, units and the note: nothing about the patient, the date or the site."""
+    facts = {_MODALITY: volume.facts.modality, _UNITS: volume.facts.units, _NOTE: " ".join(note.split())}
     fields = {key: value for key, value in facts.items() if value}
     write_image_file(ImageFile(volume.voxels[..., None], volume.affine, fields), Path(path), tuple(inputs))
 

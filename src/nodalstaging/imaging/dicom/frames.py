@@ -72,7 +72,7 @@ def frames_of(header: Dataset) -> list[Frame]:
 
 
 def _value(header: Dataset, index: int, group: str, keyword: str) -> Any:
-    """An enhanced file keeps a value in the frame's own functional groups or the shared ones; a classic one at the top."""
+    """An enhanced file has it in the frame's functional groups or the shared ones; a classic file, at the top."""
     for groups, item in (("PerFrameFunctionalGroupsSequence", index), ("SharedFunctionalGroupsSequence", 0)):
         if header.get(groups) and (found := header[groups][item].get(group)) and keyword in found[0]:
             return found[0].get(keyword)

@@ -28,9 +28,9 @@ class PixelReader:
                 self._decode(frame.header)
             pixels = self._decoded.reshape(-1, *frame.shape)[frame.index]
             slope, intercept = (1.0, 0.0) if self._is_rescaled else frame.rescale
-        if slope == 1 and intercept.is_integer() and pixels.dtype.kind in "iu":
-            if int(pixels.min()) + intercept >= -(2**15) and int(pixels.max()) + intercept < 2**15:
-                return (pixels.astype(np.int32) + int(intercept)).astype(np.int16)
+        stays_whole = slope == 1 and intercept.is_integer() and pixels.dtype.kind in "iu"
+        if stays_whole and -(2**15) <= int(pixels.min()) + intercept <= int(pixels.max()) + intercept < 2**15:
+            return (pixels.astype(np.int32) + int(intercept)).astype(np.int16)
         return (pixels * slope + intercept).astype(np.float32)
 
     def _decode(self, header: Dataset) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -104,7 +105,7 @@ def _phases(stack: list[Frame]) -> list[list[Frame]]:
     parts = [acquisitions[acquisition] for acquisition in sorted(acquisitions)]
     normal = stack[0].normal
     spans = sorted((min(heights), max(heights)) for heights in ([f.position @ normal for f in part] for part in parts))
-    overlap = any(start < end - 0.01 for (_, end), (start, _) in zip(spans, spans[1:], strict=False))
+    overlap = any(start < end - 0.01 for (_, end), (start, _) in pairwise(spans))
     return parts if overlap and min(map(len, parts)) > 1 else [stack]
 
 
