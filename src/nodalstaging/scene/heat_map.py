@@ -5,13 +5,10 @@ from typing import Any
 import numpy as np
 import slicer
 
+from nodalstaging.ene.heat_colours import COLD_BELOW, heat_colours
 from nodalstaging.imaging.volume import Volume
 from nodalstaging.scene.views import nodes_of_class
 from nodalstaging.scene.volumes import remove_node, set_volume
-
-COLD_BELOW = 0.05  # an overlay's alpha is on or off, so cold voxels are left out rather than faded
-# Heat, red, green, blue. Every colour stands out from grey, and lightness rises with heat.
-_RAMP = np.array([[0.0, 0.15, 0.2, 0.85], [0.3, 0.65, 0.15, 0.75], [0.6, 1.0, 0.3, 0.15], [1.0, 1.0, 0.95, 0.1]])
 
 
 class HeatMapOverlay:
@@ -76,8 +73,7 @@ class HeatMapOverlay:
         colours = slicer.vtkMRMLColorTableNode()
         colours.SetTypeToUser()
         colours.SetNumberOfColors(256)
-        ramp = [np.interp(np.linspace(0, 1, 256), _RAMP[:, 0], _RAMP[:, channel]) for channel in (1, 2, 3)]
-        for index, colour in enumerate(zip(*ramp, strict=True)):
+        for index, colour in enumerate(heat_colours(np.linspace(0, 1, 256))):
             colours.SetColor(index, *colour, 1.0)
         self._colours = self._add(colours, "Heat map colours")
 

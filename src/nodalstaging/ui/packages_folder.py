@@ -1,4 +1,4 @@
-"""Where the add-on packages are kept."""
+"""Where the add-on packages and imported models are kept."""
 
 import os
 import sys
@@ -10,10 +10,14 @@ import slicer
 FOLDER_VARIABLE = "NODALSTAGING_PACKAGES"
 
 
+def data_folder() -> Path:
+    """In the user's own data, since a hospital's Slicer is often read-only."""
+    return Path(qt.QStandardPaths.writableLocation(qt.QStandardPaths.GenericDataLocation), "NodalStaging")
+
+
 def packages_folder() -> Path:
-    """In the user's own data, since a hospital's Slicer is often read-only; one for each Slicer version."""
+    """One for each Slicer version, as they are chosen to fit the packages that it bundles."""
     if chosen := os.environ.get(FOLDER_VARIABLE):
         return Path(chosen)
-    data = Path(qt.QStandardPaths.writableLocation(qt.QStandardPaths.GenericDataLocation))
     version = f"{slicer.app.majorVersion}.{slicer.app.minorVersion}"
-    return data / "NodalStaging" / f"slicer-{version}-{sys.implementation.cache_tag}"
+    return data_folder() / f"slicer-{version}-{sys.implementation.cache_tag}"

@@ -86,6 +86,19 @@ def choose_folder(title: str) -> Path | None:
     return Path(chosen) if chosen else None
 
 
+def confirm(question: str, yes: str) -> bool:
+    """`yes` is the text of the button that agrees."""
+    box = qt.QMessageBox(slicer.util.mainWindow())
+    box.setTextFormat(qt.Qt.PlainText)
+    box.setText(question)
+    agree = box.addButton(yes, qt.QMessageBox.AcceptRole)
+    box.setDefaultButton(box.addButton(qt.QMessageBox.Cancel))
+    box.exec_()
+    agreed = box.clickedButton() == agree
+    box.deleteLater()
+    return bool(agreed)
+
+
 class MessageLine(qt.QLabel):
     """A refusal, warning or note. It takes no room while it is empty."""
 

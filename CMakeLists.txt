@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.20.6...3.28.0 FATAL_ERROR)
+
+project(NodalStaging)
+
+# The repository's address is kept in one place: the Extensions Index description.
+file(READ ${CMAKE_CURRENT_SOURCE_DIR}/NodalStaging.json description)
+string(JSON repository GET "${description}" scm_url)
+string(REGEX REPLACE "\\.git$" "" repository "${repository}")
+
+set(EXTENSION_HOMEPAGE "${repository}")
+set(EXTENSION_CONTRIBUTORS "The NodalStaging contributors")
+set(EXTENSION_DESCRIPTION "Extranodal extension screening on neck CT, blinded reader studies, and HAL/HOMER lung nodal staging. Research use only.")
+set(EXTENSION_ICONURL "${repository}/raw/main/Resources/NodalStaging.png")
+set(EXTENSION_SCREENSHOTURLS "${repository}/raw/main/Resources/Screenshots/enescreen.png")
+set(EXTENSION_DEPENDS "NA")
+set(EXTENSION_LICENSE_FILE ${CMAKE_CURRENT_SOURCE_DIR}/LICENSE)
+set(EXTENSION_README_FILE ${CMAKE_CURRENT_SOURCE_DIR}/README.md)
+
+find_package(Slicer REQUIRED)
+include(${Slicer_USE_FILE})
+
+add_subdirectory(src)
+add_subdirectory(ENEScreen)
+add_subdirectory(HALHomer)
+if(BUILD_TESTING)
+  add_subdirectory(Testing)
+endif()
+
+include(${Slicer_EXTENSION_GENERATE_CONFIG})
+include(${Slicer_EXTENSION_CPACK})

@@ -1,0 +1,1 @@
+"""ENEScreen's panels."""

@@ -1,0 +1,49 @@
+"""The overlay of every current result, with its switch and opacity."""
+
+from collections.abc import Sequence
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from nodalstaging.ene.result import HEAT_MAP_LEGEND
+from nodalstaging.imaging.volume import Volume
+from nodalstaging.scene.heat_map import HeatMapOverlay
+from nodalstaging.scene.screening import NodeRow, merged_heat_map
+from nodalstaging.ui.widgets import column, plain_label, row
+
+_OPACITY_PERCENT = 50
+
+
+class HeatMapControls:
+    def __init__(self) -> None:
+        self.overlay = HeatMapOverlay(slicer.mrmlScene, _("Heat × P(ENE)"), _OPACITY_PERCENT / 100)
+        self._wanted: list[Volume] = []
+        self._shown: set[Volume] = set()
+        self.switch = qt.QCheckBox(_("Heat map"))
+        self.switch.setChecked(True)
+        self.switch.toggled.connect(lambda _on: self._draw())
+        self.opacity = qt.QSlider(qt.Qt.Horizontal)
+        self.opacity.setRange(0, 100)
+        self.opacity.setValue(_OPACITY_PERCENT)
+        self.opacity.valueChanged.connect(lambda percent: self.overlay.set_opacity(percent / 100))
+        controls = row(self.switch, plain_label(_("Opacity"), wrap=False), self.opacity, stretch=self.opacity)
+        self.widget = column(controls, plain_label(f"{HEAT_MAP_LEGEND}."))
+
+    def show_rows(self, rows: Sequence[NodeRow], selected: str | None) -> None:
+        ordered = sorted(rows, key=lambda each: each.segment_id != selected)
+        self._wanted = [each.saved.result.heat_map for each in ordered if each.saved and each.saved.result.heat_map]
+        self._draw()
+
+    def clear(self) -> None:
+        self._wanted, self._shown = [], set()
+        self.overlay.clear()
+
+    def _draw(self) -> None:
+        if not self._wanted or not self.switch.checked:
+            self._shown = set()
+            self.overlay.hide()
+        elif self._shown != set(self._wanted) or not self.overlay.visible:
+            merged, count = merged_heat_map(self._wanted)
+            self._shown = set(self._wanted[:count])
+            self.overlay.show(merged)

@@ -1,0 +1,179 @@
+"""Getting a model, what it was tested on, and its threshold and calibration."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ctk
+import qt
+from slicer.i18n import tr as _
+
+from ENEScreenLib.model_keeper import ModelKeeper
+from nodalstaging.ene.architecture import GRADCAM_LAYERS
+from nodalstaging.ene.card import Calibration
+from nodalstaging.ene.published import WEIGHTS_PAGE
+from nodalstaging.errors import InputError
+from nodalstaging.ui import runtime, widgets
+from nodalstaging.ui.packages_folder import data_folder
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, row
+from nodalstaging.ui.worker import Worker
+from nodalstaging.worker.packages import REQUIREMENTS, SCREENING
+
+
+class ModelPanel:
+    """`setup` shows only the steps that are still missing; `about` and `settings` fold away."""
+
+    def __init__(
+        self, keeper: ModelKeeper, messages: MessageLine, job_bar: JobBar, on_layer: Callable[[str], object]
+    ) -> None:
+        self._keeper, self._messages, self._job_bar = keeper, messages, job_bar
+        self._worker = Worker()  # stopped after each task, which gives back the memory of a second model
+        self._points: object = None
+        self._build_setup()
+        self.facts = plain_label()
+        self.about = _section(_("About the model: population and accuracy"), self.facts)
+        self._build_settings(on_layer)
+
+    def show_state(self) -> None:
+        keeper = self._keeper
+        self._install_step.setVisible(not keeper.installed)
+        self._model_step.setVisible(keeper.unfit or keeper.refusal is not None)
+        self._refusal.show_error(keeper.refusal or "")
+        self.setup.setVisible(not keeper.usable)
+        self.demo_box.setVisible(keeper.own is not None)
+        self.demo_box.setChecked(keeper.demo_on_synthetic)
+        card = keeper.loaded.card if keeper.loaded else None
+        for control in (self.operating_point, self.calibrate_button, self.temperature_button):
+            control.setEnabled(card is not None)
+        self.facts.setText(self._facts())
+        if (points := card and card.operating_points) != self._points:
+            self._points = points
+            self.operating_point.clear()
+            for point in card.operating_points if card else ():
+                self.operating_point.addItem(point.label, point.key)
+        if card:
+            self.operating_point.setCurrentIndex(self.operating_point.findData(card.operating_point))
+
+    def cleanup(self) -> None:
+        self._worker.stop()
+
+    def _build_setup(self) -> None:
+        guarded = self._messages.guarded
+        self.install_button = button(_("Install add-on packages…"), guarded(self._install))
+        self._install_step = column(
+            plain_label(_("Screening needs ONNX Runtime, which Slicer does not include. You install it once.")),
+            self.install_button,
+        )
+        self.first_model_button = button(_("Choose .h5 or .onnx file…"), guarded(self._choose_file))
+        page = button(_("Open download page"), lambda: qt.QDesktopServices.openUrl(qt.QUrl(WEIGHTS_PAGE)), WEIGHTS_PAGE)
+        self._refusal = MessageLine()
+        steps = _(
+            "A patient's scan needs the published DualNet weights. Download the .h5 file from its authors' page, "
+            "then choose it here. 'Load sample' works without them."
+        )
+        self._model_step = column(self._refusal, plain_label(steps), row(page, self.first_model_button))
+        self.setup = column(self._install_step, self._model_step, holder=qt.QGroupBox(_("Before the first screening")))
+
+    def _build_settings(self, on_layer: Callable[[str], object]) -> None:
+        guarded = self._messages.guarded
+        self.model_button = button(_("Choose another model…"), guarded(self._choose_file))
+        packages = button(_("Add-on packages…"), guarded(self._install), _("Install again, or add GPU support."))
+        self.demo_box = qt.QCheckBox(_("Use the demo model on synthetic scans"))
+        self.demo_box.clicked.connect(guarded(lambda: self._keeper.use_demo_on_synthetic(self.demo_box.checked)))
+        self.operating_point, self.layer = qt.QComboBox(), qt.QComboBox()
+        self.operating_point.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
+        self.operating_point.connect(
+            "activated(int)",
+            guarded(lambda index: self._keeper.choose_operating_point(self.operating_point.itemData(index))),
+        )
+        self.layer.addItems(list(GRADCAM_LAYERS))
+        self.layer.connect("activated(int)", guarded(lambda index: on_layer(GRADCAM_LAYERS[index])))
+        self.method = qt.QComboBox()
+        self.method.addItems([_("Temperature"), _("Platt scaling")])
+        tip = _("Fit the scaling and the thresholds to a table of labelled nodes: columns ct, mask, patient and label.")
+        self.calibrate_button = button(_("Calibrate…"), guarded(self._calibrate), tip)
+        self.temperature, self.source = qt.QLineEdit(), qt.QLineEdit()
+        self.temperature.setMaximumWidth(60)
+        self.source.setPlaceholderText(_("Its source"))
+        self.temperature_button = button(_("Apply"), guarded(self._enter_temperature))
+        holder = qt.QWidget()
+        form = qt.QFormLayout(holder)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow(_("Operating point"), self.operating_point)
+        form.addRow(_("Heat map layer"), self.layer)
+        form.addRow(_("Your own nodes"), row(self.method, self.calibrate_button, stretch=self.method))
+        form.addRow(
+            _("Known temperature"), row(self.temperature, self.source, self.temperature_button, stretch=self.source)
+        )
+        self.settings = _section(_("Model settings"), row(self.model_button, packages), self.demo_box, holder)
+
+    def _facts(self) -> str:
+        if (loaded := self._keeper.loaded) is None:
+            return _("The model is loading.") if self._keeper.loading else _("No model is loaded.")
+        return "\n\n".join([*loaded.card.description().splitlines(), loaded.device_text])
+
+    def _install(self) -> None:
+        runtime.offer_install(self._keeper.reload)
+
+    def _choose_file(self) -> None:
+        if path := widgets.choose_file(_("Choose the model"), _("Weights or model") + " (*.h5 *.hdf5 *.onnx)"):
+            runtime.require(SCREENING, self._messages.guarded(lambda: self._use_file(path)))
+
+    def _use_file(self, path: Path) -> None:
+        if path.suffix.lower() == ".onnx":
+            self._keeper.choose(path)
+            return
+        out = _new_model_path(path.stem)
+        arguments = {"source": path, "out": out}
+        self._make("nodalstaging.ene.keras_import:import_keras", arguments, _("Importing the weights"))
+
+    def _enter_temperature(self) -> None:
+        try:
+            temperature = float(self.temperature.text.replace(",", "."))
+        except ValueError:
+            raise InputError(_("The temperature must be a number, such as 1.5.")) from None
+        path = self._keeper.required().path
+        calibration = Calibration(temperature, self.source.text)
+        arguments = {"model_path": path, "out": _new_model_path(path.stem), "calibration": calibration}
+        self._make("nodalstaging.worker.screening:write_with_temperature", arguments, _("Saving the temperature"))
+
+    def _calibrate(self) -> None:
+        path = self._keeper.required().path
+        manifest = widgets.choose_file(_("Choose the table of labelled nodes"), _("Tables") + " (*.csv *.xlsx)")
+        out = manifest and widgets.choose_output(
+            _("Save the calibrated model"), str(manifest.with_name(f"{path.stem}-calibrated.onnx")), "ONNX (*.onnx)"
+        )
+        if out:
+            arguments = {"model_path": path, "manifest": manifest, "out": out, "platt": self.method.currentIndex == 1}
+            function = "nodalstaging.worker.screening:calibrate"
+            run = self._messages.guarded(lambda: self._make(function, arguments, _("Calibrating"), self._calibrated))
+            runtime.require(REQUIREMENTS, run)
+
+    def _calibrated(self, summary: list[str]) -> None:
+        self._messages.show_note("\n".join(summary))
+
+    def _make(
+        self, function: str, arguments: dict[str, Any], activity: str, then: Callable[[Any], object] = lambda _: None
+    ) -> None:
+        """Run a function that writes the model file `out`, then use that model."""
+
+        def made(outcome: Any) -> None:
+            self._keeper.choose(arguments["out"])
+            then(outcome)
+
+        self._job_bar.run(self._worker, function, arguments, made, activity, on_end=self._worker.stop)
+
+
+def _new_model_path(stem: str) -> Path:
+    folder, copy = data_folder() / "models", 1
+    while (path := folder / (f"{stem}.onnx" if copy == 1 else f"{stem}-{copy}.onnx")).exists():
+        copy += 1
+    return path
+
+
+def _section(title: str, *contents: Any) -> Any:
+    section = ctk.ctkCollapsibleGroupBox()
+    section.setTitle(title)
+    column(*contents, holder=section)
+    section.collapsed = True
+    return section

@@ -1,0 +1,76 @@
+"""One node's result. A result that is no longer true shows no number at all."""
+
+from collections.abc import Callable
+
+import qt
+from slicer.i18n import tr as _
+
+from nodalstaging.ene.result import NodeResult
+from nodalstaging.imaging.cleaning import SeparateNodesError
+from nodalstaging.scene.screening import NodeRow, State
+from nodalstaging.ui.widgets import BLUE, RED, MessageLine, ProbabilityBar, button, column, plain_label
+from nodalstaging.worker.screening_messages import Trials
+
+
+class ResultCard:
+    def __init__(self, on_split: Callable[..., object]) -> None:
+        self.name = plain_label(bold=True)
+        self.headline = plain_label()
+        font = self.headline.font
+        font.setPointSizeF(font.pointSizeF() * 1.3)
+        font.setBold(True)
+        self.headline.setFont(font)
+        self.bar = ProbabilityBar(20)
+        self.details = plain_label()
+        self.warnings = MessageLine()
+        self.stability = MessageLine()
+        self.split_button = button(_("Split into separate nodes"), on_split)
+        self.widget = qt.QFrame()
+        self.widget.setFrameShape(qt.QFrame.StyledPanel)
+        parts = self.name, self.headline, self.bar, self.details, self.warnings, self.split_button, self.stability
+        column(*parts, holder=self.widget).layout().setSpacing(3)
+
+    def show_row(self, row: NodeRow | None, pending: bool, trials: Trials | None) -> None:
+        """`trials` are those of a stability test that is still running."""
+        self.widget.setVisible(row is not None)
+        self.split_button.setVisible(bool(row and not pending and isinstance(row.refusal, SeparateNodesError)))
+        self.name.setText(row.node.name if row else "")
+        if row and row.saved:
+            trials = trials or row.stability
+            say = self.stability.show_warning if trials and trials.flips else self.stability.show_note
+            say(trials.summary if trials else "")
+            self._show_result(row.saved.result, (trials.lowest, trials.highest) if trials else None)
+            return
+        headline, advice = (_("Screening…"), "") if pending else _without_result(row.state) if row else ("", "")
+        self.headline.setText(headline)
+        self.details.setText(advice)
+        self.bar.show_probability(None)
+        self.warnings.show_error(row.refusal if row and row.refusal and not pending else "")
+        self.stability.dismiss()
+
+    def _show_result(self, result: NodeResult, span: tuple[float, float] | None) -> None:
+        probability, threshold = result.probability_texts
+        headline = _("ENE probability {value}: positive") if result.ene_call else _("ENE probability {value}: negative")
+        self.headline.setText(headline.format(value=probability))
+        colour = RED if result.ene_call else BLUE
+        self.bar.show_probability(result.p_ene, threshold=result.threshold, span=span, colour=colour)
+        scale = _("calibrated") if result.calibrated else _("uncalibrated")
+        lines = [
+            _("Threshold {threshold}: {label}").format(threshold=threshold, label=result.threshold_label),
+            _("Metastasis probability {value:.2f} (uncalibrated)").format(value=result.p_metastasis),
+            _("Short axis {short:.1f} mm, long axis {long:.1f} mm, volume {volume:.2f} ml").format(
+                short=result.short_axis_mm, long=result.long_axis_mm, volume=result.volume_ml
+            ),
+            _("Model: {name}, {scale}").format(name=result.model, scale=scale),
+        ]
+        self.details.setText("\n".join(lines))
+        self.warnings.show_warning("\n".join(result.warnings))
+
+
+def _without_result(state: State) -> tuple[str, str]:
+    return {
+        State.EMPTY: (_("No contour yet"), _("Draw a line across the node, or paint it in the Segment Editor.")),
+        State.UNSCREENED: (_("Not screened"), _("Press Screen.")),
+        State.STALE: (_("Stale"), _("The contour, the CT or the model has changed. Screen this node again.")),
+        State.REFUSED: (_("No result"), ""),
+    }[state]

@@ -1,0 +1,263 @@
+"""The Screen tab: shows what `Screening` holds, and forwards clicks to it."""
+
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from ENEScreenLib.heat_map_controls import HeatMapControls
+from ENEScreenLib.model_panel import ModelPanel
+from ENEScreenLib.node_table import NodeTable
+from ENEScreenLib.result_card import ResultCard
+from ENEScreenLib.scan_chooser import ScanChooser
+from ENEScreenLib.screening import Screening
+from nodalstaging.errors import InputError
+from nodalstaging.scene import screening_export, segments, views
+from nodalstaging.scene.screening import NodeRow, State, add_case, hpv_status, set_hpv_status
+from nodalstaging.scene.strokes import StrokeTarget, next_node_name
+from nodalstaging.ui import widgets
+from nodalstaging.ui.contour_editor import ContourEditor
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, plain_tip, row
+from nodalstaging.ui.worker import Worker
+
+_HPV_CHOICES = (None, True, False)
+_SAMPLE = {"seed": 1, "labels": ["ene", "metastatic", "benign"], "pixel_mm": 0.6, "slice_mm": 2.0}
+_FILL_OPACITY = 0.05  # more would tint the heat map
+
+
+class ScreenPanel:
+    def __init__(self) -> None:
+        self._entered = False
+        self._sample_worker = Worker()
+        self.selected: str | None = None
+        self.messages, self.scan_message = MessageLine(), MessageLine()
+        guarded = self.messages.guarded
+        self.screening = Screening(guarded(self._show, dismiss=False), self.messages.show_error)
+        self.task_bar, self.run_bar = JobBar(self.messages), JobBar(self.messages)
+        self.model_panel = ModelPanel(self.screening.model, self.messages, self.task_bar, self.screening.set_layer)
+        self.sample_button = button(_("Load sample"), guarded(self.load_sample), _("A synthetic neck CT with nodes."))
+        self.chooser = ScanChooser(guarded(self._open, dismiss=False), self.sample_button)
+        self.contour_editor = ContourEditor(self.messages, self._stroke_target, self._stroked, on_select=self._select)
+        self.table = NodeTable(guarded(self._go_to), guarded(self._rename))
+        self.card = ResultCard(guarded(self._split))
+        self.heat_map = HeatMapControls()
+        self.summary = plain_label()
+        self._build_controls()
+        self.widget = column(
+            self.model_panel.setup,
+            self.chooser.widget,
+            self.scan_message,
+            self._hpv_row,
+            self.contour_editor.stroke.widget,
+            self.table.widget,
+            row(self.screen_button, self.screen_all_button, self.live_box, self.add_button, self.remove_button),
+            self.messages,
+            self.task_bar,
+            self.card.widget,
+            self.run_bar,
+            self.summary,
+            self._result_buttons,
+            self.heat_map.widget,
+            self.contour_editor.section,
+            self.model_panel.about,
+            self.model_panel.settings,
+            plain_label(_("Research use only. Not for clinical decisions.")),
+            holder=qt.QWidget(),
+        )
+        self.widget.layout().addStretch(1)
+
+    def enter(self) -> None:
+        self._entered = True
+        self.chooser.enter()
+        self.contour_editor.enter()
+        if not self.screening.model.installed:  # the other module may have installed the packages meanwhile
+            self.screening.model.reload()
+        self.screening.changed()
+        self.screening.update_now()
+
+    def exit(self) -> None:
+        self._entered = False
+        self.chooser.exit()
+        self.contour_editor.exit()
+        self.screening.open(None, None)
+        self.heat_map.clear()
+
+    def set_blinded(self, blinded: bool) -> None:
+        if blinded:
+            self.task_bar.cancel()
+            self.chooser.choose(None, None)
+        self.screening.set_blinded(blinded)
+
+    def cleanup(self) -> None:
+        self.exit()
+        for part in (self.contour_editor, self.model_panel, self.screening):
+            part.cleanup()
+        self._sample_worker.stop()
+
+    def load_sample(self) -> None:
+        self.screening.refuse_if_blinded()
+        function, activity = "nodalstaging.samples.neck:neck_case", _("Making a synthetic neck CT")
+        self.task_bar.run(self._sample_worker, function, _SAMPLE, self._show_sample, activity, self._sample_worker.stop)
+
+    def _build_controls(self) -> None:
+        guarded, screening = self.messages.guarded, self.screening
+        self.screen_button = button(_("Screen"), guarded(self._screen_selected), _("Screen the selected node."))
+        self.screen_all_button = button(_("Screen all"), guarded(screening.screen_all))
+        self.live_box = qt.QCheckBox(_("Live"))
+        self.live_box.setToolTip(plain_tip(_("Screen each node by itself, shortly after every edit of its contour.")))
+        self.live_box.setChecked(screening.live)
+        self.live_box.toggled.connect(guarded(screening.set_live))
+        self.add_button = button(_("Add"), guarded(self._add_node), _("Add a node and paint it in the Segment Editor."))
+        self.remove_button = button(_("Delete"), guarded(self._remove_node), _("Delete the selected node."))
+        self.hpv = qt.QComboBox()
+        self.hpv.addItems([_("Choose…"), _("Positive"), _("Negative")])
+        self.hpv.connect(
+            "activated(int)", guarded(lambda index: set_hpv_status(screening.volume_node, _HPV_CHOICES[index]))
+        )
+        self._hpv_row = row(plain_label(_("HPV/p16 status"), wrap=False), self.hpv, stretch=self.hpv)
+        tip = _("The range of this node's probability over ten varied contours and ten draws of ±5 HU noise.")
+        self.stability_button = button(
+            _("Test stability"), guarded(lambda: screening.test_stability(self.selected)), tip
+        )
+        self.copy_button = button(_("Copy report text"), guarded(self._copy_report))
+        self.export_button = button(_("Export CSV…"), guarded(self._export))
+        self._result_buttons = row(self.stability_button, self.copy_button, self.export_button)
+
+    def _show(self) -> None:
+        screening, runs = self.screening, self.screening.runs
+        rows, volume_node = screening.rows, screening.volume_node
+        if screening.row(self.selected) is None and rows:
+            self._select(rows[0].segment_id)
+        chosen = screening.row(self.selected)
+        has_results = any(each.saved for each in rows)
+        self.model_panel.show_state()
+        self._show_scan_message()
+        self.table.show_rows(rows, self.selected, runs.is_pending)
+        testing = chosen is not None and runs.testing == chosen.segment_id
+        self.card.show_row(chosen, runs.is_pending(self.selected or ""), runs.stability if testing else None)
+        self.summary.setText(screening_export.summary(rows))
+        self.heat_map.show_rows(rows if self._entered else [], self.selected)
+        for part in (self.summary, self._result_buttons, self.heat_map.widget):
+            part.setVisible(has_results)
+        self.stability_button.setEnabled(bool(chosen and chosen.saved) and runs.testing is None)
+        self.remove_button.setEnabled(chosen is not None)
+        self._hpv_row.setVisible(screening.asks_hpv and volume_node is not None)
+        self.hpv.setCurrentIndex(_HPV_CHOICES.index(hpv_status(volume_node) if volume_node else None))
+        self._show_progress()
+
+    def _show_scan_message(self) -> None:
+        screening = self.screening
+        drawn_on = screening.segmentation_node and segments.scan_of(screening.segmentation_node)
+        if screening.scan_refusal:
+            self.scan_message.show_error(screening.scan_refusal)
+        elif drawn_on not in (None, screening.volume_node):
+            self.scan_message.show_warning(_("These contours were drawn on another scan. Check that they fit this CT."))
+        else:
+            self.scan_message.dismiss()
+
+    def _show_progress(self) -> None:
+        runs = self.screening.runs
+        if not runs.busy:
+            self.run_bar.end()
+            return
+        if not self.run_bar.running:
+            self.run_bar.begin("", self.screening.cancel)
+        if self.screening.model.loading:
+            self.run_bar.show_progress(0, 0, _("Loading the model"))
+        elif runs.testing:
+            trials = (runs.stability.done, runs.stability.in_all) if runs.stability else (0, 1)
+            self.run_bar.show_progress(*trials, _("Testing stability"))
+        else:
+            self.run_bar.show_progress(runs.done, runs.done + runs.left, _("Screening"))
+
+    def _open(self, volume_node: Any, segmentation_node: Any) -> None:
+        if (volume_node, segmentation_node) != (self.screening.volume_node, self.screening.segmentation_node):
+            self.selected = None
+            self.messages.dismiss()
+            if display := segmentation_node and segmentation_node.GetDisplayNode():
+                display.SetOpacity2DFill(min(display.GetOpacity2DFill(), _FILL_OPACITY))
+        self.contour_editor.show_contours(volume_node, segmentation_node)
+        self.screening.open(volume_node, segmentation_node)
+
+    def _show_sample(self, case: Any) -> None:
+        self.screening.refuse_if_blinded()
+        volume_node, segmentation_node = add_case(slicer.mrmlScene, _("Synthetic neck"), case)
+        views.show_scan(volume_node)
+        slicer.util.resetSliceViews()
+        self.chooser.choose(volume_node, segmentation_node)
+        self.screening.update_now()
+        self._go_to(self.screening.rows[0].segment_id)
+        if self.screening.ready:
+            self.screening.screen_all()
+
+    def _contours(self) -> Any:
+        """The segmentation to draw in, made now if the scan has none."""
+        self.screening.check_scan()
+        if self.screening.segmentation_node is None:
+            volume_node = self.screening.volume_node
+            self.chooser.choose(volume_node, segments.add_segmentation(slicer.mrmlScene, volume_node, _("Nodes")))
+        if self.screening.segmentation_node is None:
+            raise InputError(_("Choose the contours first."))
+        return self.screening.segmentation_node
+
+    def _stroke_target(self) -> StrokeTarget:
+        contours, chosen = self._contours(), self.screening.row(self.selected)
+        empty = chosen.segment_id if chosen and chosen.state is State.EMPTY else None
+        return StrokeTarget(self.screening.volume_node, contours, empty_segment_id=empty)
+
+    def _stroked(self, segment_id: str) -> None:
+        self._select(segment_id)
+        self.screening.update_now()
+        if self.screening.ready:
+            self.screening.screen([segment_id])
+
+    def _select(self, segment_id: str) -> None:
+        self.selected = segment_id
+        self.contour_editor.select(segment_id)
+        self.screening.changed()
+
+    def _go_to(self, segment_id: str) -> None:
+        self._select(segment_id)
+        if (chosen := self.screening.row(segment_id)) and chosen.state is not State.EMPTY:
+            views.jump_to(slicer.mrmlScene, views.centre_lps(chosen.node.mask))
+
+    def _chosen(self) -> NodeRow:
+        self.screening.update_now()
+        if (chosen := self.screening.row(self.selected)) is None:
+            raise InputError(_("Select a node first."))
+        return chosen
+
+    def _screen_selected(self) -> None:
+        self.screening.screen([self.selected] if self.selected and self.screening.row(self.selected) else [])
+
+    def _rename(self, segment_id: str, name: str) -> None:
+        if name.strip():
+            self.screening.segmentation_node.GetSegmentation().GetSegment(segment_id).SetName(name.strip())
+        self.screening.changed()
+
+    def _add_node(self) -> None:
+        contours = self._contours()
+        self._select(segments.add_segment(contours, next_node_name(contours)))
+        self.contour_editor.start_painting()
+
+    def _remove_node(self) -> None:
+        chosen = self._chosen()
+        question = _("Delete the contour and the result of '{name}'?").format(name=chosen.node.name)
+        if chosen.state is State.EMPTY or widgets.confirm(question, _("Delete")):
+            self.screening.segmentation_node.RemoveSegment(chosen.segment_id)
+
+    def _split(self) -> None:
+        if self.screening.nodes:
+            self.screening.screen(self.screening.nodes.split(self._chosen().segment_id))
+
+    def _copy_report(self) -> None:
+        self.screening.update_now()
+        slicer.app.clipboard().setText(screening_export.report_text(self.screening.rows))
+        self.messages.show_note(_("The report text is on the clipboard."))
+
+    def _export(self) -> None:
+        if path := widgets.choose_output(_("Export the results"), "ene-results.csv", "CSV (*.csv)"):
+            self.screening.update_now()
+            screening_export.write_table(self.screening.rows, path)
+            self.messages.show_note(_("Saved {name}.").format(name=path.name))

@@ -1,0 +1,95 @@
+"""The module's three tabs. Only the one on screen is entered, and an open reading pack locks the other two."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from ENEScreenLib.screen_panel import ScreenPanel
+from nodalstaging.ui.widgets import column
+
+SCREEN, STUDY, READ = range(3)
+
+
+class Tabs:
+    def __init__(self) -> None:
+        self._module_entered = False
+        self._entered_panel: Any = None
+        self._panels: dict[int, Any] = {}
+        self._builders: dict[int, Callable[[], Any]] = {SCREEN: ScreenPanel, STUDY: _coordinator, READ: self._reader}
+        self.blinded = False
+        self.widget = qt.QTabWidget()
+        self.widget.setDocumentMode(True)
+        for title in (_("Screen"), _("Study"), _("Read")):
+            page = column()
+            page.layout().setContentsMargins(0, 4, 0, 0)
+            self.widget.addTab(page, title)
+        self.widget.currentChanged.connect(lambda _index: self._update())
+
+    @property
+    def screen(self) -> ScreenPanel:
+        return self.panel(SCREEN)
+
+    def panel(self, index: int) -> Any:
+        """Built when it is first needed."""
+        if index not in self._panels:
+            self._panels[index] = self._builders[index]()
+            self.widget.widget(index).layout().addWidget(self._panels[index].widget)
+            if index == SCREEN:
+                self.screen.set_blinded(self.blinded)
+        return self._panels[index]
+
+    def enter(self) -> None:
+        self._module_entered = True
+        self._update()
+
+    def exit(self) -> None:
+        self._module_entered = False
+        self._update()
+
+    def cleanup(self) -> None:
+        self.exit()
+        for panel in self._panels.values():
+            panel.cleanup()
+
+    def load_sample(self, index: int) -> None:
+        if not self.blinded:
+            self.widget.setCurrentIndex(index)
+            self.panel(index).sample_button.click()
+
+    def set_blinded(self, blinded: bool) -> None:
+        self.blinded = blinded
+        if blinded:
+            self.widget.setCurrentIndex(READ)
+        for index in (SCREEN, STUDY):
+            self.widget.setTabEnabled(index, not blinded)
+        if SCREEN in self._panels:
+            self.screen.set_blinded(blinded)
+
+    def _update(self) -> None:
+        current = self.widget.currentIndex
+        if self.blinded and current != READ:
+            self.widget.setCurrentIndex(READ)
+            return
+        for index in range(self.widget.count):  # a hidden tab must not set the panel's size
+            policy = qt.QSizePolicy.Preferred if index == current else qt.QSizePolicy.Ignored
+            self.widget.widget(index).setSizePolicy(policy, policy)
+        wanted = self.panel(current) if self._module_entered else None
+        if wanted is not self._entered_panel:
+            left, self._entered_panel = self._entered_panel, wanted
+            if left:
+                left.exit()
+            if wanted:
+                wanted.enter()
+
+    def _reader(self) -> Any:
+        from ENEScreenLib.study.reader_panel import ReaderPanel
+
+        return ReaderPanel(self.set_blinded)
+
+
+def _coordinator() -> Any:
+    from ENEScreenLib.study.coordinator_panel import CoordinatorPanel
+
+    return CoordinatorPanel()

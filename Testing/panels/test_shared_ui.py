@@ -1,0 +1,187 @@
+import os
+
+import numpy as np
+import pytest
+import qt
+import slicer
+
+from nodalstaging.errors import InputError
+from nodalstaging.imaging.grids import voxel_centres_lps
+from nodalstaging.scene import segments
+from nodalstaging.scene.strokes import StrokeTarget
+from nodalstaging.ui import runtime, widgets
+from nodalstaging.ui import worker as worker_module
+from nodalstaging.ui.contour_editor import ContourEditor
+from nodalstaging.ui.worker import Worker
+from nodalstaging.worker.packages import MissingPackagesError
+from support import gui, screen_tab
+from support.slicer_app import TESTING
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([os.environ["PYTHONPATH"], str(TESTING)]))
+    running = Worker()
+    yield running
+    running.stop()
+
+
+def start(worker, name, **arguments):
+    heard = []
+    job = worker.run(
+        f"support.jobs:{name}",
+        arguments,
+        on_result=heard.append,
+        on_refusal=heard.append,
+        on_partial=heard.append,
+        on_progress=lambda *step: heard.append(step),
+    )
+    return job, heard
+
+
+def run(worker, name, **arguments):
+    job, heard = start(worker, name, **arguments)
+    gui.wait_until(lambda: not job.active)
+    return heard
+
+
+def test_the_worker_carries_large_arrays_streams_and_refusals(worker):
+    array = np.random.default_rng(0).integers(0, 256, 3_000_000, np.uint8)
+    assert np.array_equal(run(worker, "echo", value=array)[0][0], array)
+    assert run(worker, "echo", value=None) == [(None, 2)]
+    assert run(worker, "count", up_to=2) == [0, 1, "all"]
+    assert run(worker, "refuse")[0].problems == ("First.", "Second.")
+
+
+def test_a_cancelled_job_is_never_heard_of_again(worker):
+    job, heard = start(worker, "endless")
+    waiting, never = start(worker, "crash")
+    gui.wait_until(lambda: heard)
+    waiting.cancel()
+    job.cancel()
+    heard.clear()
+    assert run(worker, "count", up_to=0) == ["all"]
+    assert heard == never == []
+
+
+def test_a_job_that_ignores_cancel_loses_its_process(worker, monkeypatch):
+    monkeypatch.setattr(worker_module, "_CANCEL_PATIENCE_MS", 50)
+    run(worker, "echo", value=1)
+    job, _heard = start(worker, "deaf")
+    gui.settle(0.3)
+    job.cancel()
+    assert run(worker, "echo", value=2) == [(2, 1)]
+
+
+def test_a_crash_fails_one_job_and_the_next_still_runs(worker):
+    _job, heard = start(worker, "crash")
+    assert run(worker, "count", up_to=0) == ["all"]
+    assert "stopped unexpectedly" in str(heard[0])
+
+
+def test_an_exception_in_a_slot_or_the_worker_reaches_the_tests(worker, unhandled):
+    assert "KeyError" in str(run(worker, "fail")[0])
+    widgets.button("", lambda: 1 / 0).click()
+    assert "KeyError" in unhandled.pop(0)
+    assert "ZeroDivisionError" in unhandled.pop(0)
+
+
+def test_a_guarded_slot_keeps_its_defaults_and_shows_a_refusal_as_plain_text():
+    def refuse(name="<b>Node</b>"):
+        raise InputError(name)
+
+    messages = widgets.MessageLine()
+    widgets.button("", messages.guarded(refuse)).click()
+    assert (messages.text, messages.textFormat) == ("<b>Node</b>", qt.Qt.PlainText)
+
+
+def test_slicer_itself_lacks_the_add_on_packages(without_packages):
+    assert not runtime.is_installed(["onnxruntime"])
+    with pytest.raises(MissingPackagesError):
+        gui.in_worker("nodalstaging.worker.screening:load_model")
+
+
+def test_declining_failing_and_cancelling_an_install_leave_slicer_as_it_was(without_packages, tmp_path):
+    called = []
+    runtime.require(["onnxruntime"], lambda: called.append(True))
+    dialog = slicer.util.mainWindow().findChild(qt.QDialog, "NodalStagingInstall")
+    assert "MB" in gui.shown_text(dialog)
+    with gui.answering(tmp_path):
+        gui.click(dialog.folder_button)
+    gui.click(dialog.job_bar.cancel_button)
+    with gui.answering(tmp_path):
+        gui.click(dialog.folder_button)
+    gui.wait_until(lambda: not dialog.job_bar.running)
+    assert "Nothing was changed" in dialog.messages.text
+    gui.screenshot("install", dialog, ("light", "dark"))
+    gui.click(dialog.decline_button)
+    assert (called, dialog.isVisible(), without_packages.exists()) == ([], False, False)
+
+
+@pytest.fixture
+def editor():
+    volume_node, segmentation_node = screen_tab.load_case(nodes=[])
+    messages = widgets.MessageLine()
+    editor = ContourEditor(messages, lambda: StrokeTarget(volume_node, segmentation_node))
+    editor.show_contours(volume_node, segmentation_node)
+    editor.enter()
+    editor.widget.show()
+    editor.messages, editor.nodes = messages, lambda: list(segments.read_segments(segmentation_node).values())
+    yield editor
+    editor.cleanup()
+    editor.widget.hide()
+
+
+def stroke(editor, index=0):
+    if not editor.stroke.draw_button.checked:
+        gui.click(editor.stroke.draw_button)
+    gui.drag_on_slice(*screen_tab.line_across(screen_tab.neck().nodes[index].node.mask))
+    gui.wait_until(lambda: not editor.stroke.busy)
+
+
+def voxels_of(node):
+    return {tuple(point) for point in voxel_centres_lps(node.mask).round(2)}
+
+
+def test_a_drag_contours_a_node_that_can_be_grown_and_undone(editor):
+    window = slicer.util.getNode("CT").GetDisplayNode().GetWindow()
+    stroke(editor)
+    (node,) = editor.nodes()
+    drawn, truth = voxels_of(node), voxels_of(screen_tab.neck().nodes[0].node)
+    assert 2 * len(drawn & truth) / (len(drawn) + len(truth)) > 0.7
+    assert slicer.util.getNode("CT").GetDisplayNode().GetWindow() == window
+    for _ in range(4):
+        gui.press("Right", editor.stroke.grow_slider)
+    gui.wait_until(lambda: not editor.stroke.busy)
+    assert voxels_of(editor.nodes()[0]) > drawn
+    stroke(editor, 1)
+    assert [node.name for node in editor.nodes()] == ["Node 1", "Node 2"]
+    gui.click(editor.stroke.undo_button)
+    assert [node.name for node in editor.nodes()] == ["Node 1"]
+    assert editor.stroke.grow_slider.value == 4
+
+
+def test_a_second_stroke_takes_nothing_from_the_first(editor):
+    stroke(editor)
+    before = voxels_of(editor.nodes()[0])
+    start, end = screen_tab.line_across(screen_tab.neck().nodes[0].node.mask)
+    gui.drag_on_slice(start + (end - start) * 0.8, end + (end - start) * 0.6)
+    gui.wait_until(lambda: not editor.stroke.busy)
+    first, *others = editor.nodes()
+    assert voxels_of(first) == before
+    assert all(voxels_of(other).isdisjoint(before) for other in others)
+
+
+def test_neither_undo_nor_the_slider_wipes_out_painting(editor):
+    stroke(editor)
+    editor.select(slicer.util.getNode("Nodes").GetSegmentation().GetNthSegmentID(0))
+    editor.start_painting()
+    assert not editor.stroke.draw_button.checked
+    edge = screen_tab.line_across(screen_tab.neck().nodes[0].node.mask)[1]
+    before = voxels_of(editor.nodes()[0])
+    gui.drag_on_slice(edge, edge + np.array([5, 0, 0]))
+    painted = voxels_of(editor.nodes()[0])
+    assert painted > before
+    gui.click(editor.stroke.undo_button)
+    assert voxels_of(editor.nodes()[0]) == painted
+    assert "edited" in editor.messages.text
