@@ -94,7 +94,8 @@ def test_stability_is_reported_beside_the_node(cli, files, narrow_model):
 def test_screening_turns_telemetry_off_and_imports_no_training_library(files, narrow_model):
     script = (
         "import os, sys; from nodalstaging.cli.main import main; assert main(sys.argv[1:]) == 0;"
-        "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'; assert not {'torch', 'tensorflow', 'h5py'} & set(sys.modules)"
+        "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1';"
+        "assert not {'torch', 'tensorflow', 'h5py'} & set(sys.modules)"
     )
     environment = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
     words = [sys.executable, "-c", script, "screen", *files, "--model", narrow_model]

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -25,18 +26,26 @@ COMMANDS = {
     "model train": "train a DualNet on labelled nodes",
     "model evaluate": "ROC, calibration and robustness on a labelled cohort",
     "study create": "create a reader study",
+    "study annotate": "add contours and pathology from a spreadsheet",
+    "study exclude": "leave a case out, with a reason",
+    "study review": "pack the contours for the readers to review",
+    "study decide": "list, accept or reject the readers' corrections",
+    "study freeze": "compute and freeze the model's results",
     "study pack": "pack a blinded folder for each reader",
     "study collect": "bring readers' answers back into the study",
     "study status": "show each reader's progress",
     "study export": "write the answers as tables",
     "study report": "analyse a study into an HTML report",
     "analyze": "multi-reader analysis of ratings collected elsewhere",
+    "sample-size": "cases needed to test an AUC, or to reach a lower limit",
 }
 GROUPS = {"model": "import, describe, calibrate, train and evaluate models", "study": "run a reader study"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may hold letters that the console lacks
     try:
         arguments = _parser(words).parse_args(words)
         return arguments.run(arguments) or 0

@@ -9,7 +9,7 @@ from nodalstaging.cli.output import TerminalProgress, add_json_option, print_jso
 from nodalstaging.cli.scan_options import add_node_option, add_series_option
 from nodalstaging.ene.architecture import DEFAULT_GRADCAM_LAYER, GRADCAM_LAYERS
 from nodalstaging.ene.preparation import PERTURBATION_MM, prepare_nodes
-from nodalstaging.ene.result import RESULT_COLUMNS, NodeResult, report_text
+from nodalstaging.ene.result import HEAT_MAP_LEGEND, RESULT_COLUMNS, NodeResult, report_text
 from nodalstaging.ene.stability import stability
 from nodalstaging.files.names import file_stems
 from nodalstaging.files.table_output import write_csv
@@ -67,7 +67,8 @@ def _write(folder: Path, ct: Volume, nodes: list[Node], results: list[NodeResult
 
     for stem, node, result in zip(file_stems(node.name for node in nodes), nodes, results, strict=True):
         if result.heat_map is not None:
-            write_volume(result.heat_map, folder / f"{stem}_gradcam.nrrd", inputs)
+            note = " ".join([f"{HEAT_MAP_LEGEND}.", *report_text([result]).splitlines()])
+            write_volume(result.heat_map, folder / f"{stem}_gradcam.nrrd", inputs, note)
         with whole_file(folder / f"{stem}_gradcam.png", inputs) as draft:
             draft.write_bytes(node_picture(ct, node, result))
     write_csv(folder / "nodes.csv", RESULT_COLUMNS, (result.to_row() for result in results), inputs)

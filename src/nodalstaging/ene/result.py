@@ -58,7 +58,8 @@ class NodeResult:
             f"{self.name}: ENE probability {probability} ({'calibrated' if self.calibrated else 'uncalibrated'}"
             f"{', demo model' if self.demo_model else ''}), "
             f"called {'positive' if self.ene_call else 'negative'} at threshold {threshold}. "
-            f"Metastasis probability {_short_of_certain(self.p_metastasis, 2)} (uncalibrated). Short axis {self.short_axis_mm:.1f} mm, "
+            f"Metastasis probability {_short_of_certain(self.p_metastasis, 2)} (uncalibrated). "
+            f"Short axis {self.short_axis_mm:.1f} mm, "
             f"long axis {self.long_axis_mm:.1f} mm, volume {self.volume_ml:.2f} ml."
         )
 

@@ -47,7 +47,9 @@ class Row:
     def get(self, column: str) -> str:
         """The cell's text; empty if it is blank or the table lacks the column."""
         place = self.table.places.get(column)
-        return restore_text(self.cells[place].strip()) if place is not None and place < len(self.cells) else ""
+        if place is None or place >= len(self.cells):
+            return ""
+        return restore_text(self.cells[place].replace("\N{NO-BREAK SPACE}", " ").strip())
 
     def text(self, column: str) -> str:
         if len(self.cells) > self.table.width and any(cell.strip() for cell in self.cells[self.table.width :]):
