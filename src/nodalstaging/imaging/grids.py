@@ -12,6 +12,7 @@ Box = tuple[slice, ...]
 
 # How far, in voxels, two grids may differ and still be one. Files round their geometry to about seven digits.
 GRID_TOLERANCE = 0.01
+IN_PLANE = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))  # a voxel's neighbours on its own slice
 
 
 def in_lps_order(volume: Volume) -> Volume:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging.errors import InputError
-from nodalstaging.imaging.grids import in_lps_order, shares_lattice, tight_mask, voxel_volume_mm3
+from nodalstaging.imaging.grids import IN_PLANE, in_lps_order, shares_lattice, tight_mask, voxel_volume_mm3
 from nodalstaging.imaging.resample import mask_on_grid
 from nodalstaging.imaging.volume import Node, Volume
 
@@ -74,10 +74,8 @@ def _outlines(voxels: NDArray[np.bool_]) -> Iterator[NDArray[np.int64]]:
     """For each island on each slice, its outline as (piece, end, xy) in half pixels. No ruler spans two islands."""
     from scipy import ndimage
 
-    in_plane = np.zeros((3, 3, 3), bool)
-    in_plane[1] = True
     inside = np.pad(voxels, ((0, 0), (1, 1), (1, 1))).view(np.uint8)
-    islands, _ = ndimage.label(inside, in_plane)
+    islands, _ = ndimage.label(inside, IN_PLANE)
     cells = inside[:, :-1, :-1] + 2 * inside[:, :-1, 1:] + 4 * inside[:, 1:, :-1] + 8 * inside[:, 1:, 1:]
     k, y, x = np.nonzero((cells > 0) & (cells < 15))
     island = np.maximum.reduce([islands[k, y + down, x + across] for down in (0, 1) for across in (0, 1)])

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from nodalstaging.errors import InputError
-from nodalstaging.imaging.grids import box_around, in_lps_order, is_inside, tight_mask
+from nodalstaging.imaging.grids import IN_PLANE, box_around, in_lps_order, is_inside, tight_mask
 from nodalstaging.imaging.resample import mask_on_grid, resample
 from nodalstaging.imaging.stroke_evidence import Surroundings, surroundings
 from nodalstaging.imaging.stroke_surface import Surface, best_ellipsoid, refined_surface
@@ -15,6 +15,7 @@ from nodalstaging.imaging.volume import Node, Volume
 
 LINE_RANGE_MM = (2.0, 150.0)
 MAX_GROW_MM = 20.0
+_LUNG_HU = -300.0
 _SHELL = 0.7  # of the way to the surface; beyond it, single voxels of fat or vessel are trimmed off
 
 
@@ -67,8 +68,12 @@ def _checked_line(ct: Volume, start_lps: ArrayLike, end_lps: ArrayLike) -> NDArr
 def _voxels_within(surface: Surface, part: Volume, near: Surroundings) -> NDArray[np.bool_]:
     depth = surface.depth(part)
     sigma = np.minimum(0.5 / part.spacing_mm[::-1], 1.5)
-    is_tissue = near.tissue.could_be(ndimage.gaussian_filter(part.voxels, sigma, output=np.float32, truncate=2))
-    return np.asarray((depth < _SHELL) | ((depth < 1) & is_tissue))
+    hu = ndimage.gaussian_filter(part.voxels.astype(np.float32), sigma, truncate=2)
+    # Against lung, a voxel that is half tumour is far darker than any fat.
+    darkest = ndimage.minimum_filter(hu, 3)
+    half_full = (darkest < _LUNG_HU) & (hu < near.tissue.rim_hu) & (2 * hu > near.tissue.rim_hu + darkest)
+    inside = (depth < _SHELL) | ((depth < 1) & (near.tissue.could_be(hu) | half_full))
+    return ndimage.binary_fill_holes(inside, IN_PLANE)
 
 
 def _largest_piece(inside: NDArray[np.bool_]) -> NDArray[np.bool_]:

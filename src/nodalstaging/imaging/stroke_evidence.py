@@ -11,13 +11,14 @@ from nodalstaging.imaging.resample import resample
 from nodalstaging.imaging.volume import Volume
 
 _CELLS = 80  # a side of the working cube, whatever the node's size, so that the time is constant
-_FAT_HU = -90.0
+_AIR_HU, _FAT_HU = -800.0, -90.0
+_DULLEST_RIM_HU, _BRIGHTEST_RIM_HU = 75.0, 120.0
 _SMOOTHING_MM = 0.7
 _FAINT_EDGE_HU_PER_MM = 6.0
 _NECROSIS_HU = 10.0  # a node may hold fluid that the line does not cross
-_BRIGHT_MARGIN_HU = 45.0
-_FOREIGN_COST_PER_MM = 0.5
-_CROSSING_COST = 0.3
+_DARK_MARGIN_HU, _BRIGHT_MARGIN_HU = 35.0, 45.0
+_FOREIGN_COST_PER_MM = 0.3
+_CROSSING_COST = 0.2
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,17 @@ def surroundings(ct: Volume, ends: NDArray[np.float64], neighbours: list[Volume]
 
 
 def _tissue(hu: NDArray[np.float32], is_free: NDArray[np.bool_], half_mm: float) -> Tissue:
-    """The line's ends may overshoot, so only its middle is trusted."""
-    from_middle_mm = np.abs(np.linspace(-half_mm, half_mm, len(hu)))
-    trusted_mm = max(half_mm - 2.5, 0.4 * half_mm)
-    trusted = hu[is_free & (from_middle_mm <= trusted_mm)]
-    low, rim = np.percentile(trusted, [15, 85])
-    return Tissue(float(rim), min(float(low), _NECROSIS_HU) - 35, float(max(rim, 60)) + _BRIGHT_MARGIN_HU)
+    """The line's ends may overshoot, so its middle is trusted, and its ends only where both show a bright rim."""
+    along_mm = np.linspace(-half_mm, half_mm, len(hu))
+    trusted = hu[is_free & (np.abs(along_mm) <= max(half_mm - 2.5, 0.4 * half_mm))]
+    low, rim = map(float, np.percentile(trusted, [15, 85]))
+    if rim < _AIR_HU or (low > 2 * _FAT_HU and rim < _FAT_HU / 2):
+        raise InputError("The line crosses only fat or air. Drag it across the node, from one edge to the other.")
+    if rim > _FAT_HU / 2:  # solid, and not ground glass: fat or air under the line is no part of it
+        low = max(low, -_NECROSIS_HU)
+        ends = (hu[side * along_mm > half_mm / 2].max() for side in (-1, 1))
+        rim = max(rim, min(*ends, _BRIGHTEST_RIM_HU))
+    return Tissue(rim, min(low, _NECROSIS_HU) - _DARK_MARGIN_HU, max(rim, _DULLEST_RIM_HU) + _BRIGHT_MARGIN_HU)
 
 
 def _values(volume: Volume, points_lps: NDArray) -> NDArray[np.float32]:

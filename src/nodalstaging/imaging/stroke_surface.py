@@ -15,14 +15,14 @@ from nodalstaging.imaging.volume import Volume
 
 _COARSE_RAYS, _COARSE_STEPS = 200, 80
 _CANDIDATES, _KEPT, _ROUNDS = 300, 30, 14
-_EVIDENCE_WEIGHT = 40.0  # a perfect edge all round, against the priors' squared standard deviations
+_EVIDENCE_WEIGHT = 30.0  # a perfect edge all round, against the priors' squared standard deviations
 _END_ERROR_MM = 1.2
 _SHAPE_SPREAD = 0.2
 
 _FINE_RAYS, _FINE_STEPS, _FINE_REACH = 600, 56, 1.6
 _NEIGHBOURS = 6
-_STIFFNESS = 30.0
-_PULL_TO_ELLIPSOID = 4.0
+_STIFFNESS = 20.0
+_PULL_TO_ELLIPSOID = 2.5
 
 
 @dataclass(frozen=True, eq=False)

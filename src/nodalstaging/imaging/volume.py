@@ -16,6 +16,9 @@ class ScanFacts:
     slice_thickness_mm: float | None = None
     age_years: float | None = None
     warnings: tuple[str, ...] = ()
+    scanner_model: str | None = None
+    kvp: float | None = None
+    contrast_agent: str | None = None
     frame_digest: str | None = None  # a one-way digest of DICOM's frame of reference, to match contours to the scan
 
 

@@ -101,6 +101,9 @@ def scan_facts(header: Dataset, slice_thickness_mm: float | None, units: str | N
         slice_thickness_mm=slice_thickness_mm,
         age_years=_age_years(header),
         warnings=("The scan was stored with lossy compression, which alters its values.",) if lossy else (),
+        scanner_model=str(header.get("ManufacturerModelName") or "") or None,
+        kvp=number(header.get("KVP")),
+        contrast_agent=str(header.get("ContrastBolusAgent") or "") or None,
         frame_digest=frame_digest(header.get("FrameOfReferenceUID")),
     )
 

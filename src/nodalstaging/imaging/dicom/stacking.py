@@ -60,7 +60,8 @@ def _without_copies(series: Series, reader: PixelReader) -> list[Frame]:
         elif not np.array_equal(reader.read(frame), reader.read(frames[-1])):
             raise InputError(
                 f"Series {series.choice.key} has repeated slices: different images at "
-                f"{frame.position @ normal:.1f} mm, as when two phases or time frames are mixed. Export one of them on its own."
+                f"{frame.position @ normal:.1f} mm, as when two phases or time frames are mixed. "
+                "Export one of them on its own."
             )
     if len(frames) < 2:
         raise InputError(f"Series {series.choice.key} is a single slice. Choose the folder with the whole series.")
