@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
 from nodalstaging.ene.synthetic_mark import mark_synthetic
+from nodalstaging.imaging.grids import Box, tight_mask
 from nodalstaging.imaging.volume import ScanFacts, Volume
 
 AIR_HU, FAT_HU, MUSCLE_HU, MARROW_HU, BONE_HU = -1000.0, -95.0, 55.0, 260.0, 850.0
-
-Box = tuple[slice, slice, slice]
+_VOXELS_IN_CACHE = 60_000  # painting this many at a time is twice as fast as a whole scan at once
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,19 @@ class Canvas:
         cos, sin = np.cos(turn), np.sin(turn)
         spans = ((self.axes_mm[0], x0, np.hypot(a * cos, b * sin)), (self.axes_mm[1], y0, np.hypot(a * sin, b * cos)))
         i, j = (slice(*np.searchsorted(axis, [(at - r).min() - 1, (at + r).max() + 1])) for axis, at, r in spans)
-        x0, y0, a, b, cos, sin, value = (_rows(each, j) for each in (x0, y0, a, b, cos, sin, value))
-        x, y = self.axes_mm[0][i] - x0, self.y[j] - y0
-        along, across = (x * cos + y * sin, y * cos - x * sin) if turn.any() else (x, y)
+        shape = [_rows(each, j) for each in (x0, y0, a, b, cos, sin, value)]
+        count, step = k.stop - k.start, max(1, _VOXELS_IN_CACHE // max(1, (i.stop - i.start) * (j.stop - j.start)))
+        for part in (slice(first, min(first + step, count)) for first in range(0, count, step)):
+            box = (slice(k.start + part.start, k.start + part.stop), j, i)
+            self._ellipses(box, *(_varying(each, part) for each in shape))
+
+    def _ellipses(self, box: Box, *shape: NDArray) -> None:
+        x0, y0, a, b, cos, sin, value = shape
+        x, y = self.axes_mm[0][box[2]] - x0, self.y[box[1]] - y0
+        along, across = (x * cos + y * sin, y * cos - x * sin) if sin.any() else (x, y)
         radius = np.sqrt((along / np.maximum(a, 1e-3)) ** 2 + (across / np.maximum(b, 1e-3)) ** 2)
         depth_voxels = (1 - radius) * (np.maximum(np.minimum(a, b), 1e-3) / np.float32(self.spacing_mm[0]))
-        self.blend((k, j, i), np.clip(depth_voxels + 0.5, 0, 1) * (np.minimum(a, b) > 0.1), value)
+        self.blend(box, np.clip(depth_voxels + 0.5, 0, 1) * (np.minimum(a, b) > 0.1), value)
 
     def ball(self, value: float, centre_mm: ArrayLike, radii_mm: ArrayLike) -> Volume:
         """Paint an ellipsoid, and return its mask."""
@@ -94,8 +101,7 @@ class Canvas:
 
     def mask(self, box: Box, inside: NDArray) -> Volume:
         """A part of the grid as a mask, cropped to its contents."""
-        placed = Volume(inside, Volume(self.voxels, self.affine).crop(box).affine)
-        return placed.crop(ndimage.find_objects(inside.view(np.uint8))[0])
+        return tight_mask(Volume(inside, Volume(self.voxels, self.affine).crop(box).affine))
 
     def as_ct(self, rng: np.random.Generator, noise_hu: float, blur_mm: float, facts: ScanFacts) -> Volume:
         """Add the scanner's noise and blur, and the mark that tells the scan from a patient's."""

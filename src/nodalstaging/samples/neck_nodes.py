@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nodalstaging.imaging.grids import Box
 from nodalstaging.samples.canvas import FAT_HU, MUSCLE_HU, Canvas, Patch, covered, waves
 
 STRANDING, IRREGULAR_MARGIN, LOST_FAT_PLANE = SIGNS = ("stranding", "irregular margin", "lost fat plane")
@@ -106,7 +107,7 @@ class NodePainter:
         return inside
 
     @property
-    def box(self) -> tuple[slice, slice, slice]:
+    def box(self) -> Box:
         return self._patch.box
 
 

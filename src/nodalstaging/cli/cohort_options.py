@@ -1,0 +1,25 @@
+"""How the commands that read labelled nodes are told which."""
+
+import argparse
+from pathlib import Path
+
+from nodalstaging.ene.labelled import LabelledCohort, read_labelled_manifest
+from nodalstaging.samples.cohort import synthetic_cohort
+
+MANIFEST_HELP = "a row for each node: ct, mask, patient, label (benign, metastatic or ENE), and optionally node"
+
+
+def add_cohort_options(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("manifest", type=Path, nargs="?", metavar="MANIFEST.csv", help=MANIFEST_HELP)
+    source.add_argument("--synthetic", type=int, metavar="SCANS", help="use generated necks of four nodes instead")
+
+
+def chosen_cohort(arguments: argparse.Namespace, needs_hpv: bool, first_synthetic_seed: int) -> LabelledCohort:
+    if arguments.manifest:
+        return read_labelled_manifest(arguments.manifest, needs_hpv)
+    return synthetic_cohort(arguments.synthetic, first_synthetic_seed)
+
+
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto takes CUDA if it works")

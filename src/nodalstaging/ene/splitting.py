@@ -1,0 +1,32 @@
+"""Splits labelled nodes into folds that keep each patient whole."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodalstaging.ene.labelled import LABELS, Truth
+from nodalstaging.errors import InputError
+
+FOLDS = 5  # one of them is the paper's 20% for tuning
+
+
+def patient_folds(truths: Sequence[Truth], seed: int) -> NDArray[np.int_]:
+    """Each node's fold. The folds have about the same size and mix of labels."""
+    from sklearn.model_selection import StratifiedGroupKFold  # slow to import
+
+    names, patients = np.unique([truth.patient for truth in truths], return_inverse=True)
+    labels = np.array([LABELS.index(truth.label) for truth in truths])
+    if min(len(names), np.bincount(labels).max()) < FOLDS:
+        raise InputError(
+            f"{len(truths)} nodes from {len(names)} patients are too few to split. "
+            f"Give at least {FOLDS} patients, and at least {FOLDS} nodes of one label."
+        )
+    # Before scikit-learn 1.8 its own shuffling lost the stratification, so the patients are renumbered instead.
+    groups = np.random.default_rng(seed).permutation(len(names))[patients]
+    folds = np.empty(len(truths), int)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # a rare label misses some folds
+        for fold, (_, held_out) in enumerate(StratifiedGroupKFold(FOLDS).split(labels, labels, groups)):
+            folds[held_out] = fold
+    return folds

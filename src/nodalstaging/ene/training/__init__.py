@@ -1,0 +1,1 @@
+"""Training DualNet with PyTorch, which nothing else in the package needs."""

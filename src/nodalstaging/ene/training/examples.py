@@ -1,0 +1,78 @@
+"""Labelled nodes on the network's grid, cached on disk so that each scan is read once."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodalstaging import __version__
+from nodalstaging.ene.inputs import Region, network_inputs, node_region, scan_fingerprint
+from nodalstaging.ene.labelled import LabelledCohort, ScanSource, Truth, refuse_repeated_scans
+from nodalstaging.ene.synthetic_mark import is_synthetic
+from nodalstaging.ene.training.augmentation import MARGIN_MM
+from nodalstaging.files.writing import whole_file
+from nodalstaging.progress import Progress
+
+_CACHE_VERSION = 1
+_ARRAYS = ("hu", "contour", "dilated")
+
+
+@dataclass(frozen=True)
+class Example:
+    region: Region
+    truth: Truth
+    fingerprint: str  # of its scan
+    synthetic: bool
+
+
+def load_examples(cohort: LabelledCohort, cache: Path, progress: Progress) -> list[Example]:
+    scans = list(cohort.map(partial(_cached, cache), "Preparing scans", progress))
+    refuse_repeated_scans((examples[0].fingerprint for examples in scans), cohort)
+    return [example for examples in scans for example in examples]
+
+
+def digest(*parts: object) -> str:
+    """Names a file after all that its contents depend on, this version of the package included."""
+    return hashlib.sha256(repr((__version__, _CACHE_VERSION, parts)).encode()).hexdigest()[:24]
+
+
+def _cached(cache: Path, source: ScanSource) -> list[Example]:
+    path = cache / f"{digest(source.key)}.npz"
+    try:
+        return _read(path)
+    except (OSError, EOFError, BadZipFile, KeyError, ValueError):
+        _write(path, source)
+        return _read(path)
+
+
+def _write(path: Path, source: ScanSource) -> None:
+    scan = source.read()
+    arrays: dict[str, NDArray] = {}
+    for number, (node, _) in enumerate(scan.nodes):
+        region = node_region(scan.ct, node, MARGIN_MM)
+        network_inputs(region)  # refuses now what would stop the training later
+        used = np.flatnonzero(region.contour.any(axis=(1, 2)))
+        slices = slice(used[0], used[-1] + 1)
+        arrays |= {f"{name}{number}": getattr(region, name)[slices] for name in _ARRAYS}
+    # Patients are only compared, so the cache need not hold their identifiers.
+    truths = [
+        asdict(truth) | {"patient": hashlib.sha256(truth.patient.encode()).hexdigest()} for _, truth in scan.nodes
+    ]
+    arrays["facts"] = np.array(json.dumps([truths, scan_fingerprint(scan.ct), is_synthetic(scan.ct)]))
+    with whole_file(path) as draft:
+        np.savez(draft, allow_pickle=False, **arrays)
+
+
+def _read(path: Path) -> list[Example]:
+    with path.open("rb") as file, np.load(file) as stored:
+        truths, fingerprint, synthetic = json.loads(str(stored["facts"]))
+        arrays = ({name: stored[f"{name}{number}"] for name in _ARRAYS} for number in range(len(truths)))
+        return [
+            Example(Region("node", affine=np.eye(4), **region), Truth(**truth), fingerprint, synthetic)
+            for region, truth in zip(arrays, truths, strict=True)
+        ]

@@ -1,0 +1,64 @@
+"""The report of a calibration, and its parts that the training and evaluation reports share."""
+
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from nodalstaging.ene.calibrate import CalibrationRun, calibrate_model
+from nodalstaging.ene.calibration_fit import CalibrationFit
+from nodalstaging.ene.card import DEMO_NOTICE, ModelCard
+from nodalstaging.ene.labelled import sample_counts
+from nodalstaging.ene.splitting import FOLDS
+from nodalstaging.report.cells import Column
+from nodalstaging.report.figures import reliability_figure
+from nodalstaging.report.page import Page
+from nodalstaging.stats.calibration import reliability_bins
+
+
+def calibrate_with_report(model_path: Path, manifest: Path, out: Path, **options: Any) -> tuple[CalibrationRun, Path]:
+    """`calibrate_model`, with a report beside the new file. Returns the run and the report's path."""
+    run = calibrate_model(model_path, manifest, out, **options)
+    page = model_page("Calibration", run.card)
+    page.bullets(line for line in run.summary if line != DEMO_NOTICE)
+    add_calibration(page, run.card, run.fit)
+    add_model(page, run.card)
+    return run, page.write(out.with_name(f"{out.stem}_calibration.html"), (model_path, manifest, out))
+
+
+def model_page(title: str, card: ModelCard) -> Page:
+    return Page(title, card.name, DEMO_NOTICE if card.synthetic else "")
+
+
+def add_model(page: Page, card: ModelCard) -> None:
+    page.section("Model")
+    page.bullets(card.description().splitlines())
+
+
+def add_calibration(page: Page, card: ModelCard, fit: CalibrationFit) -> None:
+    page.section("Calibration")
+    counts = sample_counts(fit.truths)
+    page.table("sample", "The sample.", ["Nodes", "Patients", "Benign", "Metastatic", "ENE"], [list(counts.values())])
+    panels = {
+        "Before": {f"Raw output, ECE {fit.ece_before:.3f}": reliability_bins(fit.is_ene, expit(fit.logits))},
+        "After": {f"Cross-validated, ECE {fit.ece_after:.3f}": reliability_bins(fit.is_ene, fit.cross_validated)},
+    }
+    caption = (
+        "Reliability in 10 bins; a dot's area grows with its nodes. After scaling, each node's probability comes from "
+        f"a fit that left its patient out ({FOLDS} folds). ECE is the expected calibration error."
+    )
+    page.figure("reliability", caption, reliability_figure(panels))
+    add_operating_points(
+        page, card, fit.is_ene, fit.logits, "A point that was chosen on these nodes does less well on others."
+    )
+
+
+def add_operating_points(page: Page, card: ModelCard, is_ene: NDArray, logits: NDArray, note: str = "") -> None:
+    rows = []
+    for point in card.operating_points:
+        calls = expit(logits) > point.raw_threshold
+        in_use, threshold = point == card.chosen_point, card.at_operating_point(point.key).threshold
+        rows.append([point.key, point.label, in_use, threshold, calls[is_ene].mean(), 1 - calls[~is_ene].mean()])
+    columns = ["Key", "Operating point", "In use", Column("Threshold", ".3f"), "Sensitivity", "Specificity"]
+    page.table("operating-points", "Operating points, on the scale of the probability.", columns, rows, note)
