@@ -1,7 +1,7 @@
 """What a study fixes before any reading: its design, scale, questions and primary endpoint."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -17,6 +17,10 @@ class Design(StrEnum):
     UNAIDED_FIRST = "unaided-first"  # every scan unaided, then every scan aided
     CROSSOVER = "crossover"  # two independent passes, with a washout between them
     UNAIDED = "unaided"  # readers never see the model
+
+    @property
+    def usual_comparison(self) -> "Comparison":
+        return Comparison.MODEL_VS_READERS if self is Design.UNAIDED else Comparison.AIDED_VS_UNAIDED
 
 
 class Condition(StrEnum):
@@ -74,6 +78,15 @@ class Scale:
     @property
     def scores(self) -> range:
         return range(1, len(self.wording) + 1)
+
+
+def scale_of(wording: Sequence[str], positive_from: int | None = None, uncertain: Sequence[int] | None = None) -> Scale:
+    """By default the upper half is positive, and all but the two ends are uncertain."""
+    points = len(wording)
+    positive_from = (points + 1) // 2 + 1 if positive_from is None else positive_from
+    return Scale(
+        tuple(wording), positive_from, tuple(range(2, points) if uncertain is None else sorted(set(uncertain)))
+    )
 
 
 @dataclass(frozen=True)

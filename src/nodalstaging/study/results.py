@@ -46,6 +46,9 @@ class CaseResult:
     maker: str | None
     slice_thickness_mm: float | None
     pixel_mm: float | None = None
+    scanner_model: str | None = None
+    kvp: float | None = None
+    contrast_agent: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,20 @@
+import argparse
+from pathlib import Path
+
+from nodalstaging.cli.output import TerminalProgress
+from nodalstaging.cli.study_options import add_reason, add_study_folder
+from nodalstaging.study.freezing import freeze_study
+from nodalstaging.study.status import study_status
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_folder(parser)
+    parser.add_argument("--model", type=Path, metavar="MODEL.onnx", help="if the study's model has moved or changes")
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    add_reason(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    computed = freeze_study(arguments.study, arguments.model, arguments.reason, arguments.device, TerminalProgress())
+    status = study_status(arguments.study)
+    print(f"Frozen with model {status.model_sha256[:12]}. Scans computed: {computed}. Next: {status.next_step}")
