@@ -1,0 +1,49 @@
+"""The demo's scans and tables, as files that every command can be tried on."""
+
+import shutil
+from pathlib import Path
+
+from nodalstaging.files.table_output import write_csv
+from nodalstaging.imaging.nodes import write_nodes
+from nodalstaging.imaging.scans import write_volume
+from nodalstaging.progress import Progress
+from nodalstaging.samples.chest import ChestCase
+from nodalstaging.samples.demo_model import DEMO_MODEL
+from nodalstaging.samples.lung_cohort import synthetic_patients, write_sample_cohorts
+from nodalstaging.samples.neck import MOST_NODES, NeckCase, neck_case
+
+_SHOWN_LABELS = (("ene", "benign"), ("metastatic", "ene"), ("benign", "metastatic"))
+_LABELLED_SCANS = 20  # enough to try calibration, evaluation and training on
+_FIRST_SEED = 100
+
+
+def write_neck_files(folder: Path, progress: Progress) -> dict[str, NeckCase]:
+    """Returns the first few cases by name: those of manifest.csv. labelled.csv lists them all."""
+    shown, scans, labelled = {}, [], []
+    for place in range(_LABELLED_SCANS):
+        progress(place, _LABELLED_SCANS, "Drawing synthetic scans")
+        name, seed = f"case{place + 1}", _FIRST_SEED + place
+        paths = {"ct": f"neck/{name}_ct.nrrd", "mask": f"neck/{name}_nodes.seg.nrrd", "patient": name}
+        if place < len(_SHOWN_LABELS):
+            shown[name] = case = neck_case(seed, _SHOWN_LABELS[place], pixel_mm=0.5, slice_mm=2.5)
+            scans.append({"id": name, **paths})
+        else:
+            case = neck_case(seed, MOST_NODES, pixel_mm=0.9, slice_mm=(2.0, 2.5, 3.0)[place % 3])
+        write_volume(case.ct, folder / paths["ct"])
+        write_nodes([each.node for each in case.nodes], folder / paths["mask"])
+        about = {"hpv": ("positive", "negative")[place % 2], "maker": case.ct.facts.maker}
+        labelled += [paths | {"node": each.node.name, "label": each.label} | about for each in case.nodes]
+    write_csv(folder / "manifest.csv", list(scans[0]), scans)
+    write_csv(folder / "labelled.csv", list(labelled[0]), labelled)
+    shutil.copyfile(DEMO_MODEL, folder / DEMO_MODEL.name)
+    return shown
+
+
+def write_lung_files(folder: Path, chest: ChestCase) -> None:
+    write_volume(chest.ct, folder / "chest" / "ct.nrrd")
+    write_volume(chest.pet, folder / "chest" / "pet.nrrd")
+    write_nodes([chest.tumour], folder / "chest" / "tumour.seg.nrrd")
+    write_nodes([each.node for each in chest.nodes], folder / "chest" / "nodes.seg.nrrd")
+    columns = ("id", "age", "histology", "location", "ct", "pet")
+    write_csv(folder / "patients.csv", columns, synthetic_patients({"Synthetic": (12, 0.0)}))
+    write_sample_cohorts(folder)
