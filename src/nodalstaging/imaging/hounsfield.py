@@ -51,14 +51,15 @@ def _fault(sample: NDArray[np.float32], labelled_hu: bool) -> str | None:
             "This image is not in Hounsfield units: soft tissue lies near 1024, as in a CT whose values are offset by "
             "1024. If it is a CT, export it again with the rescale intercept applied, or subtract 1024."
         )
-    if share(-1500, -25) < _TRACE and not labelled_hu:
+    if share(-1500, -45) < _TRACE and not labelled_hu:
         if len(np.unique(sample)) <= 16:
             return f"This image looks like a mask, not a CT: {values}. Give the CT first and the mask second."
         if sample.min() >= 0 and 100 < sample.max() <= 255:
             return f"This looks like an 8-bit picture, not a CT in Hounsfield units: {values}. {_REMEDY}"
         return f"This image is not a CT in Hounsfield units: {values}, with no fat or air below zero. {_REMEDY}"
-    body = sample[sample > -300]
-    if not labelled_hu and (not body.size or not -150 <= np.median(body) <= 300 or share(3500, np.inf) > 0.02):
+    # Padding alone can give any image negative values; without fat as well, the rest must look more like tissue.
+    body, densest = sample[(sample > -300) & (sample != 0)], 300 if share(-900, -45) > _TRACE else 150
+    if not labelled_hu and ((body.size and not -150 <= np.median(body) <= densest) or share(3500, np.inf) > 0.02):
         return f"This image is not a CT in Hounsfield units: {values}, with little in the range of tissue. {_REMEDY}"
     return None
 

@@ -23,8 +23,7 @@ def read_nodes(path: Path | str, scan: Volume) -> list[Node]:
 
         nodes = read_dicom_nodes(path, scan)
     else:
-        image = read_image_file(path)
-        nodes = _segments(image, path) or _labels(image, path, path.name[: -len(image_suffix(path))])
+        nodes = _nodes_of(read_image_file(path), path)
     if not nodes:
         raise InputError(f"The mask {path} is empty. Contour at least one node in it.")
     return nodes
@@ -85,41 +84,48 @@ def _segment_fields(index: int, name: str, layer: int, shape: tuple[int, ...]) -
     return {f"Segment{index}_{key}": value for key, value in values.items()}
 
 
-def _segments(image: ImageFile, path: Path) -> list[Node]:
+def _nodes_of(image: ImageFile, path: Path) -> list[Node]:
     numbers = sorted({int(match[1]) for key in image.fields if (match := re.match(r"Segment(\d+)_", key))})
     check_node_count(len(numbers), str(path))
-    layers = [_occupied(image, layer) for layer in range(image.layers.shape[3])] if numbers else []
+    if not numbers and image.layers.shape[3] > 1:
+        raise InputError(
+            f"{path} has several values a voxel and no named segments. Save it as a label map or .seg.nrrd."
+        )
+    layers = [_occupied(image, layer) for layer in range(image.layers.shape[3])]
+    unnamed = [_label_values(labels, path) for labels in layers]
     nodes = []
     for number in numbers:
         prefix = f"Segment{number}_"
         # Before Slicer 4.11 each segment had a layer of its own, and no label value.
-        layer, label = image.fields.get(prefix + "Layer", str(number)), image.fields.get(prefix + "LabelValue")
+        layer, label = image.fields.get(prefix + "Layer", str(number)), image.fields.get(prefix + "LabelValue", "")
         if not layer.isdecimal() or int(layer) >= len(layers) or not (label or "1").isdecimal():
             raise InputError(f"{path} lists a segment that it does not hold. Save the segmentation again from Slicer.")
         labels = layers[int(layer)]
-        mask = Volume(labels.voxels == int(label), labels.affine) if label else labels
-        nodes.append(Node(image.fields.get(prefix + "Name") or f"Segment {number + 1}", tight_mask(mask)))
+        mask = _label(labels, int(label)) if label else tight_mask(labels)
+        nodes.append(Node(image.fields.get(prefix + "Name") or f"Segment {number + 1}", mask))
+        unnamed[int(layer)] = [value for value in unnamed[int(layer)] if label and value != int(label)]
+    stem = path.name[: -len(image_suffix(path))]
+    is_binary = not numbers and len(unnamed[0]) == 1
+    for labels, values in zip(layers, unnamed, strict=True):
+        nodes += [Node(stem if is_binary else f"{stem} {value}", _label(labels, value)) for value in values]
     return nodes
 
 
-def _labels(image: ImageFile, path: Path, stem: str) -> list[Node]:
-    if image.layers.shape[3] > 1:
-        raise InputError(
-            f"{path} has several values a voxel and no named segments. Save it as a label map or .seg.nrrd."
-        )
-    labels = _occupied(image, 0)
+def _label_values(labels: Volume, path: Path) -> list[int]:
     values = np.unique(labels.voxels[labels.voxels != 0])
     if (values < 0).any():
         raise InputError(f"{path} has negative values, so it is not a mask. Give the scan first and the mask second.")
-    if (values != np.rint(values)).any():
+    if not np.isfinite(values).all() or (values != np.rint(values)).any():
         raise InputError(
             f"{path} has fractions, as a probability map or a smoothly resampled mask has. "
             "Threshold it, so that each node has one whole number."
         )
     check_node_count(len(values), str(path))
-    names = [stem] if len(values) == 1 else [f"{stem} {value:.0f}" for value in values]
-    masks = (Volume(labels.voxels == value, labels.affine) for value in values)
-    return [Node(name, tight_mask(mask)) for name, mask in zip(names, masks, strict=True)]
+    return [int(value) for value in values]
+
+
+def _label(labels: Volume, value: int) -> Volume:
+    return tight_mask(Volume(labels.voxels == value, labels.affine))
 
 
 def _occupied(image: ImageFile, layer: int) -> Volume:

@@ -1,6 +1,7 @@
 """A node's contour from one line across it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -69,11 +70,12 @@ def _voxels_within(surface: Surface, part: Volume, near: Surroundings) -> NDArra
     depth = surface.depth(part)
     sigma = np.minimum(0.5 / part.spacing_mm[::-1], 1.5)
     hu = ndimage.gaussian_filter(part.voxels.astype(np.float32), sigma, truncate=2)
-    # Against lung, a voxel that is half tumour is far darker than any fat.
-    darkest = ndimage.minimum_filter(hu, 3)
-    half_full = (darkest < _LUNG_HU) & (hu < near.tissue.rim_hu) & (2 * hu > near.tissue.rim_hu + darkest)
-    inside = (depth < _SHELL) | ((depth < 1) & (near.tissue.could_be(hu) | half_full))
-    return ndimage.binary_fill_holes(inside, IN_PLANE)
+    tissue, around = near.tissue, hu[(depth > 1) & (depth < 1.3)]
+    if around.size and np.median(around) < _LUNG_HU:  # a voxel that is half tumour and half lung is darker than fat
+        tissue = replace(tissue, lowest_hu=min(tissue.lowest_hu, (tissue.rim_hu + float(np.median(around))) / 2))
+    inside = ndimage.binary_fill_holes((depth < _SHELL) | ((depth < 1) & tissue.could_be(hu)), IN_PLANE)
+    # A spur one pixel wide would lengthen a measured axis.
+    return inside & ((depth < _SHELL) | (ndimage.uniform_filter(inside.astype(np.float32), (1, 3, 3)) > 0.4))
 
 
 def _largest_piece(inside: NDArray[np.bool_]) -> NDArray[np.bool_]:

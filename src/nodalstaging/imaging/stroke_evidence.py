@@ -15,10 +15,10 @@ _AIR_HU, _FAT_HU = -800.0, -90.0
 _DULLEST_RIM_HU, _BRIGHTEST_RIM_HU = 75.0, 120.0
 _SMOOTHING_MM = 0.7
 _FAINT_EDGE_HU_PER_MM = 6.0
-_NECROSIS_HU = 10.0  # a node may hold fluid that the line does not cross
+_FLUID_SPREAD_HU = 10.0
 _DARK_MARGIN_HU, _BRIGHT_MARGIN_HU = 35.0, 45.0
 _FOREIGN_COST_PER_MM = 0.3
-_CROSSING_COST = 0.2
+_CROSSING_COST = 0.3
 
 
 @dataclass(frozen=True)
@@ -100,10 +100,12 @@ def _tissue(hu: NDArray[np.float32], is_free: NDArray[np.bool_], half_mm: float)
     if rim < _AIR_HU or (low > 2 * _FAT_HU and rim < _FAT_HU / 2):
         raise InputError("The line crosses only fat or air. Drag it across the node, from one edge to the other.")
     if rim > _FAT_HU / 2:  # solid, and not ground glass: fat or air under the line is no part of it
-        low = max(low, -_NECROSIS_HU)
+        low = max(low, _FLUID_SPREAD_HU)
         ends = (hu[side * along_mm > half_mm / 2].max() for side in (-1, 1))
         rim = max(rim, min(*ends, _BRIGHTEST_RIM_HU))
-    return Tissue(rim, min(low, _NECROSIS_HU) - _DARK_MARGIN_HU, max(rim, _DULLEST_RIM_HU) + _BRIGHT_MARGIN_HU)
+    # Halfway to fat, but never so high as to shut out fluid that the line does not cross.
+    lowest = min((low + _FAT_HU) / 2, low - _DARK_MARGIN_HU, -_FLUID_SPREAD_HU / 2)
+    return Tissue(rim, lowest, max(rim, _DULLEST_RIM_HU) + _BRIGHT_MARGIN_HU)
 
 
 def _values(volume: Volume, points_lps: NDArray) -> NDArray[np.float32]:

@@ -61,6 +61,8 @@ def dicom_headers(path: Path, recursive: bool = True) -> list[Dataset]:
 def _is_dicom(file: Path) -> bool:
     with file.open("rb") as opened:
         start = opened.read(132)
+    if len(start) < 132 and file.suffix.lower() == ".dcm" and not file.name.startswith("."):
+        return True  # a copy that was interrupted, to be refused and not skipped
     # Some archives store the data set without the preamble; it then starts with an early tag of group 2 or 8.
     return start[128:] == b"DICM" or (start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\x00")
 
@@ -71,6 +73,8 @@ def _header(file: Path) -> Dataset:
             header = pydicom.dcmread(file, defer_size=4096, force=True)
         except OSError as error:  # pydicom's word for a sequence that ends early
             raise EOFError from error
+        if not header:
+            raise EOFError
         if "TransferSyntaxUID" not in header.file_meta:
             implicit = header.original_encoding[0]
             uids = pydicom.uid
@@ -115,6 +119,6 @@ def _age_years(header: Dataset) -> float | None:
     if not age:
         with suppress(ValueError):
             born, scanned = DA(header.get("PatientBirthDate") or ""), DA(header.get("StudyDate") or "")
-            if born and scanned:
+            if born and scanned and born.year > 1900:
                 age = scanned.year - born.year - ((scanned.month, scanned.day) < (born.month, born.day))
     return float(age) if 0 < age < 120 else None  # anonymisers write an age of 0, or a birth in 1900

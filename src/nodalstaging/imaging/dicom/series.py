@@ -26,21 +26,17 @@ class Series:
         return self.frames[0].header
 
 
-def list_series(folder: Path) -> list[Series]:
-    """The volumes in a folder and its sub-folders. Scouts, reports and contours are left out."""
-    return _series_among(dicom_headers(folder), folder)
-
-
 def choose_series(path: Path, key: str | None, modality: str | None) -> Series:
     """The series with this key or UID, or else the only one, counting only `modality` if the folder has any of it.
 
     One slice's file stands for the series that it belongs to.
     """
-    found = list_series(path) if path.is_dir() else _series_of_file(path)
+    found = _series_among(dicom_headers(path), path) if path.is_dir() else _series_of_file(path)
     if key is not None:
         wanted = [one for one in found if str(key).strip() in (one.choice.key, one.header.get("SeriesInstanceUID"))]
     else:
         wanted = [one for one in found if one.choice.modality == modality] or found
+        wanted = [one for one in wanted if not lacks_attenuation_correction(one.header)] or wanted
     if len(wanted) == 1:
         return wanted[0]
     choices = tuple(one.choice for one in wanted or found)
@@ -50,6 +46,12 @@ def choose_series(path: Path, key: str | None, modality: str | None) -> Series:
         *(f"  {choice.label}" for choice in choices),
         choices=choices,
     )
+
+
+def lacks_attenuation_correction(header: Dataset) -> bool:
+    """A PET examination usually comes with such a twin, which has no SUV."""
+    corrections = header.get("CorrectedImage")
+    return header.get("Modality") == "PT" and bool(corrections) and "ATTN" not in corrections
 
 
 def _series_of_file(file: Path) -> list[Series]:

@@ -10,7 +10,7 @@ from nodalstaging.errors import InputError
 from nodalstaging.imaging.dicom.frames import Frame
 from nodalstaging.imaging.dicom.headers import number, reading
 from nodalstaging.imaging.dicom.pet_times import last_time_before, maker, reference_times, stated_injection
-from nodalstaging.imaging.dicom.series import Series
+from nodalstaging.imaging.dicom.series import Series, lacks_attenuation_correction
 from nodalstaging.imaging.suv_inputs import MissingSuvInputError, SuvInputName, SuvInputs
 
 _PHILIPS_TO_SUV, _PHILIPS_TO_BQML = 0x70531000, 0x70531009
@@ -50,7 +50,7 @@ def suv_factors(series: Series, supplied: SuvInputs) -> tuple[dict[Frame, float]
     if series.choice.modality != "PT":
         raise InputError(f"Series {series.choice.key} is {series.choice.modality}, not PET. Choose the PET series.")
     with reading(header.filename):
-        if header.get("CorrectedImage") and "ATTN" not in header.CorrectedImage:
+        if lacks_attenuation_correction(header):
             raise InputError(
                 "This PET is not corrected for attenuation, so it has no SUV. Choose the corrected series."
             )
