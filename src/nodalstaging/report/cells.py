@@ -31,6 +31,10 @@ def number_text(value: float | None, style: str = ".2f") -> str:
     return text.lstrip("+-") if not text.strip("+-0.%") else text.replace("-", "\N{MINUS SIGN}")
 
 
+def p_text(p: float | None) -> str:
+    return "no p-value" if p is None else f"p = {number_text(p, P_VALUE)}".replace("= <", "< ")
+
+
 def interval_text(estimate: Estimate, style: str = ".2f") -> str:
     if estimate.low is None:
         return "no interval"
@@ -39,7 +43,7 @@ def interval_text(estimate: Estimate, style: str = ".2f") -> str:
 
 def estimate_text(estimate: Estimate, style: str = ".2f") -> str:
     """For a sentence: '0.86 (95% CI 0.82 to 0.90)', with the p-value if there is one."""
-    p = "" if estimate.p is None else f"; p = {number_text(estimate.p, P_VALUE)}".replace("= <", "< ")
+    p = "" if estimate.p is None else f"; {p_text(estimate.p)}"
     level = "" if estimate.low is None else "95% CI "
     return f"{number_text(estimate.value, style)} ({level}{interval_text(estimate, style)}{p})"
 
@@ -70,3 +74,7 @@ def csv_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> tu
     if len(set(headings)) < len(headings):
         raise ValueError(f"A table's headings must differ: {headings}")
     return headings, records
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

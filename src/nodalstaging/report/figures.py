@@ -21,6 +21,7 @@ MARKERS = "osD^vPX<>"
 GREY = "#8c959f"
 _DASHES = ("-", "--", "-.", ":")
 _MOST_MARKED_POINTS = 12
+_MOST_LEGEND_ENTRIES = 10
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -92,7 +93,14 @@ def roc_figure(panels: Mapping[str, Mapping[str, RocCurve]]) -> Figure:
                 linewidth=1.0 if coarse else 1.7,
                 linestyle="-" if coarse else _DASHES[place % len(_DASHES)],
             )
-        axes.legend(lines, [label(name) for name in curves], loc="lower right")
+        names = [label(name) for name in curves]
+        if len(lines) > _MOST_LEGEND_ENTRIES:
+            others = lines[_MOST_LEGEND_ENTRIES - 1 :]
+            for line in others:
+                line.set(color=GREY, marker="", linestyle="-", linewidth=0.5, zorder=1)
+            names[_MOST_LEGEND_ENTRIES - 1 :] = [f"{len(others)} more"]
+        if lines:
+            axes.legend(lines[: len(names)], names, loc="lower right")
     return figure
 
 

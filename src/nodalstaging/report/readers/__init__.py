@@ -1,0 +1,1 @@
+"""Tables and figures of readers' ratings, shared by the study report and by `analyze`."""

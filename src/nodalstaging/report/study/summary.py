@@ -1,0 +1,114 @@
+"""The opening of the report: the main result in plain sentences, and the two figures that show it."""
+
+import numpy as np
+
+from nodalstaging.report.cells import counted, estimate_text, number_text
+from nodalstaging.report.figures import roc_figure
+from nodalstaging.report.page import Page
+from nodalstaging.report.readers.sentences import result_sentences
+from nodalstaging.report.study.assistance import score_changes
+from nodalstaging.report.study.data import MODEL, SHORT_AXIS, TARGETS, StudyData, target_heading
+from nodalstaging.report.study.multireader import WORDING, Analyses, add_before_after, primary
+from nodalstaging.stats.roc import RocCurve
+from nodalstaging.study.protocol import Measure, Target
+
+
+def main_result(data: StudyData, analyses: Analyses) -> list[str]:
+    results, target = data.results, data.targets[0]
+    patients = {results.cases[scan].patient for scan in data.scans}
+    size = (
+        f"The study has {counted(len(data.readers), 'reader')} and {counted(len(results.nodes), 'node')} from "
+        f"{counted(len(patients), 'patient')}; pathology found {TARGETS[target]} in {data.truth[target].sum():,}."
+    )
+    return [size, _primary_result(data, analyses), *_model_alone(data, target), *_assistance(data, target)]
+
+
+def warnings(data: StudyData, analyses: Analyses) -> list[str]:
+    results, found = data.results, []
+    if unfinished := [reader for reader in results.readers if not reader.finished]:
+        who = "; ".join(f"{one.name}, {one.reads_done} of {one.reads_planned} reads" for one in unfinished)
+        handling = (
+            "Results for all readers together are of the finished readers only."
+            if len(results.readers) - len(unfinished) >= 2
+            else "Fewer than two have finished, so this is an interim report on the answers so far."
+        )
+        found.append(f"Not every reader has finished ({who}). {handling}")
+    if (analysis := primary(data, analyses)) and len(analysis.readers) < data.pooled.sum():
+        names = [name for name, pooled in zip(data.readers, data.pooled, strict=True) if pooled]
+        left_out = ", ".join(name for name in names if name not in analysis.readers)
+        found.append(f"Too few nodes were scored by {left_out} to count in the primary endpoint.")
+    if results.deviations:
+        found.append(
+            f"The study logged {counted(len(results.deviations), 'protocol deviation')}: see the last section."
+        )
+    if not data.by_patient:
+        found.append("As asked, nodes are taken as independent. Where patients have several, intervals are too narrow.")
+    return found
+
+
+def add_summary(page: Page, data: StudyData, analyses: Analyses) -> None:
+    page.section("Main result")
+    for paragraph in main_result(data, analyses):
+        page.paragraph(paragraph)
+    for warning in warnings(data, analyses):
+        page.notice(warning)
+    panels = {
+        f"{target_heading(target)}, readers {condition}": curves
+        for target in data.targets
+        for condition, scores in data.scores.items()
+        if (curves := _curves(data, target, scores))
+    }
+    if panels:
+        caption = "ROC curves, with each AUC in the legend. A reader's marks are the cuts of the scale."
+        page.figure("roc-curves", caption, roc_figure(panels))
+    add_before_after(page, data, analyses, data.targets[0])
+
+
+def _curves(data: StudyData, target: Target, scores: np.ndarray) -> dict[str, RocCurve]:
+    raters = [(MODEL, data.p_ene), (SHORT_AXIS, data.short_axis_mm), *zip(data.readers, scores, strict=True)]
+    curves: dict[str, RocCurve] = {}
+    for name, given in raters:
+        if curve := data.cases(target).curve(given):
+            entry = f"{name}: {curve.partial_area(1.0):.2f}"
+            # A reader may be called "Model".
+            curves[f"{entry} " if entry in curves else entry] = curve
+    return curves
+
+
+def _primary_result(data: StudyData, analyses: Analyses) -> str:
+    endpoint = data.results.protocol.endpoint
+    opening = f"The primary endpoint is the {endpoint}."
+    if (analysis := primary(data, analyses)) is None:
+        return f"{opening} It cannot be estimated: no reader has scored nodes of two patients in each class it needs."
+    wording, measure = WORDING[endpoint.comparison], "AUC" if endpoint.measure is Measure.AUC else endpoint.measure
+    clustering = " Intervals and tests allow for several nodes in one patient." if data.clustered else ""
+    return f"{opening} {result_sentences(analysis, measure, wording.first_phrase, wording.second_phrase)}{clustering}"
+
+
+def _model_alone(data: StudyData, target: Target) -> list[str]:
+    cases = data.cases(target)
+    model, size = cases.auc(data.p_ene), cases.auc(data.short_axis_mm)
+    gap, calls = cases.auc_difference(data.p_ene, data.short_axis_mm), cases.accuracy(data.model_calls)
+    if not (model and size and gap and calls.sensitivity and calls.specificity):
+        return [f"For {TARGETS[target]} the nodes are of one class only, so no AUC can be estimated."]
+    return [
+        f"The model alone had an AUC of {estimate_text(model)}, and short axis alone {number_text(size.value)}: a "
+        f"difference of {estimate_text(gap, '+.2f')}. At its frozen threshold the model's sensitivity was "
+        f"{calls.sensitivity.value:.0%} and its specificity {calls.specificity.value:.0%}."
+    ]
+
+
+def _assistance(data: StudyData, target: Target) -> list[str]:
+    if not data.aided:
+        return []
+    changes = score_changes(data, target, data.pooled)
+    if not changes.assisted.any():
+        return []
+    misled = bool(changes.could_mislead.any()) * (
+        f" Where the model's call was wrong and theirs was right, they followed it {changes.misled.sum():,} of "
+        f"{counted(int(changes.could_mislead.sum()), 'time')}."
+    )
+    return [
+        f"Shown the model, readers moved {counted(int(changes.toward.sum()), 'score')} toward the truth and "
+        f"{changes.away.sum():,} away from it, of {changes.assisted.sum():,}.{misled}"
+    ]
