@@ -62,11 +62,11 @@ def test_a_file_cut_short_is_refused(tmp_path, suffix, kept):
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii.gz", ".mha"])
 def test_overwritten_bytes_are_refused(tmp_path, suffix):
     path = written(CT.voxels, tmp_path / f"ct{suffix}")
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 4] = b"junk"
-    path.write_bytes(data)
-    with pytest.raises(InputError, match="damaged"):
-        read_scan(path)
+    whole = path.read_bytes()
+    for offset in range(len(whole) // 2, len(whole) // 2 + 200, 20):
+        path.write_bytes(whole[:offset] + b"junk" + whole[offset + 4 :])
+        with pytest.raises(InputError, match="damaged"):
+            read_scan(path)
 
 
 def test_a_nifti_compressed_in_several_members_reads_whole(tmp_path):

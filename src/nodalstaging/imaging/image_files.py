@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from nodalstaging.errors import InputError
 from nodalstaging.files.writing import whole_file
 from nodalstaging.imaging.limits import check_size
-from nodalstaging.imaging.payloads import nifti_voxels, nrrd_voxels
+from nodalstaging.imaging.payloads import meta_voxels, nifti_voxels, nrrd_voxels
 
 _NRRD, _NIFTI, _META = "NrrdImageIO", "NiftiImageIO", "MetaImageIO"
 _FORMATS = {
@@ -24,6 +24,7 @@ _FORMATS = {
     ".mha": _META,
     ".mhd": _META,
 }
+_PAYLOADS = {_NRRD: nrrd_voxels, _NIFTI: nifti_voxels, _META: meta_voxels}
 _WRITABLE = (".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".mha")
 _SPACING_RANGE_MM = (0.02, 50.0)
 _MM_PER_NIFTI_UNIT = {1: 1000.0, 3: 0.001}
@@ -69,9 +70,7 @@ def read_image_file(path: Path) -> ImageFile:
         dtype = sitk.GetArrayViewFromImage(sitk.Image([1, 1, 1], reader.GetPixelID())).dtype
         check_size(shape[:3], dtype.itemsize * shape[3], str(path))
         affine = _affine(reader, fields, file_format, path)
-        layers = None
-        if shape[3] == 1 and file_format != _META:
-            layers = (nrrd_voxels if file_format == _NRRD else nifti_voxels)(path, shape, dtype, fields)
+        layers = _PAYLOADS[file_format](path, shape, dtype, fields)
         if layers is None:
             layers = sitk.GetArrayFromImage(reader.Execute()).reshape(shape)
     except (RuntimeError, EOFError) as error:
