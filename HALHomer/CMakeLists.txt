@@ -1,5 +1,20 @@
 # To bring both lists up to date: python Packaging/extension.py lists
 set(MODULE_PYTHON_SCRIPTS
+  HALHomer.py
+  HALHomerLib/__init__.py
+  HALHomerLib/calculator.py
+  HALHomerLib/controls.py
+  HALHomerLib/desk.py
+  HALHomerLib/inputs.py
+  HALHomerLib/lists_tab.py
+  HALHomerLib/marking.py
+  HALHomerLib/nodes_tab.py
+  HALHomerLib/panel.py
+  HALHomerLib/pet_loader.py
+  HALHomerLib/results.py
+  HALHomerLib/scans.py
+  HALHomerLib/station_diagram.py
+  HALHomerLib/tumour_tab.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -7,6 +7,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/cli/analyze.py
   nodalstaging/cli/cohort.py
   nodalstaging/cli/cohort_options.py
+  nodalstaging/cli/demo.py
   nodalstaging/cli/main.py
   nodalstaging/cli/measure.py
   nodalstaging/cli/model_calibrate.py
@@ -80,6 +81,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/errors.py
   nodalstaging/files/__init__.py
   nodalstaging/files/names.py
+  nodalstaging/files/number_table.py
   nodalstaging/files/table_output.py
   nodalstaging/files/tables.py
   nodalstaging/files/workbooks.py
@@ -116,6 +118,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/report/__init__.py
   nodalstaging/report/calibration.py
   nodalstaging/report/cells.py
+  nodalstaging/report/demo.py
   nodalstaging/report/evaluation.py
   nodalstaging/report/figures.py
   nodalstaging/report/lung_centres.py
@@ -147,6 +150,8 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/samples/canvas.py
   nodalstaging/samples/chest.py
   nodalstaging/samples/cohort.py
+  nodalstaging/samples/demo.py
+  nodalstaging/samples/demo_files.py
   nodalstaging/samples/demo_model.py
   nodalstaging/samples/lung_cohort.py
   nodalstaging/samples/neck.py
@@ -157,6 +162,11 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/scene/geometry.py
   nodalstaging/scene/heat_map.py
   nodalstaging/scene/imprint.py
+  nodalstaging/scene/lung_marks.py
+  nodalstaging/scene/lung_pet.py
+  nodalstaging/scene/lung_record.py
+  nodalstaging/scene/lung_sample.py
+  nodalstaging/scene/lung_session.py
   nodalstaging/scene/saved_results.py
   nodalstaging/scene/screening.py
   nodalstaging/scene/screening_export.py
@@ -173,6 +183,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/staging/centre_effects.py
   nodalstaging/staging/cohort.py
   nodalstaging/staging/cohort_scores.py
+  nodalstaging/staging/dicom_age.py
   nodalstaging/staging/findings.py
   nodalstaging/staging/lungs.py
   nodalstaging/staging/model.py
@@ -252,6 +263,7 @@ set(MODULE_PYTHON_SCRIPTS
 set(MODULE_PYTHON_RESOURCES
   nodalstaging/py.typed
   nodalstaging/report/report.css
+  nodalstaging/samples/demo_model.onnx
   nodalstaging/staging/published/homer.json
   nodalstaging/staging/published/r-hal.json
   nodalstaging/staging/published/r-homer.json

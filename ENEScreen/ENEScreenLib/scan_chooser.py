@@ -8,13 +8,11 @@ import slicer
 import vtk
 from slicer.i18n import tr as _
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.scans import checked_ct
 from nodalstaging.scene.screening import contours_for
-from nodalstaging.scene.views import SOFT_TISSUE_WINDOW_HU, show_scan
-from nodalstaging.scene.volumes import stored_volume
+from nodalstaging.scene.views import SOFT_TISSUE_WINDOW_HU, red_view, show_scan
+from nodalstaging.scene.volumes import is_ct
 from nodalstaging.scene.watch import Watch
-from nodalstaging.ui.widgets import row
+from nodalstaging.ui.widgets import node_selector, row
 
 
 class ScanChooser:
@@ -26,8 +24,8 @@ class ScanChooser:
         self._follow_timer = qt.QTimer()
         self._follow_timer.setSingleShot(True)
         self._follow_timer.timeout.connect(self._follow)
-        self.scan = _selector("vtkMRMLScalarVolumeNode", _("Choose the CT"))
-        self.contours = _selector("vtkMRMLSegmentationNode", _("New"))
+        self.scan = node_selector("vtkMRMLScalarVolumeNode", _("Choose the CT"))
+        self.contours = node_selector("vtkMRMLSegmentationNode", _("New"))
         self._choice: tuple[Any, Any] = None, None
         self.scan.connect("nodeActivated(vtkMRMLNode*)", self._scan_chosen)
         self.contours.connect("nodeActivated(vtkMRMLNode*)", self._contours_chosen)
@@ -43,7 +41,7 @@ class ScanChooser:
         self._watch.add(scene, (scene.NodeAddedEvent, scene.EndImportEvent, scene.EndCloseEvent), self._soon)
         self._watch.add(scene, (scene.NodeRemovedEvent,), self._drop_removed)
         self._watch.add(scene, (scene.StartCloseEvent,), lambda: self.choose(None, None))
-        self._watch.add(_red_view(), (vtk.vtkCommand.ModifiedEvent,), self._soon)
+        self._watch.add(red_view(scene), (vtk.vtkCommand.ModifiedEvent,), self._soon)
         self._follow()
 
     def exit(self) -> None:
@@ -74,7 +72,7 @@ class ScanChooser:
 
     def _take(self, volume_node: Any) -> None:
         display = volume_node.GetDisplayNode() if volume_node else None
-        if display and display.GetAutoWindowLevel() and _is_ct(volume_node):
+        if display and display.GetAutoWindowLevel() and is_ct(volume_node):
             display.AutoWindowLevelOff()
             display.SetWindowLevel(*SOFT_TISSUE_WINDOW_HU)
         self.choose(volume_node, volume_node and contours_for(volume_node))
@@ -93,37 +91,15 @@ class ScanChooser:
         if scene.IsBatchProcessing():
             self._follow_timer.start(50)
             return
-        view = _red_view()
+        view = red_view(scene)
         background = scene.GetNodeByID(view.GetBackgroundVolumeID() or "") if view else None
         changed, self._background = background is not self._background, background
         volume_node, segmentation_node = (n if n and scene.IsNodePresent(n) else None for n in self._choice)
         another = changed and background not in (None, volume_node) and not background.GetHideFromEditors()
         # An MR or PET may be viewed beside the chosen CT. With none chosen it is taken, and the panel says why not.
-        if another and (volume_node is None or _is_ct(background)):
+        if another and (volume_node is None or is_ct(background)):
             self._take(background)
             return
         if volume_node is not None and segmentation_node is None and not self._contours_by_hand:
             segmentation_node = contours_for(volume_node)
         self.choose(volume_node, volume_node and segmentation_node)
-
-
-def _red_view() -> Any:
-    return slicer.mrmlScene.GetNodeByID("vtkMRMLSliceCompositeNodeRed")
-
-
-def _is_ct(volume_node: Any) -> bool:
-    try:
-        checked_ct(stored_volume(volume_node))
-    except InputError:
-        return False
-    return True
-
-
-def _selector(class_name: str, none_text: str) -> Any:
-    selector = slicer.qMRMLNodeComboBox()
-    selector.nodeTypes = [class_name]
-    selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
-    selector.selectNodeUponCreation = False
-    selector.noneEnabled, selector.noneDisplay = True, none_text
-    selector.setMRMLScene(slicer.mrmlScene)
-    return selector

@@ -36,8 +36,8 @@ def _provide_packages():
 
     wanted = requirements(gpu=False)
     key = hashlib.sha256(repr((wanted, slicer.app.slicerHome)).encode()).hexdigest()[:12]
-    folder = Path(PLAN["cache"], f"{packages_folder().name}-{key}")
-    os.environ[FOLDER_VARIABLE] = str(folder)
+    os.environ[FOLDER_VARIABLE] = str(Path(PLAN["cache"], key))
+    folder = packages_folder()
     folder.parent.mkdir(parents=True, exist_ok=True)
     if not folder.is_dir():
         own = folder.with_name(f"{folder.name}-{os.getpid()}")  # another test run may be doing the same

@@ -121,9 +121,6 @@ def first_try():
     finish(panel)
     return {
         "package": str(Path(nodalstaging.__file__).parent),
-        "icons": {
-            name: Path(slicer.util.modulePath(name)).with_name("Resources").joinpath("Icons", f"{name}.svg").is_file()
-            for name in ("ENEScreen", "HALHomer")
-        },
+        "icons": {name: not slicer.util.getModule(name).icon.pixmap(32).isNull() for name in ("ENEScreen", "HALHomer")},
         "results": sum(result is not None for result in results(panel)),
     }

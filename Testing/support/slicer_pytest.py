@@ -14,7 +14,7 @@ import pytest
 import qt
 import slicer
 
-from nodalstaging.ui.packages_folder import FOLDER_VARIABLE
+from nodalstaging.ui.packages_folder import FOLDER_VARIABLE, packages_folder
 from nodalstaging.ui.worker import stop_all_workers
 from support import gui
 from support.commands import Outcome, shared_data_folder
@@ -114,7 +114,7 @@ def without_packages(monkeypatch, tmp_path):
     """Slicer as it comes: no ONNX Runtime, Matplotlib or scikit-learn. Gives the folder they would go to."""
     stop_all_workers()
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "add-on packages"))
-    yield tmp_path / "add-on packages"
+    yield packages_folder()
     stop_all_workers()
 
 

@@ -16,6 +16,11 @@ def nodes_of_class(scene: Any, class_name: str) -> list[Any]:
     return [scene.GetNthNodeByClass(index, class_name) for index in range(scene.GetNumberOfNodesByClass(class_name))]
 
 
+def red_view(scene: Any) -> Any:
+    """The red slice view's composite node, which says what it shows."""
+    return scene.GetNodeByID("vtkMRMLSliceCompositeNodeRed")
+
+
 def show_scan(volume_node: Any, window_hu: tuple[float, float] | None = SOFT_TISSUE_WINDOW_HU) -> None:
     """Make it the background of every slice view. With no window, it keeps the one it has."""
     volume_node.CreateDefaultDisplayNodes()

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from nodalstaging.errors import InputError
 from nodalstaging.imaging.grids import box_around
+from nodalstaging.imaging.hounsfield import check_hounsfield
 from nodalstaging.imaging.volume import ScanFacts, Volume
 from nodalstaging.scene.geometry import FLIP, Placement, fill_image, image_volume, vtk_matrix
 from nodalstaging.worker.scan_part import ScanPart
@@ -29,6 +30,14 @@ def stored_volume(volume_node: Any) -> Volume:
     ijk_to_ras = vtk.vtkMatrix4x4()
     volume_node.GetIJKToRASMatrix(ijk_to_ras)
     return replace(image_volume(image, ijk_to_ras), facts=_facts(volume_node))
+
+
+def is_ct(volume_node: Any) -> bool:
+    try:
+        check_hounsfield(stored_volume(volume_node))
+    except InputError:
+        return False
+    return True
 
 
 def read_volume(volume_node: Any) -> Volume:

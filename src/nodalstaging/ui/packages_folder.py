@@ -17,7 +17,6 @@ def data_folder() -> Path:
 
 def packages_folder() -> Path:
     """One for each Slicer version, as they are chosen to fit the packages that it bundles."""
-    if chosen := os.environ.get(FOLDER_VARIABLE):
-        return Path(chosen)
+    parent = Path(os.environ.get(FOLDER_VARIABLE) or data_folder())
     version = f"{slicer.app.majorVersion}.{slicer.app.minorVersion}"
-    return data_folder() / f"slicer-{version}-{sys.implementation.cache_tag}"
+    return parent / f"slicer-{version}-{sys.implementation.cache_tag}"

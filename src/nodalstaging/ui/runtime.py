@@ -60,7 +60,7 @@ class InstallDialog(qt.QDialog):
         self.decline_button = button(_("Not now"), self.reject)
         explanation = _(
             "Screening, reports and .xlsx tables need packages that Slicer does not include: ONNX Runtime, ONNX, "
-            "h5py, Matplotlib, scikit-learn, statsmodels and calamine. The download from PyPI is about 110 MB. "
+            "h5py, Matplotlib, scikit-learn, statsmodels and file readers. The download from PyPI is about 110 MB. "
             "None of Slicer's own packages is changed, and no restart is needed."
         )
         buttons = row(self.download_button, self.folder_button, self.decline_button)

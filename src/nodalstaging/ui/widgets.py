@@ -65,6 +65,16 @@ def column(*widgets: Any, holder: Any = None) -> Any:
     return holder
 
 
+def node_selector(class_name: str, none_text: str) -> Any:
+    selector = slicer.qMRMLNodeComboBox()
+    selector.nodeTypes = [class_name]
+    selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
+    selector.selectNodeUponCreation = False
+    selector.noneEnabled, selector.noneDisplay = True, none_text
+    selector.setMRMLScene(slicer.mrmlScene)
+    return selector
+
+
 def choose_file(title: str, name_filter: str = "") -> Path | None:
     chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, "", name_filter)
     return Path(chosen) if chosen else None

@@ -13,7 +13,9 @@ REQUIREMENTS = {
     "onnx": "onnx>=1.17",
     "h5py": "h5py>=3.11",
     "matplotlib": "matplotlib>=3.9",
-    "python_calamine": "python-calamine>=0.3",
+    "python_calamine": "python-calamine>=0.12",
+    "openpyxl": "openpyxl>=3.1",
+    "deflate": "deflate>=0.9",
     "sklearn": "scikit-learn>=1.5",
     "statsmodels": "statsmodels>=0.14",
 }

@@ -1,0 +1,131 @@
+"""The half of the panel benchmark that runs inside Slicer."""
+
+import importlib
+import statistics
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import slicer
+
+from benchmark.timing import Figure, median_seconds
+from nodalstaging.ene.inputs import network_inputs
+from nodalstaging.ene.preparation import prepare_node
+from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.scene import segments, volumes
+from nodalstaging.ui.packages_folder import packages_folder
+from support import gui, screen_tab
+
+USUAL = "Slicer's segment export and the layer-for-layer export, with no heat map"
+
+
+def measure(folder, model, cases):
+    figures = [Figure("Importing both modules at Slicer's start", import_seconds(), at_most=0.05)]
+    start = time.perf_counter()
+    panel = screen_tab.open_tab()
+    figures.append(Figure("Opening ENEScreen for the first time", time.perf_counter() - start))
+    loading = timed(lambda: panel.screening.model.choose(Path(model)), lambda: panel.screening.model.loaded)
+    figures.append(Figure("Loading the model, in the worker", loading[0]))
+    figures.append(Figure("Longest handler while it loads", loading[1], at_most=0.05))
+    usual = usual_way(model)
+    for index, case in enumerate(cases):
+        load(panel, folder, index, index)
+        figures += one_node(panel, case, usual)
+    load(panel, folder, 2, "many")
+    total, handler, _painting = timed(panel.screen_all_button.click, lambda: done(panel))
+    figures.append(
+        Figure("Screen all, 20 nodes", total, "s", USUAL, median_seconds(lambda: usual(panel), repeats=1)[0])
+    )
+    figures.append(Figure("Longest handler, 20 nodes", handler, at_most=0.05))
+    return [asdict(figure) for figure in (*figures, *worker_memory(panel))]
+
+
+def import_seconds():
+    """As at the start, with none of our code imported yet."""
+    ours = ("ENEScreen", "HALHomer", "nodalstaging")
+    held = {name: sys.modules.pop(name) for name in list(sys.modules) if name.startswith(ours)}
+    start = time.perf_counter()
+    for name in ours[:2]:
+        importlib.import_module(name)
+    seconds = time.perf_counter() - start
+    sys.modules.update(held)
+    return seconds
+
+
+def load(panel, folder, scan, nodes):
+    slicer.mrmlScene.Clear()
+    slicer.util.loadVolume(f"{folder}/{scan}.mha")
+    slicer.util.loadSegmentation(f"{folder}/{nodes}.seg.nrrd")
+    gui.wait_until(lambda: panel.screening.rows)
+    gui.click_cell(panel.table.widget, 0)
+    gui.settle(0.3)
+
+
+def done(panel):
+    current = all(row.saved for row in panel.screening.rows)
+    return current and not panel.screening.runs.busy and panel.heat_map.overlay.visible
+
+
+def timed(action, condition):
+    """Seconds until the condition holds, of the longest turn of the event loop, and of then painting the views."""
+    with slicer.util.RenderBlocker():
+        start = time.perf_counter()
+        action()
+        longest = time.perf_counter() - start
+        while True:
+            turn = time.perf_counter()
+            slicer.app.processEvents()
+            longest = max(longest, time.perf_counter() - turn)
+            if condition():
+                break
+            time.sleep(0.003)
+        end = time.perf_counter()
+    slicer.util.forceRenderAllViews()
+    return end - start, longest, time.perf_counter() - end
+
+
+def one_node(panel, case, usual):
+    contours, row = panel.screening.segmentation_node, panel.screening.rows[0]
+    runs = []
+    for repeat in range(7):
+        voxels = row.node.mask.voxels.copy()
+        voxels[tuple(axis[repeat] for axis in voxels.nonzero())] = False
+        segments.set_segment_mask(contours, row.segment_id, Volume(voxels, row.node.mask.affine))
+        gui.settle(0.2)
+        runs.append(timed(panel.screen_button.click, lambda: done(panel)))
+    total, handler, painting = map(statistics.median, zip(*runs, strict=True))
+    (baseline,) = median_seconds(lambda: usual(panel), repeats=3)
+    yield Figure(f"Click to overlay, {case}", total, "s", USUAL, baseline, 0.25 if "typical" in case else None)
+    yield Figure(f"Longest handler, {case}", handler, at_most=0.05)
+    if "107" in case:
+        yield Figure("Then painting four views", painting)
+
+
+def usual_way(model):
+    sys.path.append(str(packages_folder()))
+    from nodalstaging.ene.engine import runtime
+
+    options = runtime.onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = runtime.Session(model, options, ["CPUExecutionProvider"])
+
+    def screen(panel):
+        volume_node, contours = panel.screening.volume_node, panel.screening.segmentation_node
+        ct = volumes.read_volume(volume_node)
+        for segment_id in segments.segment_names(contours):
+            mask = slicer.util.arrayFromSegmentBinaryLabelmap(contours, segment_id, volume_node)
+            inputs = network_inputs(prepare_node(ct, Node("", Volume(mask, ct.affine))).region)
+            session.run(None, {"box": inputs.box[None, None], "small": inputs.small[None, None]})
+
+    return screen
+
+
+def worker_memory(panel):
+    if sys.platform == "linux":
+        heard = []
+        panel.screening.worker.run("os:getpid", on_result=heard.append, on_refusal=heard.append)
+        status = Path(f"/proc/{gui.wait_until(lambda: heard)[0]}/status").read_text()
+        yield Figure(
+            "The worker's peak memory", int(status.split("VmHWM:")[1].split()[0]) * 1.024e-3, "MB", at_most=800
+        )

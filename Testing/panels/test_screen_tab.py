@@ -1,0 +1,384 @@
+import csv
+import dataclasses
+
+import numpy as np
+import pytest
+import qt
+import slicer
+
+from nodalstaging.imaging.grids import corners_lps
+from nodalstaging.imaging.nodes import write_nodes
+from nodalstaging.imaging.scans import write_volume
+from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.scene import segments, views, volumes
+from nodalstaging.scene.geometry import flipped
+from support import gui, mrml, screen_tab
+from support.screen_tab import finish, load_case, neck, patients_ct, results, states, table_text
+
+
+@pytest.fixture(scope="session")
+def narrow_model(tmp_path_factory):
+    return screen_tab.write_model(tmp_path_factory.mktemp("model") / "modèle narrow.onnx")
+
+
+@pytest.fixture
+def panel(narrow_model):
+    panel = screen_tab.open_tab()
+    own = panel.screening.model.own
+    if own is None or own.path != narrow_model:
+        screen_tab.choose_model(panel, narrow_model)
+    yield panel
+    panel.live_box.setChecked(False)
+    panel.contour_editor.stroke.deactivate()
+    panel.contour_editor.section.collapsed = True
+
+
+def screen_all(panel):
+    gui.click(panel.screen_all_button)
+    finish(panel)
+    return results(panel)
+
+
+def edge_of(index=0):
+    return screen_tab.line_across(neck().nodes[index].node.mask)[1]
+
+
+def slice_views():
+    return [slicer.app.layoutManager().sliceWidget(name) for name in ("Red", "Green", "Yellow")]
+
+
+def overlay_shown(panel):
+    gui.settle()
+    return panel.heat_map.overlay.visible
+
+
+def test_every_node_gets_the_command_lines_numbers(panel, narrow_model, cli, tmp_path):
+    write_volume(patients_ct(), tmp_path / "ct.nrrd")
+    write_nodes([each.node for each in neck().nodes], tmp_path / "nodes.seg.nrrd")
+    slicer.util.loadVolume(str(tmp_path / "ct.nrrd"))
+    slicer.util.loadSegmentation(str(tmp_path / "nodes.seg.nrrd"))
+    gui.settle(0.1)
+    found = screen_all(panel)
+    gui.click(panel.stability_button)
+    finish(panel)
+    command = ["screen", tmp_path / "ct.nrrd", tmp_path / "nodes.seg.nrrd", "--model", narrow_model, "--stability"]
+    expected = cli(*command, "--json").json["nodes"]
+    for result, wanted, cells in zip(found, expected, table_text(panel), strict=True):
+        for key in ("p_ene", "p_metastasis", "short_axis_mm", "volume_ml"):
+            assert getattr(result, key) == pytest.approx(wanted[key], abs=1e-5)
+        assert cells[:3] == [wanted["name"], f"{wanted['short_axis_mm']:.1f} mm", f"{wanted['p_ene']:.2f}"]
+    spread = expected[0]["stability"]
+    assert panel.card.bar.span == pytest.approx((spread["lowest"], spread["highest"]), abs=1e-5)
+    text = gui.shown_text(panel.widget)
+    for words in ("uncalibrated", "authors' later choice", "of 2 screened nodes", "in 20 contour and noise trials"):
+        assert words in text
+
+
+def test_the_population_and_accuracy_are_one_click_away(panel):
+    assert "0.65" not in gui.shown_text(panel.widget)
+    gui.click(panel.model_panel.about, qt.QPoint(10, 8))
+    text = gui.shown_text(panel.widget)
+    panel.model_panel.about.collapsed = True
+    assert all(words in text for words in ("contrast-enhanced CT only", "0.65 on those of 20 mm", "Runs on the"))
+
+
+def test_a_stroke_goes_straight_on_to_the_result(panel):
+    views.show_scan(volumes.add_volume(slicer.mrmlScene, patients_ct(), "CT"))
+    slicer.util.resetSliceViews()
+    gui.click(panel.contour_editor.stroke.draw_button)
+    gui.drag_on_slice(*screen_tab.line_across(neck().nodes[0].node.mask))
+    finish(panel)
+    assert states(panel) == ["CURRENT"]
+    assert overlay_shown(panel)
+    gui.click(panel.contour_editor.stroke.undo_button)
+    assert states(panel) == []
+    assert not overlay_shown(panel)
+
+
+def test_a_row_jumps_to_its_node_where_the_overlay_is_coloured_in_all_three_planes(panel):
+    load_case()
+    screen_all(panel)
+    gui.click_cell(panel.table.widget, 1)
+    centre = views.centre_lps(neck().nodes[1].node.mask)
+    for view in slice_views():
+        assert np.allclose(slicer.util.arrayFromVTKMatrix(view.mrmlSliceNode().GetSliceToRAS())[:3, 3], flipped(centre))
+    assert panel.card.name.text == neck().nodes[1].node.name
+    heat = results(panel)[1].heat_map
+    views.jump_to(slicer.mrmlScene, heat.to_lps(np.unravel_index(heat.voxels.argmax(), heat.voxels.shape)[::-1]))
+
+    def colourfulness(view):
+        blend = view.sliceLogic().GetImageDataConnection().GetProducer()
+        blend.Update()
+        image = blend.GetOutput()
+        width, height, _ = image.GetDimensions()
+        places = (width // 2, height // 2), (2, 2)
+        return [np.ptp([image.GetScalarComponentAsFloat(*xy, 0, channel) for channel in range(3)]) for xy in places]
+
+    assert all(hot > 20 and cold == 0 for hot, cold in map(colourfulness, slice_views()))
+    gui.click(panel.heat_map.switch)
+    assert all(colourfulness(view) == [0, 0] for view in slice_views())
+    gui.click(panel.heat_map.switch)
+
+
+def test_painting_makes_that_node_stale_at_once_and_undoing_it_brings_the_result_back(panel):
+    load_case()
+    before = screen_all(panel)
+    screen_tab.paint_at(panel, edge_of())
+    assert states(panel) == ["STALE", "CURRENT"]
+    assert table_text(panel)[0][1:] == ["", "", "stale"]
+    assert panel.card.bar.probability is None
+    assert "Not counted" in panel.summary.text
+    gui.screenshot("screen-editing")
+    panel.contour_editor.editor.undo()
+    assert results(panel) == before
+
+
+def change_voxels(volume_node, _contours):
+    slicer.util.arrayFromVolume(volume_node)[:] += 1
+    slicer.util.arrayFromVolumeModified(volume_node)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        change_voxels,
+        lambda volume_node, _contours: mrml.shift(volume_node, [0.1, 0, 0]),
+        lambda _volume_node, contours: mrml.shift(contours, [0, 1, 0]),
+        lambda volume_node, _contours: volume_node.SetSpacing(0.81, 0.8, 2.5),
+    ],
+)
+def test_changing_or_moving_the_scan_makes_results_stale(panel, change):
+    case = load_case()
+    screen_all(panel)
+    change(*case)
+    assert states(panel) == ["STALE", "STALE"]
+    assert not overlay_shown(panel)
+
+
+def test_another_model_or_temperature_makes_results_stale_and_never_changes_a_call(panel):
+    load_case()
+    before = screen_all(panel)
+    model_panel = panel.model_panel
+    model_panel.settings.collapsed = False
+    gui.type_text(model_panel.temperature, "2,5")
+    gui.click(model_panel.temperature_button)
+    assert "needs its source" in panel.messages.text
+    gui.type_text(model_panel.source, "our audit")
+    gui.click(model_panel.temperature_button)
+    gui.wait_until(lambda: not panel.task_bar.running)
+    assert states(panel) == ["STALE", "STALE"]
+    finish(panel)
+    assert states(panel) == ["STALE", "STALE"]
+    for old, new in zip(before, screen_all(panel), strict=True):
+        assert new.p_ene == pytest.approx(1 / (1 + np.exp(-old.ene_logit / 2.5)))
+        assert (new.ene_call, new.calibrated) == (old.ene_call, True)
+    gui.screenshot("screen-settings", themes=("light", "dark"))
+    model_panel.settings.collapsed = True
+
+
+def test_loading_another_patient_shows_none_of_the_first_ones_results(panel):
+    first, _contours = load_case()
+    before = screen_all(panel)
+    views.show_scan(volumes.add_volume(slicer.mrmlScene, patients_ct(4), "Second CT"))
+    gui.settle(0.05)
+    assert (table_text(panel), overlay_shown(panel)) == ([], False)
+    views.show_scan(first)
+    gui.settle(0.05)
+    assert results(panel) == before
+
+
+def test_live_mode_answers_only_for_the_newest_contour(panel):
+    _ct, contours = load_case(nodes=[neck().nodes[0].node])
+    gui.click(panel.live_box)
+    gui.wait_until(lambda: states(panel) == ["CURRENT"])
+    (segment_id,) = segments.segment_names(contours)
+    centre, shown = views.centre_lps(neck().nodes[0].node.mask), set()
+    for radius_mm in (5, 6, 7):
+        mask = mrml.ball(volumes.volume_around(_ct, centre, 9), centre, radius_mm)
+        segments.set_segment_mask(contours, segment_id, mask)
+        gui.wait_until(lambda: (shown.update(results(panel)), panel.screening.runs.busy)[1])
+    gui.wait_until(lambda: states(panel) == ["CURRENT"])
+    assert shown <= {None, *results(panel)} or {each.short_axis_mm for each in shown if each} <= {10, 12}
+    assert results(panel)[0].short_axis_mm == pytest.approx(14, abs=1)
+
+
+def test_an_answer_that_arrives_after_an_edit_is_not_shown(panel):
+    _ct, contours = load_case()
+    panel.screen_button.click()
+    segments.set_segment_mask(contours, panel.selected, neck().nodes[1].node.mask)
+    finish(panel)
+    assert results(panel) == [None, None]
+
+
+@pytest.mark.parametrize("interruption", ["cancel", "delete node", "delete CT", "close scene", "leave module"])
+def test_a_run_can_be_interrupted_and_the_panel_still_works(panel, interruption):
+    volume_node, contours = load_case()
+    panel.screen_all_button.click()
+    panel.screening.update_now()
+    {
+        "cancel": panel.run_bar.cancel_button.click,
+        "delete node": lambda: contours.RemoveSegment(panel.selected),
+        "delete CT": lambda: slicer.mrmlScene.RemoveNode(volume_node),
+        "close scene": slicer.mrmlScene.Clear,
+        "leave module": lambda: slicer.util.selectModule("Data"),
+    }[interruption]()
+    finish(panel)
+    assert [state for state in states(panel) if state != "UNSCREENED"] == ["CURRENT"] * (interruption == "delete node")
+    slicer.mrmlScene.Clear()
+    screen_tab.open_tab()
+    load_case()
+    assert all(screen_all(panel))
+
+
+def test_bad_contours_get_a_reason_and_no_number_and_separate_nodes_can_be_split(panel):
+    ct, centre = patients_ct(), views.centre_lps(neck().nodes[0].node.mask)
+    near = ct.crop(volumes.box_around(ct, [centre - 30, centre + 30]))
+    pair = Volume(
+        mrml.ball(near, centre, 6).voxels | mrml.ball(near, centre + np.array([0, 18, 0]), 5).voxels, near.affine
+    )
+    specked = Volume(mrml.ball(near, centre, 6).voxels | mrml.ball(near, centre + 12, 1.5).voxels, near.affine)
+    far = Volume(np.ones((4, 4, 4), bool), np.array([[1, 0, 0, 900], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]]))
+    _ct, contours = load_case(nodes=[Node("<b>pair</b>", pair), Node("far", far), Node("specked", specked)])
+    segments.add_segment(contours, "empty")
+    screen_all(panel)
+    assert states(panel) == ["REFUSED", "REFUSED", "CURRENT", "EMPTY"]
+    for row, words in enumerate(["2 separate parts", "outside the scan", "was left out", "No contour yet"]):
+        gui.click_cell(panel.table.widget, row)
+        assert words in gui.shown_text(panel.card.widget)
+    gui.click_cell(panel.table.widget, 0)
+    gui.screenshot("screen-refusal")
+    gui.click(panel.card.split_button)
+    finish(panel)
+    assert states(panel) == ["CURRENT", "REFUSED", "CURRENT", "EMPTY", "CURRENT"]
+
+
+def test_an_image_that_is_not_ct_is_refused(panel):
+    load_case(dataclasses.replace(patients_ct(), voxels=patients_ct().voxels + 1024))
+    gui.click(panel.screen_all_button)
+    assert "Hounsfield" in panel.scan_message.text
+    assert not panel.screening.runs.busy
+    assert table_text(panel) == []
+
+
+def test_a_damaged_model_gives_no_number_and_is_not_remembered(panel, narrow_model, tmp_path):
+    from ENEScreenLib import settings
+
+    load_case()
+    screen_all(panel)
+    (tmp_path / "cut.onnx").write_bytes(narrow_model.read_bytes()[:5000])
+    screen_tab.choose_model(panel, tmp_path / "cut.onnx")
+    assert "damaged" in gui.shown_text(panel.widget)
+    assert screen_all(panel) == [None, None]
+    assert settings.model_path() == narrow_model
+
+
+@pytest.mark.parametrize("kind", ["linear", "non-linear"])
+def test_scan_and_contours_moved_together_give_the_same_answer(panel, kind):
+    case = load_case()
+    before = screen_all(panel)
+    corners = corners_lps(patients_ct())
+    for mrml_node in case:
+        if kind == "linear":
+            mrml.shift(mrml_node, [11.3, -7.7, 21.1])
+        else:
+            mrml.warp(mrml_node, corners, corners + np.array([8, -4, 5]))
+    assert [each.p_ene for each in screen_all(panel)] == pytest.approx([each.p_ene for each in before], abs=1e-3)
+
+
+def test_a_node_that_is_only_a_surface_is_screened(panel):
+    views.show_scan(volumes.add_volume(slicer.mrmlScene, patients_ct(), "CT"))
+    surface = mrml.sphere_surface(slicer.mrmlScene, neck().nodes[0].centre_lps_mm, 8)
+    gui.settle(0.05)
+    (result,) = screen_all(panel)
+    assert result.short_axis_mm == pytest.approx(16, abs=1)
+    assert surface.GetSegmentation().GetSourceRepresentationName() == "Closed surface"
+
+
+def test_results_are_saved_and_reopened_with_the_scene(panel, tmp_path):
+    ct = patients_ct()
+    left_handed = ct.affine @ np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, len(ct.voxels) - 1], [0, 0, 0, 1]])
+    _ct, contours = load_case(Volume(ct.voxels[::-1], left_handed))
+    contours.GetSegmentation().GetNthSegment(0).SetName('IIa; "é": 50%')
+    before = screen_all(panel)
+    segments.set_segment_mask(contours, panel.screening.rows[1].segment_id, neck().nodes[0].node.mask)
+    assert slicer.util.saveScene(str(tmp_path / "case.mrb"))
+    slicer.mrmlScene.Clear()
+    assert (states(panel), overlay_shown(panel)) == ([], False)
+    slicer.util.loadScene(str(tmp_path / "case.mrb"))
+    gui.wait_until(lambda: states(panel), 10)
+    assert results(panel) == [before[0], None]
+    assert overlay_shown(panel)
+    assert np.allclose(results(panel)[0].heat_map.voxels, before[0].heat_map.voxels, atol=1 / 255)
+
+
+def test_exports_name_the_node_that_has_no_result(panel, tmp_path):
+    load_case()
+    panel.table.widget.item(0, 0).setText("=1+1")
+    gui.click(panel.screen_button)
+    finish(panel)
+    with gui.answering(tmp_path / "résultats"):
+        gui.click(panel.export_button)
+    first, second = csv.DictReader((tmp_path / "résultats.csv").read_text("utf-8-sig").splitlines())
+    assert (first["name"], float(first["p_ene"])) == ("'=1+1", results(panel)[0].p_ene)
+    assert (second["p_ene"], second["error"]) == ("", "Not screened.")
+    gui.click(panel.copy_button)
+    text = slicer.app.clipboard().text()
+    assert results(panel)[0].summary in text
+    assert f"lack of a current result: {neck().nodes[1].node.name}" in text
+
+
+def test_adding_painting_and_deleting_a_node(panel):
+    load_case(nodes=[])
+    gui.click(panel.add_button)
+    assert table_text(panel) == [["Node 1", "", "", "no contour"]]
+    screen_tab.paint_at(panel, views.centre_lps(neck().nodes[0].node.mask))
+    assert states(panel) == ["UNSCREENED"]
+    with gui.answering("Cancel"):
+        gui.click(panel.remove_button)
+    assert states(panel) == ["UNSCREENED"]
+    with gui.answering("Delete"):
+        gui.click(panel.remove_button)
+    assert states(panel) == []
+
+
+def test_a_model_that_needs_hpv_status_asks_for_it_for_each_patient(panel, tmp_path):
+    load_case()
+    screen_tab.choose_model(
+        panel, screen_tab.write_model(tmp_path / "hpv.onnx", "write_narrow_model(path, uses_hpv=True)")
+    )
+    assert screen_all(panel) == [None, None]
+    assert "HPV" in panel.messages.text
+    gui.choose(panel.hpv, "Positive")
+    assert [result.hpv for result in screen_all(panel)] == [True, True]
+    gui.choose(panel.hpv, "Negative")
+    assert states(panel) == ["STALE", "STALE"]
+    load_case(patients_ct(4))
+    assert panel.hpv.currentIndex == 0
+
+
+def test_an_open_reading_pack_switches_screening_off(panel):
+    tabs = slicer.util.getModuleWidget("ENEScreen").tabs
+    load_case()
+    screen_all(panel)
+    tabs.set_blinded(True)
+    try:
+        tabs.widget.setCurrentIndex(0)
+        panel.messages.guarded(panel.screening.screen_all)()
+        assert "reading pack" in panel.messages.text
+        assert not panel.widget.isVisible()
+        assert (states(panel), overlay_shown(panel)) == ([], False)
+    finally:
+        tabs.set_blinded(False)
+
+
+def test_the_panel_fits_450_pixels(panel):
+    load_case(nodes=[dataclasses.replace(neck().nodes[0].node, name="W" * 200)])
+    screen_all(panel)
+    sections = panel.model_panel.about, panel.model_panel.settings, panel.contour_editor.section
+    for section in sections:
+        section.collapsed = False
+    gui.settle()
+    width = panel.widget.minimumSizeHint.width()
+    for section in sections:
+        section.collapsed = True
+    assert width <= gui.PANEL_WIDTH_PX - 30  # which leaves room for the scroll bar
