@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
-from nodalstaging.files.table_output import write_csv
+from nodalstaging.files.number_table import write_number_table
 from nodalstaging.files.writing import refuse_overwriting
 from nodalstaging.staging.cohort import COLUMNS, Cohort, read_cohort
 from nodalstaging.staging.model import StagingModel
@@ -16,7 +15,8 @@ from nodalstaging.staging.negative_ebus import assumed_sensitivities, post_test_
 from nodalstaging.staging.patient import PET_GROUPS
 from nodalstaging.staging.prediction import POST_TEST_COLUMNS, probability_columns
 
-_PLACES = 8
+_TEXT_COLUMNS = (*COLUMNS[2:], "note", "error")
+_NO_POST_TEST = "No post-test figure: HOMER's N2|3 reaches the sensitivity."
 _ERRORS_SHOWN = 5
 
 
@@ -40,23 +40,21 @@ def score_table(
     refuse_overwriting(out, inputs)
     models = with_added_models(model_paths)
     cohort = read_cohort(table)
-    columns = {"id": cohort.ids}
-    for name, values in _good_rows(cohort, models, sensitivity).items():
-        cells = np.full(len(cohort.ids), None)
-        cells[cohort.good] = values
-        columns[name] = cells.tolist()
-    columns["error"] = [cohort.errors.get(place) for place in range(len(cohort.ids))]
-    write_csv(
-        out,
-        list(columns),
-        (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)),
-        inputs,
-    )
+    scores = _scores(cohort, models, sensitivity)
+    numbers = np.full((len(cohort.ids), len(scores)), np.nan)
+    numbers[cohort.good] = np.column_stack(list(scores.values()))
+    texts = {place: ("",) * (len(_TEXT_COLUMNS) - 1) + (error,) for place, error in cohort.errors.items()}
+    notes = np.where(scores["homer_n23"] >= scores["ebus_sensitivity"], 1, 0).tolist()
+    as_read = [[(k.histology, k.location, k.ct, k.pet, note, "") for note in ("", _NO_POST_TEST)] for k in cohort.kinds]
+    for place, kind, note in zip(cohort.good.tolist(), cohort.kind_of.tolist(), notes, strict=True):
+        texts[place] = as_read[kind][note]
+    in_order = [texts[place] for place in range(len(cohort.ids))]
+    write_number_table(out, ["id", *scores, *_TEXT_COLUMNS], cohort.ids, numbers, in_order, inputs)
     errors = tuple(cohort.errors.values())
     return ScoredTable(len(cohort.ids), len(errors), errors[:_ERRORS_SHOWN], "ebus" in cohort.table)
 
 
-def _good_rows(cohort: Cohort, models: Sequence[StagingModel], sensitivity: float | None) -> dict[str, np.ndarray]:
+def _scores(cohort: Cohort, models: Sequence[StagingModel], sensitivity: float | None) -> dict[str, np.ndarray]:
     terms = cohort.terms
     numbers = probability_columns({model.key: model.predict(terms) for model in models})
     p_n23 = numbers["homer_n23"]
@@ -67,9 +65,4 @@ def _good_rows(cohort: Cohort, models: Sequence[StagingModel], sensitivity: floa
         return np.where(p_n23 < assumed, post_test_probability(p_n23, assumed), np.nan)
 
     numbers |= dict(zip(POST_TEST_COLUMNS, (at(chosen), chosen, at(highest), at(lowest)), strict=True))
-    numbers["age"] = cohort.ages_years
-    return {
-        **{name: np.where(np.isnan(values), np.array(None), values.round(_PLACES)) for name, values in numbers.items()},
-        **{name: cohort.each(attrgetter(name)) for name in COLUMNS[2:]},
-        "note": np.where(p_n23 >= chosen, "No post-test figure: HOMER's N2|3 reaches the sensitivity.", np.array(None)),
-    }
+    return numbers | {"age": cohort.ages_years}

@@ -1,4 +1,4 @@
-"""Age, histology, location and N stage as people write them."""
+"""The models' inputs as people write them."""
 
 import re
 import unicodedata
@@ -8,6 +8,7 @@ from typing import Any
 
 from nodalstaging.errors import InputError
 from nodalstaging.files.tables import plain
+from nodalstaging.staging.negative_ebus import checked_sensitivity
 from nodalstaging.staging.patient import HISTOLOGIES, LOCATIONS, checked_age
 
 _HISTOLOGY_WORDS = {
@@ -27,6 +28,7 @@ _LOCATION_OF = {
     **dict.fromkeys(("peripheral", "p", "periph", "outertwothirds", "outer23"), "peripheral"),
 }
 _AGE = re.compile(r"\s*([+-]?\d+(?:[.,]\d*)?)\s*(?:y|yrs?|years?)?\s*", re.IGNORECASE)  # DICOM writes 070Y
+_FRACTION = re.compile(r"\s*(\d+[.,]?\d*|[.,]\d+)\s*(%?)\s*")
 _ONE_STAGE = re.compile(r"c?n?(?:([0-3])(?:[.,]0+)?|(2)[ab])")
 _STAGE_GROUP = re.compile(r"c?n?([02])(?:[|/\-\N{EN DASH}]|or)c?n?([13])")
 
@@ -36,6 +38,12 @@ def read_age(text: str) -> float:
     if not (years := _AGE.fullmatch(text)):
         raise InputError(f"'{text}' is not an age. Write the age in years, in digits.")
     return checked_age(float(years[1].replace(",", ".")))
+
+
+def read_sensitivity(text: str) -> float:
+    if not (number := _FRACTION.fullmatch(text)):
+        raise InputError(f"'{text}' is not a sensitivity. Write a fraction such as 0.89, or 89%.")
+    return checked_sensitivity(float(number[1].replace(",", ".")) / (100 if number[2] else 1))
 
 
 def read_histology(text: str) -> str:

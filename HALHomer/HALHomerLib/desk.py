@@ -1,0 +1,111 @@
+"""What the panel's parts share: the open case, the models, and the background work that keeps them current."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+
+from nodalstaging.errors import InputError
+from nodalstaging.scene.lung_session import LungSession
+from nodalstaging.staging.assessment import Assessment
+from nodalstaging.staging.model_file import published_models, with_added_models
+from nodalstaging.ui.widgets import JobBar, MessageLine
+from nodalstaging.ui.worker import Job, Worker
+
+_MODELS_SETTING = "HALHomer/ModelPaths"
+_QUIET_MS = 40  # a brush or a dragged ruler fires many events; measure when they pause
+
+
+class Desk:
+    def __init__(self, show: Callable[[Assessment], object]) -> None:
+        self._show = show
+        self.messages = MessageLine()
+        self.job_bar = JobBar(self.messages)
+        self.worker = Worker()
+        self.models = published_models()
+        self.model_paths: list[Path] = []
+        self._measurer = Worker()  # its own, so that a long report never holds up a measurement
+        self._job: Job | None = None
+        self._asked_edition = -1
+        self._refresh_timer = _timer(self.messages.guarded(self.refresh, dismiss=False))
+        self._measure_timer = _timer(self.messages.guarded(self._measure, dismiss=False))
+        self.session = LungSession(slicer.mrmlScene, self.changed)
+
+    def changed(self) -> None:
+        self._refresh_timer.start(0)
+
+    def refresh(self) -> None:
+        if slicer.mrmlScene.IsBatchProcessing():
+            self._refresh_timer.start(50)
+            return
+        try:
+            self.session.update()
+        finally:
+            if self.session.measuring and self._asked_edition != self.session.edition:
+                self._measure_timer.start(_QUIET_MS)
+            self._show(self.session.assessment(self.models))
+
+    def assessment(self) -> Assessment:
+        """As of this moment, for a decision or an export."""
+        self.session.update()
+        return self.session.assessment(self.models)
+
+    def for_this_case(self, then: Callable[[Any], object]) -> Callable[[Any], None]:
+        """A callback for background work, which does nothing if another case has been opened meanwhile."""
+        record = self.session.record
+
+        def deliver(result: Any) -> None:
+            self.session.update()
+            if self.session.record is record:
+                then(result)
+
+        return deliver
+
+    def warm_up(self) -> None:
+        self._measurer.run("nodalstaging.staging.findings:warm_up", on_refusal=self.messages.show_error)
+
+    def use_models(self, paths: list[Path]) -> None:
+        self.models, self.model_paths = with_added_models(paths), paths
+        qt.QSettings().setValue(_MODELS_SETTING, "\n".join(map(str, paths)))
+        self.changed()
+
+    def use_remembered_models(self) -> None:
+        """One that cannot be read, as on a share that is offline, is left out for today and stays remembered."""
+        for path in map(Path, str(qt.QSettings().value(_MODELS_SETTING) or "").splitlines()):
+            try:
+                self.models = with_added_models([*self.model_paths, path])
+                self.model_paths.append(path)
+            except InputError as refusal:
+                self.messages.show_error(refusal)
+
+    def close(self) -> None:
+        self.session.close()
+        for stop in (self._refresh_timer.stop, self._measure_timer.stop, self.worker.stop, self._measurer.stop):
+            stop()
+
+    def _measure(self) -> None:
+        session = self.session
+        if slicer.mrmlScene.IsBatchProcessing():
+            self.changed()
+            return
+        session.update()
+        if not session.measuring or self._asked_edition == session.edition:
+            return
+        if self._job:
+            self._job.cancel()
+        self._asked_edition = edition = session.edition
+        self._job = self._measurer.run(
+            "nodalstaging.staging.findings:read_images",
+            {"marked": session.marked()},
+            on_result=lambda findings: session.take_findings(findings, edition),
+            on_refusal=self.messages.show_error,
+        )
+
+
+def _timer(action: Callable[[], object]) -> Any:
+    timer = qt.QTimer()
+    timer.setSingleShot(True)
+    timer.timeout.connect(action)
+    return timer

@@ -1,0 +1,72 @@
+"""Puts the panel together: the calculator on top, and below it the images and the patient lists."""
+
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from HALHomerLib.calculator import Calculator
+from HALHomerLib.desk import Desk
+from HALHomerLib.lists_tab import ListsTab
+from HALHomerLib.marking import Marking
+from HALHomerLib.nodes_tab import NodesTab
+from HALHomerLib.scans import Scans
+from HALHomerLib.tumour_tab import TumourTab
+from nodalstaging.scene.lung_session import NODE
+from nodalstaging.staging.assessment import Assessment
+from nodalstaging.staging.case import TUMOUR
+from nodalstaging.ui.widgets import column
+
+TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(3)
+
+
+class Panel:
+    def __init__(self) -> None:
+        self.desk = desk = Desk(self._show)
+        self._record: Any = None
+        self.calculator = Calculator(desk)
+        self.scans = Scans(desk)
+        self.tabs = qt.QTabBar()
+        self.marking = Marking(desk, lambda: TUMOUR if self.tabs.currentIndex == TUMOUR_TAB else NODE, self._marked)
+        self.tumour, self.nodes, self.lists = (
+            TumourTab(desk, self.marking),
+            NodesTab(desk, self.marking),
+            ListsTab(desk),
+        )
+        for title in (_("Tumour"), _("Nodes"), _("Lists and models")):
+            self.tabs.addTab(title)
+        self.tabs.currentChanged.connect(self._show_tab)
+        self._pages = self.tumour.widget, self.nodes.widget, self.lists.widget
+        images = self.scans.widget, desk.job_bar, desk.messages, self.marking.widget
+        self.widget = column(self.calculator.widget, self.tabs, *images, *self._pages)
+        self._show_tab(TUMOUR_TAB)
+        desk.use_remembered_models()
+        desk.messages.guarded(desk.refresh, dismiss=False)()
+
+    def cleanup(self) -> None:
+        self.marking.cleanup()
+        self.calculator.close()
+        self.desk.close()
+
+    def _show(self, assessment: Assessment) -> None:
+        record = self.desk.session.record
+        new_case, self._record = record is not self._record, record
+        for part in (self.calculator, self.scans, self.marking, self.tumour, self.nodes, self.lists):
+            part.show(assessment, new_case)
+
+    def _show_tab(self, index: int) -> None:
+        for place, page in enumerate(self._pages):
+            page.setVisible(place == index)
+        for each in (self.scans.widget, self.marking.widget):
+            each.setVisible(index != LISTS_TAB)
+        if index == LISTS_TAB:
+            self.marking.disarm()
+        elif index == TUMOUR_TAB and TUMOUR in self.desk.session.case.marks:
+            self.marking.select(TUMOUR)
+        self.desk.changed()
+
+    def _marked(self, key: str) -> None:
+        if key in self.desk.session.case.nodes:
+            self.nodes.select(key)
+        else:
+            self.marking.select(key)

@@ -1,0 +1,101 @@
+"""Reads a PET's DICOM as SUVbw, and asks the reader for whatever its header lacks."""
+
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from HALHomerLib.desk import Desk
+from nodalstaging.errors import InputError
+from nodalstaging.imaging.series_choice import SeveralSeriesError
+from nodalstaging.imaging.suv_inputs import MissingSuvInputError
+from nodalstaging.imaging.volume import Volume
+from nodalstaging.scene.lung_pet import add_pet
+from nodalstaging.ui.widgets import button, column, plain_label, row
+
+
+class PetLoader:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._path, self._transform_id = Path(), None
+        self._job: Any = None
+        labels = {
+            "series": _("Series"),
+            "weight_kg": _("Weight (kg)"),
+            "height_cm": _("Height (cm)"),
+            "dose_mbq": _("Injected dose (MBq)"),
+            "injection_time": _("Injection time (09:45)"),
+        }
+        self.series = qt.QComboBox()
+        self.series.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
+        self.fields = {name: qt.QLineEdit() for name in labels if name != "series"}
+        controls = {"series": self.series, **self.fields}
+        self._rows = {
+            name: row(plain_label(label, wrap=False), controls[name], stretch=controls[name])
+            for name, label in labels.items()
+        }
+        self.retry_button = button(_("Read the PET"), desk.messages.guarded(self._read))
+        self.widget = column(
+            *self._rows.values(), row(self.retry_button, button(_("Cancel"), desk.messages.guarded(self.dismiss)))
+        )
+        self.dismiss()
+
+    def load(self, path: Path, transform_id: str | None = None) -> None:
+        """`transform_id` is that of the volume which the SUV volume stands in for."""
+        self.dismiss()
+        self._path, self._transform_id = path, transform_id
+        self._read()
+
+    def dismiss(self) -> None:
+        """One patient's weight and dose must never wait in the fields for the next."""
+        if self._job is not None and self._job.active:
+            self._desk.job_bar.cancel()
+        self.series.clear()
+        for field in self.fields.values():
+            field.clear()
+        for each in (self.widget, *self._rows.values()):
+            each.hide()
+
+    def _read(self) -> None:
+        desk = self._desk
+        typed = {name: text for name, field in self.fields.items() if (text := field.text.strip())}
+        supplied = {name: text if name == "injection_time" else _number(text) for name, text in typed.items()}
+        arguments = {"folder": self._path, "series": self.series.currentData or None, **supplied}
+        function = "nodalstaging.imaging.suv:read_suv"
+        self._job = desk.job_bar.run(
+            desk.worker, function, arguments, desk.for_this_case(self._add), _("Reading the PET")
+        )
+        refused = self._job.on_refusal
+        self._job.on_refusal = lambda refusal: refused(self._ask(refusal))
+
+    def _ask(self, refusal: InputError) -> InputError:
+        needed: tuple[str, ...] = ()
+        if isinstance(refusal, SeveralSeriesError):
+            self.series.clear()
+            for choice in refusal.choices:
+                self.series.addItem(choice.label, choice.key)
+            needed, refusal = ("series",), InputError(_("The folder holds several series. Choose the PET among them."))
+        elif isinstance(refusal, MissingSuvInputError):
+            needed = refusal.missing
+        for name in needed:
+            self._rows[name].show()
+            self.widget.show()
+        return refusal
+
+    def _add(self, pet: Volume) -> None:
+        session = self._desk.session
+        pet_node = add_pet(slicer.mrmlScene, pet, "PET SUVbw")
+        pet_node.SetAndObserveTransformNodeID(self._transform_id)
+        self.dismiss()
+        session.choose_pet(pet_node)
+        if pet.facts.age_years and session.case.dicom_age_years is None:
+            session.change(dicom_age_years=pet.facts.age_years)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise InputError(_("'{text}' is not a number. Write it in digits, without a unit.").format(text=text)) from None

@@ -1,0 +1,37 @@
+"""CSV output for long tables that are mostly numbers, where going cell by cell would take most of the time."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+
+from nodalstaging.files.table_output import _cell
+from nodalstaging.files.writing import whole_file
+
+
+def write_number_table(
+    path: Path,
+    columns: Sequence[str],
+    names: Sequence[str],
+    numbers: np.ndarray,
+    texts: Sequence[tuple[str, ...]],
+    inputs: Iterable[Path] = (),
+) -> None:
+    """Each row is a name, its numbers to eight digits (NaN is an empty cell), and its texts."""
+    pattern = ",%.8g" * numbers.shape[1] + ","
+    middles = ((pattern % tuple(row)).replace("nan", "") for row in numbers.tolist())
+    distinct = list(set(texts))
+    ends = dict(zip(distinct, _lines(distinct), strict=True))
+    rows = zip(_lines(zip(names, strict=True)), middles, texts, strict=True)
+    with whole_file(path, inputs) as draft, draft.open("w", encoding="utf-8-sig", newline="") as out:
+        out.writelines(_lines([columns]))
+        out.write("".join([name[:-2] + middle + ends[text] for name, middle, text in rows]))
+
+
+def _lines(rows: Iterable[Sequence[str]]) -> list[str]:
+    """Each ends in a carriage return and a line feed."""
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(_cell, row) for row in rows)
+    return lines

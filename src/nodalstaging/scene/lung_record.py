@@ -1,0 +1,127 @@
+"""Where a lung case lives in the scene, and which case belongs to what is on screen."""
+
+from typing import Any
+
+import slicer
+
+from nodalstaging.errors import InputError
+from nodalstaging.imaging.grids import in_lps_order
+from nodalstaging.imaging.scans import checked_ct
+from nodalstaging.imaging.volume import Volume
+from nodalstaging.scene.imprint import Imprint
+from nodalstaging.scene.views import nodes_of_class
+from nodalstaging.scene.volumes import stored_volume
+from nodalstaging.staging.case import LungCase
+
+_CASE, _SCAN, _OPEN = "NodalStaging.LungCase", "NodalStaging.LungScan", "NodalStaging.LungCaseIsOpen"
+_SAMPLES_AN_AXIS = 12
+
+
+class Record:
+    """A case and its references to other nodes. It adds a node of its own only once it has something to keep."""
+
+    def __init__(self, scene: Any, ct_node: Any, node: Any = None) -> None:
+        self.scene, self.ct_node, self.node = scene, ct_node, node
+        self._scan = _scan_digest(ct_node)
+        self.case = LungCase.from_json(node.GetAttribute(_CASE)) if node else LungCase()
+
+    @classmethod
+    def of_ct(cls, scene: Any, ct_node: Any) -> "Record":
+        """The CT's own case, or an empty one. A case without a CT is never taken up again."""
+        digest = _scan_digest(ct_node)
+        own = (n for n in case_nodes(scene) if n.GetNodeReference("ct") is ct_node and n.GetAttribute(_SCAN) == digest)
+        return cls(scene, ct_node, ct_node and next(own, None))
+
+    @classmethod
+    def left_open(cls, scene: Any, nodes: list[Any]) -> "Record | None":
+        """Of these case nodes, the one that was open beside the volume which is now on screen."""
+        for node in nodes:
+            ct_node = node.GetNodeReference("ct")
+            same_view = node.GetAttribute(_OPEN) and node.GetNodeReference("shown") is volume_on_screen(scene)
+            if same_view and (node.GetAttribute(_SCAN) or "") == _scan_digest(ct_node):
+                return cls(scene, ct_node, node)
+        return None
+
+    @property
+    def intact(self) -> bool:
+        """Its nodes are still in the scene, and the CT's node still holds the same scan."""
+        present = all(node is None or self.scene.IsNodePresent(node) for node in (self.node, self.ct_node))
+        return present and self._scan == _scan_digest(self.ct_node)
+
+    def get(self, role: str) -> Any:
+        return self.node.GetNodeReference(role) if self.node else None
+
+    def set(self, role: str, other: Any) -> None:
+        self.keep(self.case)
+        self.node.SetNodeReferenceID(role, other.GetID() if other else None)
+
+    def keep(self, case: LungCase) -> None:
+        self.case = case
+        if self.node is None:
+            self.node = self.scene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", "Lung case")
+            self.node.SetAttribute(_SCAN, self._scan)
+            self.node.SetNodeReferenceID("ct", self.ct_node.GetID() if self.ct_node else None)
+            self.mark_open()
+        self.node.SetAttribute(_CASE, case.to_json())
+
+    def mark_open(self) -> None:
+        for node in case_nodes(self.scene):
+            node.RemoveAttribute(_OPEN)
+        if self.node:
+            shown = volume_on_screen(self.scene)
+            self.node.SetAttribute(_OPEN, "yes")
+            self.node.SetNodeReferenceID("shown", shown.GetID() if shown else None)
+
+    def goes_with(self, volume_node: Any) -> bool:
+        """Whether showing this volume leaves the patient the same, as far as the scene can tell."""
+        if volume_node in (None, self.ct_node):
+            return True
+        if self.ct_node is None or volume_node.GetHideFromEditors() or other_patient(self.ct_node, volume_node):
+            return False
+        study = _ancestor(self.ct_node, "Study")
+        return not is_ct(volume_node) or (bool(study) and study == _ancestor(volume_node, "Study"))
+
+
+def case_nodes(scene: Any) -> list[Any]:
+    """Newest first."""
+    return [node for node in reversed(nodes_of_class(scene, "vtkMRMLScriptedModuleNode")) if node.GetAttribute(_CASE)]
+
+
+def main_view(scene: Any) -> Any:
+    return scene.GetNodeByID("vtkMRMLSliceCompositeNodeRed")
+
+
+def volume_on_screen(scene: Any) -> Any:
+    view = main_view(scene)
+    return scene.GetNodeByID(view.GetBackgroundVolumeID() or "") if view else None
+
+
+def is_ct(volume_node: Any) -> bool:
+    try:
+        return bool(volume_node and not volume_node.GetHideFromEditors() and checked_ct(stored_volume(volume_node)))
+    except InputError:
+        return False
+
+
+def other_patient(first_node: Any, second_node: Any) -> bool:
+    """Known only for volumes that came from Slicer's DICOM database."""
+    first, second = _ancestor(first_node, "Patient"), _ancestor(second_node, "Patient")
+    return bool(first and second and first != second)
+
+
+def _ancestor(volume_node: Any, level: str) -> int:
+    hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(volume_node.GetScene())
+    item = hierarchy.GetItemByDataNode(volume_node) if hierarchy else 0
+    return hierarchy.GetItemAncestorAtLevel(item, level) if item else 0
+
+
+def _scan_digest(ct_node: Any) -> str:
+    """Of a few voxels and not of their place, so that moving the scan keeps its case."""
+    try:
+        ct = in_lps_order(stored_volume(ct_node)) if ct_node else None
+    except InputError:
+        return "unreadable"
+    if ct is None:
+        return ""
+    few = ct.voxels[tuple(slice(None, None, max(1, size // _SAMPLES_AN_AXIS)) for size in ct.voxels.shape)]
+    return Imprint.of(Volume(few.astype(float), ct.affine)).digest
