@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import qt
-import slicer
 
 from nodalstaging.errors import InputError
 from nodalstaging.ui.widgets import AMBER, BLUE, button, plain_label, row
@@ -105,13 +104,3 @@ class Grid:
         self._layout.addWidget(field, place, 1, 1, 1 if beside else 2)
         if beside:
             self._layout.addWidget(beside, place, 2)
-
-
-def node_selector(class_name: str, none_text: str) -> Any:
-    selector = slicer.qMRMLNodeComboBox()
-    selector.nodeTypes = [class_name]
-    selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
-    selector.selectNodeUponCreation = False
-    selector.noneEnabled, selector.noneDisplay = True, none_text
-    selector.setMRMLScene(slicer.mrmlScene)
-    return selector

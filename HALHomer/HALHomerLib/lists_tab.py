@@ -14,7 +14,7 @@ from nodalstaging.ui.runtime import require
 from nodalstaging.ui.widgets import JobBar, MessageLine, button, choose_file, choose_output, column, confirm, row
 
 _FOR_REPORTS = ["matplotlib", "sklearn", "statsmodels"]
-_TABLES = "CSV, Excel (*.csv *.tsv *.txt *.xlsx *.xlsm *.xls *.ods)"
+_TABLES = "CSV, Excel (*.csv *.tsv *.txt *.xlsx *.xlsm *.ods)"
 
 
 class ListsTab:
@@ -95,7 +95,7 @@ class ListsTab:
 
     def _run(self, function: str, then: Callable[[Any], object], modules: list[str], **arguments: Any) -> None:
         tables = filter(None, map(arguments.get, ("table", "later")))
-        workbook = any(table.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods") for table in tables)
+        workbook = any(table.suffix.lower() not in (".csv", ".tsv", ".txt") for table in tables)
         self._offer(None)
         start = lambda: self.job_bar.run(self._desk.worker, f"nodalstaging.{function}", arguments, then, _("Working"))  # noqa: E731
         require([*modules, *["python_calamine"] * workbook], self.messages.guarded(start))

@@ -7,14 +7,14 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from HALHomerLib.controls import Grid, Note, node_selector
+from HALHomerLib.controls import Grid, Note
 from HALHomerLib.desk import Desk
 from HALHomerLib.pet_loader import PetLoader
 from nodalstaging.scene import lung_pet
 from nodalstaging.scene.lung_sample import open_sample
 from nodalstaging.scene.views import jump_to
 from nodalstaging.staging.assessment import Assessment
-from nodalstaging.ui.widgets import button, choose_folder, column, row
+from nodalstaging.ui.widgets import button, choose_folder, column, node_selector, row
 
 
 class Scans:

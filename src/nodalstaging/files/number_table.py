@@ -17,17 +17,21 @@ def write_number_table(
     names: Sequence[str],
     numbers: np.ndarray,
     texts: Sequence[tuple[str, ...]],
+    entry_of: Sequence[int],
     inputs: Iterable[Path] = (),
 ) -> None:
-    """Each row is a name, its numbers to eight digits (NaN is an empty cell), and its texts."""
-    pattern = ",%.8g" * numbers.shape[1] + ","
-    middles = ((pattern % tuple(row)).replace("nan", "") for row in numbers.tolist())
+    """Each row is a name, then one entry of `numbers` and `texts`, which rows may share. NaN is an empty cell."""
     distinct = list(set(texts))
     ends = dict(zip(distinct, _lines(distinct), strict=True))
-    rows = zip(_lines(zip(names, strict=True)), middles, texts, strict=True)
+    pattern = ",%.8g" * numbers.shape[1] + ","
+    entries = [
+        (pattern % tuple(row)).replace("nan", "") + ends[text]
+        for row, text in zip(numbers.tolist(), texts, strict=True)
+    ]
+    rows = zip(_lines(zip(names, strict=True)), entry_of, strict=True)
     with whole_file(path, inputs) as draft, draft.open("w", encoding="utf-8-sig", newline="") as out:
         out.writelines(_lines([columns]))
-        out.write("".join([name[:-2] + middle + ends[text] for name, middle, text in rows]))
+        out.write("".join([name[:-2] + entries[entry] for name, entry in rows]))
 
 
 def _lines(rows: Iterable[Sequence[str]]) -> list[str]:

@@ -6,11 +6,10 @@ import slicer
 
 from nodalstaging.errors import InputError
 from nodalstaging.imaging.grids import in_lps_order
-from nodalstaging.imaging.scans import checked_ct
 from nodalstaging.imaging.volume import Volume
 from nodalstaging.scene.imprint import Imprint
-from nodalstaging.scene.views import nodes_of_class
-from nodalstaging.scene.volumes import stored_volume
+from nodalstaging.scene.views import nodes_of_class, red_view
+from nodalstaging.scene.volumes import is_ct, stored_volume
 from nodalstaging.staging.case import LungCase
 
 _CASE, _SCAN, _OPEN = "NodalStaging.LungCase", "NodalStaging.LungScan", "NodalStaging.LungCaseIsOpen"
@@ -87,20 +86,15 @@ def case_nodes(scene: Any) -> list[Any]:
     return [node for node in reversed(nodes_of_class(scene, "vtkMRMLScriptedModuleNode")) if node.GetAttribute(_CASE)]
 
 
-def main_view(scene: Any) -> Any:
-    return scene.GetNodeByID("vtkMRMLSliceCompositeNodeRed")
-
-
 def volume_on_screen(scene: Any) -> Any:
-    view = main_view(scene)
+    view = red_view(scene)
     return scene.GetNodeByID(view.GetBackgroundVolumeID() or "") if view else None
 
 
-def is_ct(volume_node: Any) -> bool:
-    try:
-        return bool(volume_node and not volume_node.GetHideFromEditors() and checked_ct(stored_volume(volume_node)))
-    except InputError:
-        return False
+def ct_on_screen(scene: Any) -> Any:
+    """Never a hidden one, such as a reader study's."""
+    shown = volume_on_screen(scene)
+    return shown if shown and not shown.GetHideFromEditors() and is_ct(shown) else None
 
 
 def other_patient(first_node: Any, second_node: Any) -> bool:

@@ -14,10 +14,10 @@ from nodalstaging.imaging.limits import check_node_count
 from nodalstaging.imaging.scans import checked_ct
 from nodalstaging.scene import lung_pet, segments
 from nodalstaging.scene.lung_marks import Boundary, Source, add_markup, mark_role, read_marks, source_of, sources_in
-from nodalstaging.scene.lung_record import Record, case_nodes, is_ct, main_view, other_patient, volume_on_screen
+from nodalstaging.scene.lung_record import Record, case_nodes, ct_on_screen, other_patient, volume_on_screen
 from nodalstaging.scene.strokes import StrokeTarget
-from nodalstaging.scene.views import show_scan
-from nodalstaging.scene.volumes import remove_node, stored_volume
+from nodalstaging.scene.views import red_view, show_scan
+from nodalstaging.scene.volumes import is_ct, remove_node, stored_volume
 from nodalstaging.scene.watch import CONTOUR_EVENTS, SCAN_EVENTS, Watch
 from nodalstaging.staging.assessment import Assessment, assess
 from nodalstaging.staging.case import LUNG, TUMOUR, LungCase, Mark
@@ -53,7 +53,7 @@ class LungSession:
         self._scene_watch, self._case_watch = Watch(), Watch()
         events = scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndImportEvent, scene.EndCloseEvent
         self._scene_watch.add(scene, events, on_change)
-        self._scene_watch.add(main_view(scene), (vtk.vtkCommand.ModifiedEvent,), on_change)
+        self._scene_watch.add(red_view(scene), (vtk.vtkCommand.ModifiedEvent,), on_change)
 
     @property
     def case(self) -> LungCase:
@@ -234,11 +234,11 @@ class LungSession:
             if reopened := Record.left_open(self.scene, arrived):
                 self._open(reopened)
             elif not self.record.intact or (view_changed and not self.record.goes_with(shown)):
-                self._open(Record.of_ct(self.scene, shown if is_ct(shown) else None))
+                self._open(Record.of_ct(self.scene, ct_on_screen(self.scene)))
             elif view_changed:
                 self.record.mark_open()
         except InputError:
-            self._open(Record(self.scene, shown if is_ct(shown) else None))
+            self._open(Record(self.scene, ct_on_screen(self.scene)))
             raise
 
     def _open(self, record: Record) -> None:

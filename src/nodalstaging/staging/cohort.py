@@ -1,7 +1,7 @@
 """A spreadsheet of patients, read into arrays. A bad row keeps its error, and the others are still read."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,12 @@ class Cohort:
         terms = np.array([term_values(kind) for kind in self.kinds], float).reshape(-1, len(TERMS)).T[:, self.kind_of]
         terms[TERMS.index("age_years")] = self.ages_years
         return terms
+
+    def distinct(self) -> tuple["Cohort", np.ndarray]:
+        """One patient for each set of inputs, and which of those each good patient is."""
+        _, first, same_as = np.unique(self.kind_of + 1j * self.ages_years, return_index=True, return_inverse=True)
+        few = replace(self, good=self.good[first], ages_years=self.ages_years[first], kind_of=self.kind_of[first])
+        return few, same_as
 
     def each(self, of_kind: Callable[[Patient], Any], dtype: type = object) -> np.ndarray:
         return np.array([of_kind(kind) for kind in self.kinds], dtype)[self.kind_of]

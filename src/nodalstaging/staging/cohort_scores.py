@@ -40,16 +40,20 @@ def score_table(
     refuse_overwriting(out, inputs)
     models = with_added_models(model_paths)
     cohort = read_cohort(table)
-    scores = _scores(cohort, models, sensitivity)
-    numbers = np.full((len(cohort.ids), len(scores)), np.nan)
-    numbers[cohort.good] = np.column_stack(list(scores.values()))
-    texts = {place: ("",) * (len(_TEXT_COLUMNS) - 1) + (error,) for place, error in cohort.errors.items()}
-    notes = np.where(scores["homer_n23"] >= scores["ebus_sensitivity"], 1, 0).tolist()
-    as_read = [[(k.histology, k.location, k.ct, k.pet, note, "") for note in ("", _NO_POST_TEST)] for k in cohort.kinds]
-    for place, kind, note in zip(cohort.good.tolist(), cohort.kind_of.tolist(), notes, strict=True):
-        texts[place] = as_read[kind][note]
-    in_order = [texts[place] for place in range(len(cohort.ids))]
-    write_number_table(out, ["id", *scores, *_TEXT_COLUMNS], cohort.ids, numbers, in_order, inputs)
+    distinct, entry_of_good = cohort.distinct()
+    scores = _scores(distinct, models, sensitivity)
+    no_post_test = (scores["homer_n23"] >= scores["ebus_sensitivity"]).tolist()
+    as_read = [cohort.kinds[kind] for kind in distinct.kind_of.tolist()]
+    texts = [
+        (kind.histology, kind.location, kind.ct, kind.pet, _NO_POST_TEST * withheld, "")
+        for kind, withheld in zip(as_read, no_post_test, strict=True)
+    ]
+    entry_of = np.empty(len(cohort.ids), int)
+    entry_of[cohort.good] = entry_of_good
+    entry_of[list(cohort.errors)] = len(texts) + np.arange(len(cohort.errors))
+    texts += [("", "", "", "", "", error) for error in cohort.errors.values()]
+    numbers = np.pad(np.column_stack([*scores.values()]), ((0, len(cohort.errors)), (0, 0)), constant_values=np.nan)
+    write_number_table(out, ["id", *scores, *_TEXT_COLUMNS], cohort.ids, numbers, texts, entry_of.tolist(), inputs)
     errors = tuple(cohort.errors.values())
     return ScoredTable(len(cohort.ids), len(errors), errors[:_ERRORS_SHOWN], "ebus" in cohort.table)
 
