@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from contextlib import contextmanager
+from dataclasses import asdict
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from nodalstaging.imaging.nodes import write_nodes
 from nodalstaging.imaging.scans import write_volume
 from nodalstaging.imaging.volume import Node, Volume
 from nodalstaging.study.creation import create_study
+from nodalstaging.study.journal import Event
 from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.reading import Reading
+from nodalstaging.study.record import Study
+from nodalstaging.study.voxels import scan_path
 
 READERS = ("R1", "R2")
 # Each name is a secret that no pack may hold. The first node lies lower in the neck than the second.
@@ -77,6 +81,28 @@ def make_study(folder, model, rows=None, readers=READERS, frozen=True, **protoco
 def make_packs(folder, model, **options):
     study = make_study(folder, model, **options)
     return study, pack_study(study, folder / "packs")
+
+
+def grow_study(folder, scans):
+    """Repeat a frozen study's cases under new names until it has this many, with no model run."""
+    study = Study(folder)
+    originals, events = list(study.cases.values()), []
+    frozen = {case.code: asdict(case.frozen) for case in originals}
+    for number in range(len(originals), scans):
+        case, code = originals[number % len(originals)], f"{number:012x}"
+        facts = {name: value for name, value in vars(case).items() if name not in ("versions", "truth", "frozen")}
+        records = [
+            ("case", facts | {"code": code, "id": f"COPY-{number}", "patient": code}),
+            ("contours", {"case": code, "contours": [asdict(contour) for contour in case.contours]}),
+            ("patient", {"patient": code, "ene": study.patients[case.patient]}),
+            *(("truth", {"case": code, "node": node, "truth": asdict(truth)}) for node, truth in case.truth.items()),
+        ]
+        events += [Event(kind, study.coordinator, data) for kind, data in records]
+        frozen[code] = frozen[case.code]
+        scan_path(folder, code).hardlink_to(scan_path(folder, case.code))
+    data = {"model": asdict(study.model), "model_path": str(study.model_path), "cases": frozen, "aided_first": {}}
+    study.record(*events, Event("frozen", study.coordinator, data, study.model_sha256))
+    return folder
 
 
 def copy_of(folder, target):

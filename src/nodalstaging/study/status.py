@@ -27,6 +27,7 @@ class ReaderStatus(ReaderProgress):
 @dataclass(frozen=True)
 class StudyStatus:
     title: str
+    coordinator: str
     design: str
     endpoint: str
     cases: int
@@ -34,7 +35,8 @@ class StudyStatus:
     uncertain_nodes: int
     practice_cases: int
     excluded_cases: int
-    frozen: bool
+    frozen: bool  # for today's contours
+    ever_frozen: bool
     model_sha256: str
     deviations: int
     open_proposals: int
@@ -73,6 +75,7 @@ def study_status(folder: Path) -> StudyStatus:
     }
     return StudyStatus(
         study.protocol.title,
+        study.coordinator,
         study.protocol.design.value,
         str(study.protocol.endpoint),
         len(scored),
@@ -81,6 +84,7 @@ def study_status(folder: Path) -> StudyStatus:
         len(study.included) - len(scored),
         len(study.cases) - len(study.included),
         frozen,
+        bool(study.frozen_at),
         study.model_sha256,
         len(study.deviations),
         undecided,

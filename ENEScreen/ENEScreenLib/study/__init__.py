@@ -1,0 +1,1 @@
+"""The Study tab, for the coordinator, and the Read tab, for readers."""

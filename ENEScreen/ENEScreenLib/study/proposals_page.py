@@ -1,0 +1,49 @@
+"""The coordinator's decisions on the readers' corrections."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+from slicer.i18n import tr as _
+
+from ENEScreenLib.study.parts import grid
+from nodalstaging.imaging.volume import Node
+from nodalstaging.scene.study_view import StudyView
+from nodalstaging.study.record import Study
+from nodalstaging.study.review import decide, open_proposals
+from nodalstaging.study.voxels import load_scan, mask_from
+from nodalstaging.ui.widgets import MessageLine, button, column, plain_label
+
+_PROPOSED_COLOUR = (1.0, 0.6, 0.1)
+
+
+class ProposalsPage:
+    def __init__(
+        self, study: Study, view: StudyView, messages: MessageLine, author: Callable[[], tuple[str, str]]
+    ) -> None:
+        self._study, self._view, self._author = study, view, author
+        self._proposals = open_proposals(study)
+        self._scan = lru_cache(maxsize=1)(partial(load_scan, study.folder))
+        self.title, self.summary = plain_label(bold=True), plain_label()
+        self.accept_button = button(_("Accept"), messages.guarded(partial(self._decide, True)))
+        self.reject_button = button(_("Keep the present contour"), messages.guarded(partial(self._decide, False)))
+        legend = plain_label(_("The present contour is green, and the reader's is orange. Both are kept."))
+        self._choices = column(self.summary, legend, grid([self.accept_button, self.reject_button], 2))
+        self.widget = column(self.title, self._choices)
+
+    def start(self) -> None:
+        self._choices.hide()
+        self._view.blank()
+        self.title.setText(_("Proposals to decide: {count}").format(count=len(self._proposals)))
+        if self._proposals:
+            proposal = self._proposals[0]
+            present = Node(_("Present"), mask_from(proposal.contour.mask))
+            nodes = {"present": present, **({"proposed": proposal.node} if proposal.mask else {})}
+            self._view.show(self._scan(proposal.case.code), nodes, {"proposed": _PROPOSED_COLOUR})
+            self._view.centre_on(present.mask)
+            self.summary.setText(proposal.summary)
+            self._choices.show()
+
+    def _decide(self, accept: bool) -> None:
+        decide(self._study, self._proposals[0], accept, *self._author())
+        self._proposals = open_proposals(self._study)
+        self.start()

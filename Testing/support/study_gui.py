@@ -1,0 +1,55 @@
+"""The Study and Read tabs, inside the running Slicer."""
+
+from contextlib import contextmanager
+
+import qt
+import slicer
+
+from support import gui
+
+
+def tab(name):
+    from ENEScreenLib import tabs as module_tabs
+
+    tabs, index = gui.open_module("ENEScreen").tabs, getattr(module_tabs, name)
+    tabs.widget.setCurrentIndex(index)
+    gui.settle()
+    return tabs.panel(index)
+
+
+def prepare(folder, statements):
+    """Run statements where the model can run, with `folder`, `model` and the study helpers at hand."""
+    start = (
+        "import sys; from pathlib import Path; from support.study import *; from nodalstaging.study.protocol import *\n"
+        "from support.dualnet import write_narrow_model\n"
+        "folder = Path(sys.argv[1]); model = write_narrow_model(folder / 'model.onnx')\n"
+    )
+    done = gui.outside("-c", start + statements, folder)
+    assert done.returncode == 0, done.stderr
+
+
+@contextmanager
+def reading(pack, *answers):
+    """The Read tab, with the pack opened through its button."""
+    panel = tab("READ")
+    with gui.answering(pack, *answers):
+        gui.click(panel.open_button)
+    assert panel.pack, panel.messages.text
+    qt.QApplication.setActiveWindow(slicer.util.mainWindow())
+    try:
+        yield panel
+    finally:
+        panel.close()
+
+
+def press(*keys):
+    for key in keys:
+        gui.press(key)
+
+
+def finish(panel, control, *answers):
+    """Click, answer the dialogs, and wait for the work that follows. Returns the message."""
+    with gui.answering(*answers):
+        gui.click(control)
+    gui.wait_until(lambda: not panel.job_bar.running, 600)
+    return panel.messages.text
