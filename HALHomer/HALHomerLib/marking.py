@@ -32,10 +32,10 @@ class Marking:
         self.draw_button.toggled.connect(lambda on: self._armed(on, self.ruler_button))
         self._ruler = LineTool(guarded(lambda start, end: on_mark(session.add_ruler(kind(), start, end))))
         tip = _("Drag along a node's short axis, or across the tumour. No contour is made.")
-        self.ruler_button = button(_("Just a ruler"), tip=tip)
+        self.ruler_button: Any = button(_("Just a ruler"), tip=tip)
         self.ruler_button.setCheckable(True)
         self.ruler_button.toggled.connect(self._ruler_toggled)
-        self.existing_button = button(
+        self.existing_button: Any = button(
             _("Existing segment or ruler…"), guarded(lambda: self.offer_existing(kind(), self.existing_button))
         )
         self.menu = qt.QMenu()

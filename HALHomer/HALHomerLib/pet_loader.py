@@ -19,7 +19,8 @@ from nodalstaging.ui.widgets import button, column, plain_label, row
 class PetLoader:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._path, self._transform_id = Path(), None
+        self._path = Path()
+        self._transform_id: str | None = None
         self._job: Any = None
         labels = {
             "series": _("Series"),

@@ -75,7 +75,7 @@ class Scans:
     def _offer_age(self, file: Path | None) -> None:
         desk = self._desk
         if file and desk.session.case.dicom_age_years is None:
-            offer = desk.for_this_case(lambda years: years and desk.session.change(dicom_age_years=years))
+            offer = desk.for_this_case(lambda years: desk.session.change(dicom_age_years=years) if years else None)
             function = "nodalstaging.staging.dicom_age:age_in"
             desk.worker.run(function, {"file": file}, on_result=offer, on_refusal=desk.messages.show_error)
 

@@ -110,7 +110,7 @@ def test_the_library_refuses_a_word_that_it_does_not_know():
 @pytest.mark.parametrize(
     ("read", "texts", "meaning"),
     [
-        (spellings.read_age, ["70", "70.0", "70,0", "070Y", "70 years"], 70),
+        (spellings.read_age, ["70", "70.0", "70,0", "070Y", "7.00E+01", "70 years"], 70),
         (spellings.read_histology, ["Adeno", "ADENOCARCINOMA", "adeno-ca"], "adenocarcinoma"),
         (spellings.read_histology, ["SCC", "Squamous cell carcinoma", "SqCC"], "squamous"),
         (spellings.read_histology, ["NSCLC-NOS", "Non-small cell", "NSCLC, unspecified"], "nsclc"),

@@ -4,9 +4,10 @@ import argparse
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from nodalstaging.cli.output import TerminalProgress, add_json_option, print_json
-from nodalstaging.errors import InputError
+from nodalstaging.errors import InputError, all_or_refuse
 from nodalstaging.files.writing import refuse_overwriting
 from nodalstaging.staging.model_file import with_added_models
 from nodalstaging.staging.patient import Patient
@@ -53,18 +54,15 @@ def run(arguments: argparse.Namespace) -> int | None:
 
 
 def _patient(arguments: argparse.Namespace) -> Patient:
-    values, problems = [], []
-    for name, read in READERS.items():
+    def value(name: str) -> Any:
         if (text := getattr(arguments, name)) is None:
-            problems.append(f"--{name} is missing. Give it ({_MEANINGS[name]}).")
-            continue
+            raise InputError(f"--{name} is missing. Give it ({_MEANINGS[name]}).")
         try:
-            values.append(read(text))
+            return READERS[name](text)
         except InputError as refusal:
-            problems.append(f"--{name}: {refusal}")
-    if problems:
-        raise InputError(*problems)
-    return Patient(*values)
+            raise InputError(f"--{name}: {refusal}") from refusal
+
+    return Patient(*all_or_refuse(value, READERS))
 
 
 def _run_table(arguments: argparse.Namespace) -> int:

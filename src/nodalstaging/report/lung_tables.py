@@ -30,7 +30,7 @@ def write_scenarios(out: Path, ages_years: Sequence[float] = AGES_YEARS, model_p
     page = Page("HAL/HOMER scenario tables", SCOPE)
     for model in scenario_models(with_added_models(model_paths)):
         headings, rows = scenario_table(model, ages_years)
-        columns = [*INPUT_HEADINGS, *(Column(heading, ".1%") for heading in headings)]
+        columns: list[str | Column] = [*INPUT_HEADINGS, *(Column(heading, ".1%") for heading in headings)]
         page.section(model.label)
         page.table(model.name, f"{scenario_title(model)}.", columns, rows, model.source, grouped=3)
     return page.write(out, model_paths)

@@ -1,6 +1,7 @@
 """The HAL/HOMER validation report: the 2021 appendix's analyses on a user's own cohort."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -134,15 +135,12 @@ def _add_deciles(page: Page, results: Results) -> None:
         page.paragraph(f"Calibration is assessed only with at least {FEWEST_FOR_CALIBRATION} patients.")
         return
     page.figure("calibration", "By decile of predicted risk. The diagonal is perfect.", reliability_figure(panels))
-    rows = [
-        (endpoint, label, group, *cells)
-        for endpoint, by_model in panels.items()
-        for label, bins in by_model.items()
-        for group, cells in enumerate(zip(bins.count, bins.predicted, bins.observed, strict=True), start=1)
-    ]
-    columns = ["Endpoint", "Model", "Decile", "Patients", Column("Predicted", ".1%"), Column("Observed", ".1%")]
-    note = "Patients with equal predictions stay together, so there may be fewer than ten groups."
-    page.table("deciles", "By decile of predicted risk.", columns, rows, note, grouped=2)
+    note = "Patients with equal predictions stay together, so groups differ in size and there may be fewer than ten."
+    for endpoint, by_model in panels.items():
+        columns = [Column(f"{label}: {what}", ".1%") for label in by_model for what in ("n", "predicted", "observed")]
+        series = [values for bins in by_model.values() for values in (bins.count, bins.predicted, bins.observed)]
+        rows = [(group, *cells) for group, cells in enumerate(zip_longest(*series), start=1)]
+        page.table(f"deciles-{endpoint}", f"{endpoint} by decile of predicted risk.", ["Decile", *columns], rows, note)
 
 
 def _add_tumour_size(page: Page, outcomes: Outcomes) -> None:

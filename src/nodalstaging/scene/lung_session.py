@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import slicer
 import vtk
 from numpy.typing import ArrayLike
@@ -156,7 +157,8 @@ class LungSession:
         return self.key_of(source) or self.add_mark(TUMOUR if is_tumour else NODE, source)
 
     def add_ruler(self, kind: str, start_lps: ArrayLike, end_lps: ArrayLike) -> str:
-        ruler = add_markup(self.scene, "vtkMRMLMarkupsLineNode", self._new_name(kind, "Ruler"), [start_lps, end_lps])
+        ends_lps = np.array([start_lps, end_lps])
+        ruler = add_markup(self.scene, "vtkMRMLMarkupsLineNode", self._new_name(kind, "Ruler"), ends_lps)
         ruler.SetAttribute(_OWN, "yes")
         ruler.GetDisplayNode().SetSelectedColor(*COLOURS[kind])
         return self.add_mark(kind, Source(ruler))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nodalstaging.errors import InputError
+from nodalstaging.errors import InputError, all_or_refuse
 from nodalstaging.files.tables import Row, Table, read_table
 from nodalstaging.staging.model import TERMS, term_values
 from nodalstaging.staging.patient import Patient
@@ -104,12 +104,5 @@ def _quick_age(row: Row, cell: str) -> float:
 
 
 def _patient(row: Row) -> Patient:
-    values, problems = [], []
-    for column, read in {"id": str, **READERS}.items():
-        try:
-            values.append(read_cell(row, column, read))
-        except InputError as refusal:
-            problems += refusal.problems
-    if problems:
-        raise InputError(*problems)
-    return Patient(*values[1:])
+    _id, *values = all_or_refuse(lambda column: read_cell(row, column, READERS.get(column, str)), COLUMNS)
+    return Patient(*values)

@@ -64,7 +64,7 @@ def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
     if "ebus" not in cohort.table:
         raise InputError(f"{path.name} has no column 'ebus'. Add the N stage that EBUS-TBNA found for each patient.")
     rows = list(cohort.table)
-    excluded, unread_sizes = list(cohort.errors.values()), []
+    excluded, unread_sizes = list(cohort.errors.values()), list[str]()
     kept, found, centres, sizes = [], [], [], []
     without_result = 0
     spellings: dict[str, str] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from nodalstaging.staging.model import OUTCOMES, StagingModel, term_values
+from nodalstaging.staging.model import OUTCOMES, Numbers, StagingModel, term_values
 from nodalstaging.staging.model_file import published_models
 from nodalstaging.staging.negative_ebus import AfterNegativeEbus, after_negative_ebus, percent
 from nodalstaging.staging.patient import PET_GROUPS, Patient
@@ -49,7 +49,7 @@ class Staging:
         return dict(zip(POST_TEST_COLUMNS, values, strict=True))
 
 
-def probability_columns(probabilities: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
+def probability_columns(probabilities: Mapping[str, Mapping[str, Numbers]]) -> dict[str, Numbers]:
     return {f"{key}_{outcome}": p for key, by_outcome in probabilities.items() for outcome, p in by_outcome.items()}
 
 

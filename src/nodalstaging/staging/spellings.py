@@ -27,7 +27,9 @@ _LOCATION_OF = {
     **dict.fromkeys(("central", "c", "centralthird", "innerthird", "inner13", "central13"), "central"),
     **dict.fromkeys(("peripheral", "p", "periph", "outertwothirds", "outer23"), "peripheral"),
 }
-_AGE = re.compile(r"\s*([+-]?\d+(?:[.,]\d*)?)\s*(?:y|yrs?|years?)?\s*", re.IGNORECASE)  # DICOM writes 070Y
+_AGE = re.compile(
+    r"\s*([+-]?\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)\s*(?:y|yrs?|years?)?\s*", re.IGNORECASE
+)  # DICOM writes 070Y
 _FRACTION = re.compile(r"\s*(\d+[.,]?\d*|[.,]\d+)\s*(%?)\s*")
 _ONE_STAGE = re.compile(r"c?n?(?:([0-3])(?:[.,]0+)?|(2)[ab])")
 _STAGE_GROUP = re.compile(r"c?n?([02])(?:[|/\-\N{EN DASH}]|or)c?n?([13])")
