@@ -16,7 +16,7 @@ def model_path() -> Path | None:
 
 def model_choice() -> ModelChoice | None:
     path = model_path()
-    return path and ModelChoice(path, qt.QSettings().value(_OPERATING_POINT) or None)
+    return ModelChoice(path, qt.QSettings().value(_OPERATING_POINT) or None) if path else None
 
 
 def remember_model(choice: ModelChoice | None) -> None:

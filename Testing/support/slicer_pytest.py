@@ -2,7 +2,6 @@
 
 import contextlib
 import faulthandler
-import io
 import json
 import logging
 import os
@@ -32,8 +31,8 @@ def run_tests(node_ids):
     logging.getLogger("nodalstaging").addHandler(_Faults())
     options = ["-c", os.devnull, "--rootdir", str(CHECKOUT), "--noconftest", "--import-mode=importlib", "--capture=sys"]
     options += ["-p", "no:cacheprovider", "-p", "no:faulthandler", "--basetemp", str(Path(gui.PLAN["folder"], "tmp"))]
-    with contextlib.redirect_stdout(io.StringIO()):
-        return int(pytest.main([*options, "--tb=short", *node_ids], plugins=[sys.modules[__name__]]))
+    with contextlib.redirect_stdout(sys.__stdout__), contextlib.redirect_stderr(sys.__stderr__):
+        return int(pytest.main([*options, "--tb=short", "-q", *node_ids], plugins=[sys.modules[__name__]]))
 
 
 class _Faults(logging.Handler):

@@ -23,7 +23,12 @@ def register_sample(name: str, module_name: str, load: Callable[[], object]) -> 
 
         icon = Path(slicer.util.modulePath(module_name)).parent / "Resources" / "Icons" / f"{module_name}.svg"
         SampleData.SampleDataLogic.registerCustomSampleDataSource(
-            category=_CATEGORY, sampleName=name, thumbnailFileName=str(icon), customDownloader=open_and_load
+            category=_CATEGORY,
+            sampleName=name,
+            uris=[],
+            fileNames=[],
+            thumbnailFileName=str(icon),
+            customDownloader=open_and_load,
         )
 
     slicer.app.connect("startupCompleted()", register)

@@ -39,7 +39,7 @@ def button(text: str, on_click: Callable[..., object] | None = None, tip: str = 
     result = qt.QPushButton(text)
     result.setToolTip(plain_tip(tip))
     if on_click:
-        result.clicked.connect(on_click)
+        result.connect("clicked()", on_click)  # this signature has no `checked` flag
     return result
 
 
