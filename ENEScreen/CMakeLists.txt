@@ -12,6 +12,23 @@ set(MODULE_PYTHON_SCRIPTS
   ENEScreenLib/screen_panel.py
   ENEScreenLib/screening.py
   ENEScreenLib/settings.py
+  ENEScreenLib/study/__init__.py
+  ENEScreenLib/study/annotation_page.py
+  ENEScreenLib/study/answer_form.py
+  ENEScreenLib/study/assistance_card.py
+  ENEScreenLib/study/coordinator_panel.py
+  ENEScreenLib/study/keys.py
+  ENEScreenLib/study/overview_page.py
+  ENEScreenLib/study/parts.py
+  ENEScreenLib/study/proposals_page.py
+  ENEScreenLib/study/reader_dialogs.py
+  ENEScreenLib/study/reader_panel.py
+  ENEScreenLib/study/reading_page.py
+  ENEScreenLib/study/review_page.py
+  ENEScreenLib/study/sample.py
+  ENEScreenLib/study/setup_form.py
+  ENEScreenLib/study/truth_form.py
+  ENEScreenLib/study/views.py
   ENEScreenLib/tabs.py
   )
 

@@ -172,6 +172,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/scene/screening_export.py
   nodalstaging/scene/segments.py
   nodalstaging/scene/strokes.py
+  nodalstaging/scene/study_view.py
   nodalstaging/scene/views.py
   nodalstaging/scene/volumes.py
   nodalstaging/scene/watch.py
@@ -237,6 +238,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/seal.py
   nodalstaging/study/status.py
   nodalstaging/study/stopwatch.py
+  nodalstaging/study/teaching.py
   nodalstaging/study/truth.py
   nodalstaging/study/voxels.py
   nodalstaging/ui/__init__.py

@@ -25,15 +25,18 @@ def inputs_in(window, count=3):
     return box, torch.rand(count, *SMALL_SHAPE, generator=generator), torch.arange(count) % 2.0
 
 
-def network_of(model, **options):
-    network = DualNet(model.architecture, **options)
+def network_of(model):
+    """Without dropout, which would make two runs differ."""
+    network = DualNet(model.architecture)
     network.load_weights(model.weights)
+    for block in network.values():
+        block.dropout = 0
     return network
 
 
 @pytest.mark.parametrize("window", WINDOWS.values(), ids=WINDOWS)
 def test_a_step_in_the_window_gives_the_whole_box_s_outputs_gradients_and_statistics(window):
-    whole = network_of(random_model(width=1 / 32), dropout_scale=0).double()
+    whole = network_of(random_model(width=1 / 32)).double()
     windowed = copy.deepcopy(whole)
     box, small, hpv = (tensor.double() for tensor in inputs_in(window))
     window = covering_window([window])

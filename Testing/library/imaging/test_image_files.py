@@ -69,6 +69,12 @@ def test_overwritten_bytes_are_refused(tmp_path, suffix):
             read_scan(path)
 
 
+@pytest.mark.parametrize("suffix", [".nrrd", ".nhdr", ".mha", ".mhd"])
+def test_uncompressed_and_detached_files_are_read(tmp_path, suffix):
+    sitk.WriteImage(sitk.ReadImage(written(CT.voxels, tmp_path / "packed.nrrd")), tmp_path / f"ct{suffix}")
+    assert np.array_equal(read_scan(tmp_path / f"ct{suffix}").voxels, CT.voxels)
+
+
 def test_a_nifti_compressed_in_several_members_reads_whole(tmp_path):
     data = written(CT.voxels, tmp_path / "ct.nii").read_bytes()
     (tmp_path / "parts.nii.gz").write_bytes(gzip.compress(data[:9000]) + gzip.compress(data[9000:]))
@@ -113,6 +119,7 @@ def test_a_big_endian_nrrd_in_ras_lands_in_lps(tmp_path):
     ("lines", "cause"),
     [
         (["sizes: 60000 60000 60000", *PLACED], "too large"),
+        (["sizes: 2000 2000 500", *PLACED], "cut short"),
         (["sizes: 2 2 2"], "does not say where"),
         (["sizes: 2 2 2", PLACED[0], "space directions: (0.001,0,0) (0,0.001,0) (0,0,0.003)"], "millimetres"),
     ],
@@ -169,6 +176,13 @@ def test_a_binary_mask_is_one_node_named_after_its_file(tmp_path, dtype, label):
 def test_what_is_not_a_mask_is_refused(tmp_path, voxels, cause):
     with pytest.raises(InputError, match=cause):
         read_nodes(written(voxels, tmp_path / "mask.nrrd"), CT)
+
+
+def test_a_mask_saved_without_the_scans_geometry_is_refused(tmp_path):
+    sitk.WriteImage(sitk.GetImageFromArray(NODE.mask.voxels.astype(np.uint8)), tmp_path / "mask.nrrd")
+    with pytest.raises(InputError, match="not its place"):
+        read_nodes(tmp_path / "mask.nrrd", CT)
+    assert len(read_nodes(tmp_path / "mask.nrrd", Volume(CT.voxels, np.eye(4)))) == 1
 
 
 def test_a_segmentation_keeps_names_overlaps_and_empty_segments(tmp_path):

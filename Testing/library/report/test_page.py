@@ -69,8 +69,8 @@ def test_a_failed_write_leaves_the_earlier_report(tmp_path):
 @pytest.mark.parametrize(
     ("value", "style", "text"),
     [
-        (-0.001, "+.2f", "0.00"),
-        (-0.1, "+.2f", "−0.10"),
+        (-1e-17, "+.2f", "0.00"),
+        (-0.001, "+.2f", "−0.00"),
         (0.0004, P_VALUE, "<0.001"),
         (0.0496, P_VALUE, "0.0496"),
         (None, ".2f", "n/a"),

@@ -1,7 +1,7 @@
 """A node's result, and the words and rows in which every interface shows it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from nodalstaging.ene.card import DEMO_NOTICE
@@ -42,7 +42,7 @@ class NodeResult:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "NodeResult":
-        return cls(**{key: stored[key] for key in RESULT_COLUMNS} | {"warnings": tuple(stored["warnings"])})
+        return replace(cls(**{key: stored[key] for key in RESULT_COLUMNS}), warnings=tuple(stored["warnings"]))
 
     def to_row(self) -> dict[str, Any]:
         return self.to_json() | {"warnings": " ".join(self.warnings)}

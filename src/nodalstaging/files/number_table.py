@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from nodalstaging.files.table_output import _cell
+from nodalstaging.files.table_output import cell_text
 from nodalstaging.files.writing import whole_file
 
 
@@ -37,5 +37,5 @@ def write_number_table(
 def _lines(rows: Iterable[Sequence[str]]) -> list[str]:
     """Each ends in a carriage return and a line feed."""
     lines: list[str] = []
-    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(_cell, row) for row in rows)
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(map(cell_text, row) for row in rows)
     return lines

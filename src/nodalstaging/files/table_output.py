@@ -18,8 +18,8 @@ def write_csv(
     # The byte-order mark is what makes Excel read the file as UTF-8.
     with whole_file(path, inputs) as draft, draft.open("w", encoding="utf-8-sig", newline="") as out:
         writer = csv.writer(out)
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
+        writer.writerow(map(cell_text, columns))
+        writer.writerows(map(cell_text, map(row.get, columns)) for row in rows)
 
 
 def restore_text(cell: str) -> str:
@@ -28,7 +28,7 @@ def restore_text(cell: str) -> str:
 
 
 @lru_cache(maxsize=2**16, typed=True)  # large tables repeat most of their values
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
     text = "" if value is None else str(value)

@@ -49,7 +49,7 @@ def measure_node(node: Node, scan: Volume) -> NodeSize:
     if not mask.voxels.any():
         raise InputError(f'The contour "{node.name}" is empty. Draw the node, or remove it from the mask.')
     axial = _on_axial_slices(mask, scan)
-    half_pixel_mm = np.linalg.qr(axial.affine[:3, :2], mode="r").T / 2  # from (x, y) in half pixels to mm in plane
+    half_pixel_mm = np.linalg.qr(axial.affine[:3, :2]).R.T / 2  # from (x, y) in half pixels to mm in plane
     axes = np.array([_axes_mm(outline, half_pixel_mm) for outline in _outlines(axial.voxels)])
     short_mm, long_mm = axes.max(axis=0)
     volume_ml = np.count_nonzero(mask.voxels) * voxel_volume_mm3(mask) / 1000

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from nodalstaging.errors import InputError
-from nodalstaging.imaging.grids import box_around, corners_lps, grid_around, occupied_box, tight_mask
+from nodalstaging.imaging.grids import box_around, corners_lps, grid_around, in_lps_order, occupied_box, tight_mask
 from nodalstaging.imaging.image_files import ImageFile, image_suffix, is_image_file, read_image_file, write_image_file
 from nodalstaging.imaging.limits import check_node_count, check_size
 from nodalstaging.imaging.resample import mask_on_grid, resample
@@ -23,7 +23,9 @@ def read_nodes(path: Path | str, scan: Volume) -> list[Node]:
 
         nodes = read_dicom_nodes(path, scan)
     else:
-        nodes = _nodes_of(read_image_file(path), path)
+        image = read_image_file(path)
+        _check_placed(image, scan, path)
+        nodes = _nodes_of(image, path)
     if not nodes:
         raise InputError(f"The mask {path} is empty. Contour at least one node in it.")
     return nodes
@@ -54,7 +56,10 @@ def write_nodes(
         check_size(shape, 1, "The mask")
         grid = Volume(np.broadcast_to(False, shape), affine)
     layers: list[np.ndarray] = []
-    fields = {"Segmentation_MasterRepresentation": "Binary labelmap"}
+    fields = {
+        "Segmentation_MasterRepresentation": "Binary labelmap",
+        "Segmentation_ReferenceImageExtentOffset": "0 0 0",
+    }
     for index, node in enumerate(nodes):
         box = box_around(grid, corners_lps(node.mask))
         part = grid.crop(box)
@@ -82,6 +87,17 @@ def _segment_fields(index: int, name: str, layer: int, shape: tuple[int, ...]) -
         "Extent": " ".join(f"0 {size - 1}" for size in shape[::-1]),
     }
     return {f"Segment{index}_{key}": value for key, value in values.items()}
+
+
+def _check_placed(image: ImageFile, scan: Volume, path: Path) -> None:
+    """A mask saved from a bare array has the scan's size and a made-up geometry, and can land on other anatomy."""
+    mask = Volume(image.layers[..., 0], image.affine)
+    is_bare = np.allclose(np.abs(image.affine), np.eye(4)) and sorted(mask.voxels.shape) == sorted(scan.voxels.shape)
+    if is_bare and not np.allclose(in_lps_order(mask).affine, in_lps_order(scan).affine, atol=0.01):
+        raise InputError(
+            f"{path} has the scan's size but not its place: 1 mm voxels at the origin, as in an array saved alone. "
+            "Save the mask again with the scan's spacing, origin and direction."
+        )
 
 
 def _nodes_of(image: ImageFile, path: Path) -> list[Node]:

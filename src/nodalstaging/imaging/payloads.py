@@ -24,22 +24,24 @@ except ImportError:  # Slicer does not bundle it
 _NIFTI_1_LITTLE_ENDIAN = (348).to_bytes(4, "little")
 _GZIP = b"\x1f\x8b"
 _LONGEST_HEADER = 2**20
+_BEST_DEFLATE_RATIO = 1032
 
 
 def nrrd_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype, fields: Mapping[str, str]) -> NDArray | None:
     header = _header(path, rb"\r?\n\r?\n")
-    if not re.search(rb"(?m)^encoding: gz", header) or re.search(rb"(?im)^(data ?file|(byte|line) ?skip)", header):
+    encoding = re.search(rb"(?m)^encoding: (gz|raw)", header)
+    if not encoding or re.search(rb"(?im)^(data ?file|(byte|line) ?skip)", header):
         return None
-    voxels = _inflated_array(path, len(header), shape, dtype)
+    voxels = _array(path, len(header), shape, dtype, is_packed=encoding[1] == b"gz")
     layers_come_first = shape[3] == 1 or b"\nspace directions: none" in header
     return voxels if layers_come_first and b"\nendian: big" not in header else None
 
 
 def meta_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype, fields: Mapping[str, str]) -> NDArray | None:
     header = _header(path, rb"ElementDataFile = LOCAL\r?\n")
-    if b"\nCompressedData = True" not in header:
+    if b"\nBinaryData = True" not in header or b"\nHeaderSize" in header:
         return None
-    voxels = _inflated_array(path, len(header), shape, dtype)
+    voxels = _array(path, len(header), shape, dtype, is_packed=b"\nCompressedData = True" in header)
     return None if b"ByteOrderMSB = True" in header else voxels
 
 
@@ -65,13 +67,18 @@ def _header(path: Path, end: bytes) -> bytes:
     return start[: found.end()] if found else b""
 
 
-def _inflated_array(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype) -> NDArray:
-    packed = np.fromfile(path, np.uint8, offset=offset).data
-    return np.frombuffer(_inflated(packed, math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+def _array(path: Path, offset: int, shape: tuple[int, ...], dtype: np.dtype, is_packed: bool) -> NDArray:
+    stored, count = np.fromfile(path, np.uint8, offset=offset).data, math.prod(shape)
+    data = _inflated(stored, count * dtype.itemsize) if is_packed else stored
+    if len(data) < count * dtype.itemsize:
+        raise EOFError
+    return np.frombuffer(data, dtype, count).reshape(shape)
 
 
 def _inflated(packed: memoryview, size: int) -> memoryview:
     """Exactly `size` bytes of a gzip or zlib stream whose checksum holds."""
+    if size > _BEST_DEFLATE_RATIO * len(packed):
+        raise EOFError
     is_gzip = packed[:2] == _GZIP
     if deflate is not None:
         with suppress(deflate.DeflateError):  # it reads only one gzip member; the standard library judges the rest

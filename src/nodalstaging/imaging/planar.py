@@ -106,7 +106,7 @@ def _filled(outlines: list[NDArray[np.float64]], k: int, lattice: Volume) -> Vol
     row, edge = np.nonzero((y0 <= y) != (y1 <= y))
     x = x0[edge] + (row - y0[edge]) * (x1 - x0)[edge] / (y1 - y0)[edge]
     crossings = np.zeros((1, rows, columns), np.uint8)
-    np.bitwise_xor.at(crossings, (0, row, np.ceil(x).astype(int)), 1)
+    np.bitwise_xor.at(crossings.reshape(-1), row * columns + np.ceil(x).astype(int), 1)
     affine = lattice.affine.copy()
     affine[:3, 3] = lattice.to_lps([*first, k])
     return Volume(np.bitwise_xor.accumulate(crossings, axis=2).view(bool), affine)

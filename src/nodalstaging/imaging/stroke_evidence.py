@@ -10,7 +10,7 @@ from nodalstaging.errors import InputError
 from nodalstaging.imaging.resample import resample
 from nodalstaging.imaging.volume import Volume
 
-_CELLS = 80  # a side of the working cube, whatever the node's size, so that the time is constant
+_CELLS = 64  # a side of the working cube, whatever the node's size, so that the time is constant
 _AIR_HU, _FAT_HU = -800.0, -90.0
 _DULLEST_RIM_HU, _BRIGHTEST_RIM_HU = 75.0, 120.0
 _SMOOTHING_MM = 0.7
@@ -85,7 +85,8 @@ def surroundings(ct: Volume, ends: NDArray[np.float64], neighbours: list[Volume]
     hu.clip(min(-200, low - 200), max(350, high + 200), out=hu)
     smooth = Volume(ndimage.gaussian_filter(hu, sigma, truncate=2.5), affine)
     tissue = _tissue(_values(smooth, on_line), is_free, half_mm)
-    slopes = np.abs(np.diff(smooth.voxels[20:-20:2, 20:-20:2, 20:-20], axis=2)) / step_mm
+    middle = slice(_CELLS // 4, -_CELLS // 4)
+    slopes = np.abs(np.diff(smooth.voxels[middle, middle, middle][::2, ::2], axis=2)) / step_mm
     if taken.voxels.any():
         hu[taken.voxels] = min(_FAT_HU, tissue.lowest_hu - 60)
         smooth = Volume(ndimage.gaussian_filter(hu, sigma, truncate=2.5), affine)

@@ -13,8 +13,8 @@ from scipy import ndimage
 from nodalstaging.imaging.stroke_evidence import Surroundings
 from nodalstaging.imaging.volume import Volume
 
-_COARSE_RAYS, _COARSE_STEPS = 200, 80
-_CANDIDATES, _KEPT, _ROUNDS = 300, 30, 14
+_COARSE_RAYS, _COARSE_STEPS = 160, 72
+_CANDIDATES, _KEPT, _ROUNDS = 200, 20, 12
 _EVIDENCE_WEIGHT = 30.0  # a perfect edge all round, against the priors' squared standard deviations
 _END_ERROR_MM = 1.2
 _SHAPE_SPREAD = 0.2
@@ -95,7 +95,7 @@ def refined_surface(near: Surroundings, ellipsoid: Ellipsoid) -> Surface:
     own = near.edge_scores(ellipsoid.centre, tips, _FINE_STEPS) - _PULL_TO_ELLIPSOID * (shares - 1) ** 2
     neighbours = _nearest_rays()
     radii = np.ones(_FINE_RAYS, np.float32)
-    for doubt in np.geomspace(0.5, 0.1, 25, dtype=np.float32):
+    for doubt in np.geomspace(0.5, 0.1, 18, dtype=np.float32):
         fit = own - _STIFFNESS * (shares - radii[neighbours].mean(axis=1, keepdims=True)) ** 2
         weights = np.exp(np.maximum((fit - fit.max(axis=1, keepdims=True)) / doubt, -30))
         radii = weights @ shares / weights.sum(axis=1)
@@ -117,8 +117,9 @@ def _offsets(parameters: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _shape_power(parameters: NDArray[np.float64], power: int) -> NDArray[np.float64]:
-    values, vectors = np.linalg.eigh(parameters[:, [[3, 6, 7], [6, 4, 8], [7, 8, 5]]])
-    return (vectors * np.exp(power * values)[:, None]) @ vectors.transpose(0, 2, 1)
+    """Matrix exponentials, by squaring a short series: several times faster than a decomposition of each."""
+    eighth = parameters[:, [[3, 6, 7], [6, 4, 8], [7, 8, 5]]] * (power / 8)
+    return np.linalg.matrix_power(np.eye(3) + eighth + eighth @ eighth / 2, 8)
 
 
 @cache

@@ -11,7 +11,7 @@ from nodalstaging.ene.calibration_fit import CalibrationFit
 from nodalstaging.ene.card import DEMO_NOTICE, ModelCard
 from nodalstaging.ene.labelled import sample_counts
 from nodalstaging.ene.splitting import FOLDS
-from nodalstaging.report.cells import Column
+from nodalstaging.report.cells import Column, Columns
 from nodalstaging.report.figures import reliability_figure
 from nodalstaging.report.page import Page
 from nodalstaging.stats.calibration import reliability_bins
@@ -60,5 +60,5 @@ def add_operating_points(page: Page, card: ModelCard, is_ene: NDArray, logits: N
         calls = expit(logits) > point.raw_threshold
         in_use, threshold = point == card.chosen_point, card.at_operating_point(point.key).threshold
         rows.append([point.key, point.label, in_use, threshold, calls[is_ene].mean(), 1 - calls[~is_ene].mean()])
-    columns = ["Key", "Operating point", "In use", Column("Threshold", ".3f"), "Sensitivity", "Specificity"]
+    columns: Columns = ["Key", "Operating point", "In use", Column("Threshold", ".3f"), "Sensitivity", "Specificity"]
     page.table("operating-points", "Operating points, on the scale of the probability.", columns, rows, note)

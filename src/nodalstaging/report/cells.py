@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from nodalstaging.stats.estimate import Estimate
+from nodalstaging.stats.estimate import NO_SPREAD, Estimate
 
 MISSING = "n/a"
 P_VALUE = "p"
@@ -15,6 +15,9 @@ P_VALUE = "p"
 class Column:
     heading: str
     style: str = ".2f"  # a format such as ".1%" or "+.3f", or P_VALUE; whole numbers and text ignore it
+
+
+Columns = list[str | Column]  # a bare heading takes the default style
 
 
 def is_missing(cell: object) -> bool:
@@ -28,7 +31,8 @@ def number_text(value: float | None, style: str = ".2f") -> str:
         # One digit more where rounding would otherwise land on the usual level of significance.
         return "<0.001" if value < 0.001 else f"{value:.4f}" if round(value, 3) == 0.05 else f"{value:.3f}"
     text = format(value, style)
-    return text.lstrip("+-") if not text.strip("+-0.%") else text.replace("-", "\N{MINUS SIGN}")
+    # A small number keeps its sign when it rounds to zero: that tells whether an interval includes zero.
+    return text.lstrip("+-") if abs(value) < NO_SPREAD else text.replace("-", "\N{MINUS SIGN}")
 
 
 def p_text(p: float | None) -> str:

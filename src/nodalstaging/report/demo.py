@@ -9,7 +9,7 @@ from PIL import Image
 from nodalstaging.ene.card import DEMO_NOTICE
 from nodalstaging.imaging.resample import resample
 from nodalstaging.report.calibration import add_model
-from nodalstaging.report.cells import Column
+from nodalstaging.report.cells import Column, Columns
 from nodalstaging.report.node_picture import node_picture
 from nodalstaging.report.page import Page
 from nodalstaging.samples.chest import ChestCase
@@ -50,7 +50,8 @@ def write_demo_report(demo: Demo, folder: Path) -> Path:
 
 def _add_screening(page: Page, screened: list[ScreenedSample]) -> None:
     page.section("ENE screening")
-    columns = ["Scan", "Node", "Planted", Column("Short axis (mm)", ".1f"), "ENE probability", "Threshold", "Call"]
+    columns: Columns = ["Scan", "Node", "Planted", Column("Short axis (mm)", ".1f")]
+    columns += ["ENE probability", "Threshold", "Call"]
     rows = [
         [each.case, result.name, _LABELS[each.planted.label], result.short_axis_mm, *result.probability_texts, call]
         for each in screened

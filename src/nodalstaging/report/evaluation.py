@@ -9,7 +9,7 @@ from scipy.special import expit
 from nodalstaging.ene.evaluation import Evaluation
 from nodalstaging.ene.labelled import sample_counts
 from nodalstaging.report.calibration import add_model, add_operating_points, model_page
-from nodalstaging.report.cells import Column, estimate_text
+from nodalstaging.report.cells import Column, Columns, estimate_text
 from nodalstaging.report.figures import reliability_figure, roc_figure
 from nodalstaging.report.page import Page
 from nodalstaging.stats.calibration import reliability_bins
@@ -72,7 +72,7 @@ def _add_accuracy(page: Page, evaluation: Evaluation) -> None:
 
 def _add_robustness(page: Page, evaluation: Evaluation) -> None:
     page.section("Robustness")
-    columns: list[str | Column] = ["Repeat"]
+    columns: Columns = ["Repeat"]
     for name in _EXPERIMENTS.values():
         columns += [Column(f"{name}: AUC", ".3f"), f"{name}: calls changed"]
     rows = [

@@ -10,6 +10,7 @@ from typing import Any, ParamSpec
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from nodalstaging.report.page import Svg
 from nodalstaging.stats.calibration import Bins
@@ -31,7 +32,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "legend.fontsize": 8,
     "legend.frameon": False,
     "lines.markersize": 4.5,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from nodalstaging.report.cells import P_VALUE, Column
+from nodalstaging.report.cells import P_VALUE, Column, Columns
 from nodalstaging.report.page import Page
 from nodalstaging.staging.model_file import with_added_models
 from nodalstaging.staging.prediction import SCOPE
@@ -30,7 +30,7 @@ def write_scenarios(out: Path, ages_years: Sequence[float] = AGES_YEARS, model_p
     page = Page("HAL/HOMER scenario tables", SCOPE)
     for model in scenario_models(with_added_models(model_paths)):
         headings, rows = scenario_table(model, ages_years)
-        columns: list[str | Column] = [*INPUT_HEADINGS, *(Column(heading, ".1%") for heading in headings)]
+        columns: Columns = [*INPUT_HEADINGS, *(Column(heading, ".1%") for heading in headings)]
         page.section(model.label)
         page.table(model.name, f"{scenario_title(model)}.", columns, rows, model.source, grouped=3)
     return page.write(out, model_paths)

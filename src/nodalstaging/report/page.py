@@ -158,7 +158,9 @@ def _row(
         for place, (cell, column, kind) in enumerate(zip(row, columns, kinds, strict=True))
     )
     opening = '<tr class="group">' if repeats < grouped else "<tr>"
-    return f"{opening}{''.join(cells)}</tr>"
+    # Each group has a body of its own, so that printing does not part rows from their label.
+    new_body = "</tbody><tbody>" if above and grouped and not repeats else ""
+    return f"{new_body}{opening}{''.join(cells)}</tr>"
 
 
 def _cell(cell: object, style: str) -> str:

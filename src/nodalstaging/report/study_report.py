@@ -1,5 +1,6 @@
 """A reader study's report, from the main result to the last exclusion."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from nodalstaging.report.page import Page
 from nodalstaging.report.study.assistance import add_agreement, add_assistance
 from nodalstaging.report.study.calibration import add_calibration
 from nodalstaging.report.study.cohort import add_cohort
-from nodalstaging.report.study.data import study_data
+from nodalstaging.report.study.data import StudyData, study_data
 from nodalstaging.report.study.multireader import add_multireader, compare_all
 from nodalstaging.report.study.performance import add_performance
 from nodalstaging.report.study.reading import add_reading
@@ -40,7 +41,7 @@ def study_page(results: StudyResults, progress: Progress = no_progress, by_patie
     page = Page(
         results.protocol.title, "Reader study of extranodal extension (ENE)", DEMO_NOTICE * results.model.synthetic
     )
-    sections = (
+    sections: tuple[Callable[[Page, StudyData], None], ...] = (
         partial(add_summary, analyses=analyses),
         partial(add_multireader, analyses=analyses),
         add_performance,

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from nodalstaging.ene.training.protocol import Epoch, flat_epochs
 from nodalstaging.report.calibration import add_calibration, add_model, model_page
-from nodalstaging.report.cells import Column
+from nodalstaging.report.cells import Column, Columns
 from nodalstaging.report.figures import GREY, svg_figure
 
 if TYPE_CHECKING:
@@ -29,7 +29,8 @@ def write_training_report(run: "TrainingRun", out: Path) -> Path:
         add_calibration(page, run.card, run.calibration)
     add_model(page, run.card)
     page.section("Epochs")
-    columns = ["Epoch", Column("Training loss", ".4f"), Column("Tuning loss", ".4f"), Column("Learning rate", ".3g")]
+    columns: Columns = ["Epoch", Column("Training loss", ".4f"), Column("Tuning loss", ".4f")]
+    columns.append(Column("Learning rate", ".3g"))
     rows = [
         [n, each.training_loss, each.tuning_loss, each.learning_rate] for n, each in enumerate(run.history, start=1)
     ]

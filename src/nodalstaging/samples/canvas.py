@@ -40,8 +40,8 @@ class Canvas:
         self.voxels = np.full(counts[::-1], fill, np.float32)
 
     def patch(self, centre_mm: ArrayLike, reach_mm: ArrayLike) -> Patch:
-        centre = np.asarray(centre_mm, np.float32)
-        ends = np.stack([centre - reach_mm, centre + reach_mm], axis=1)
+        centre, reach = np.asarray(centre_mm, np.float32), np.asarray(reach_mm)
+        ends = np.stack([centre - reach, centre + reach], axis=1)
         i, j, k = (slice(*np.searchsorted(axis, pair)) for axis, pair in zip(self.axes_mm, ends, strict=True))
         x, y, z = (axis[part] - middle for axis, part, middle in zip(self.axes_mm, (i, j, k), centre, strict=True))
         return Patch((k, j, i), x, y[:, None], z[:, None, None])
@@ -109,9 +109,9 @@ class Canvas:
         # Blurring averages the noise away, and makes even uniform noise near enough Gaussian.
         spread = np.float32(noise_hu * np.sqrt(12) * max(1.0, 2 * np.sqrt(np.pi) * sigma))
         hu = np.empty(self.voxels.shape, np.int16)
-        for clean, scanned in zip(self.voxels, hu, strict=True):
+        for k, clean in enumerate(self.voxels):
             noisy = clean + (rng.random(clean.shape, np.float32) - 0.5) * spread
-            scanned[:] = np.rint(ndimage.gaussian_filter(noisy, sigma, truncate=2.5)).clip(-1024)
+            hu[k] = np.rint(ndimage.gaussian_filter(noisy, sigma, truncate=2.5)).clip(-1024)
         mark_synthetic(hu)
         return Volume(hu, self.affine, facts)
 

@@ -30,8 +30,8 @@ def paint_neck(canvas: Canvas, rng: np.random.Generator, bulge_mm: Mapping[int, 
     muscle_hu = MUSCLE_HU + rng.uniform(-6, 10)
     _skin_and_fat(canvas, rng.uniform(-1, 5), bulge_mm)
     for side in _SIDES:
-        for (x, y), radii, turn in _DEEP_MUSCLES:
-            canvas.column(muscle_hu, (side * x, y), radii, side * turn)
+        for centre, radii, degrees in _DEEP_MUSCLES:
+            canvas.column(muscle_hu, (side * centre[0], centre[1]), radii, side * degrees)
         x = STERNOMASTOID_INNER_X_MM + 6 + _along(canvas, (-60, -11), (-25, 0), (60, 2)) + bulge_mm[side]
         y, turn = _along(canvas, (-60, -27), (0, -8), (60, 8)), _along(canvas, (-60, -42), (0, -15), (60, 0))
         canvas.column(muscle_hu, (side * x, y), (6, 19), side * turn)
@@ -51,7 +51,8 @@ def paint_vessels(canvas: Canvas, blood_hu: float) -> None:
 
 def _along(canvas: Canvas, *points: tuple[float, float]) -> NDArray:
     """A value for each slice, interpolated between (z, value) points."""
-    return np.interp(canvas.z, *zip(*points, strict=True))
+    z_mm, values = np.transpose(points)
+    return np.interp(canvas.z, z_mm, values)
 
 
 def _skin_and_fat(canvas: Canvas, padding_mm: float, bulge_mm: Mapping[int, NDArray]) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from nodalstaging.imaging.grids import Box
 from nodalstaging.samples.canvas import FAT_HU, MUSCLE_HU, Canvas, Patch, covered, waves
@@ -102,7 +103,8 @@ class NodePainter:
             core = rng.uniform(0.4, 0.72) - self._radius + 0.07 * waves(rng, patch, 1.3 * plan.radii_mm[0])
             hu += np.clip(core * plan.radii_mm[0] / 1.5 + 0.5, 0, 1) * (rng.uniform(12, 32) - hu)
         self._canvas.blend(patch.box, covered(self._outside_mm), hu)
-        inside = (self._outside_mm < 0) & ~taken[patch.box]
+        pieces, _ = ndimage.label((self._outside_mm < 0) & ~taken[patch.box])
+        inside = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()  # a spicule's tip can come adrift
         taken[patch.box] |= inside
         return inside
 

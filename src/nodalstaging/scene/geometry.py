@@ -24,7 +24,7 @@ def matrix_array(matrix: Any) -> NDArray[np.float64]:
     return np.array(matrix.GetData()).reshape(4, 4)
 
 
-def vtk_matrix(array: NDArray[np.float64]) -> Any:
+def vtk_matrix(array: NDArray[np.floating]) -> Any:
     matrix = vtk.vtkMatrix4x4()
     matrix.DeepCopy(array.ravel().tolist())
     return matrix

@@ -84,4 +84,4 @@ def step_key(data: Mapping[str, Any]) -> StepKey:
 
 
 def _answer(stored: Mapping[str, Any]) -> Answer:
-    return Answer(**{**stored, "signs": tuple(stored["signs"])})
+    return Answer(stored["score"], stored["cannot_assess"], tuple(stored["signs"]), stored["grade"], stored["comment"])

@@ -44,7 +44,7 @@ def export_study(folder: Path, out: Path) -> list[str]:
         if read.node in nodes and read.score is not None
     ]
     truths = {rating["case"]: rating["truth"] for rating in ratings}
-    imrmc = [("truth", case, "truth", truth) for case, truth in truths.items()]
+    imrmc: list[tuple[object, ...]] = [("truth", case, "truth", truth) for case, truth in truths.items()]
     imrmc += [(rating["reader"], rating["case"], rating["treatment"], rating["rating"]) for rating in ratings]
     imrmc_columns = ("readerID", "caseID", "modalityID", "score")
     surveys = [{"reader": reader.name, **reader.survey} for reader in results.readers]

@@ -85,12 +85,16 @@ class Journal:
 
     def unseen(self) -> list[Event]:
         """The events that this object has neither returned nor appended."""
-        with self._transaction("BEGIN", "could not be read") as database:
-            rows = database.execute(
-                "SELECT seq, kind, who, data, model, at, id FROM events WHERE seq > ? ORDER BY seq", (self._seen,)
-            ).fetchall()
-        self._seen = rows[-1][0] if rows else self._seen
-        return [Event(kind, who, json.loads(data), model, at, id_) for _, kind, who, data, model, at, id_ in rows]
+        events = self._select("seq > ? ORDER BY seq", self._seen)
+        self._seen += len(events)
+        return events
+
+    def of_kinds(self, *kinds: str) -> list[Event]:
+        return self._select(f"kind IN ({', '.join('?' * len(kinds))}) ORDER BY seq", *kinds)
+
+    def latest(self, kind: str) -> list[Event]:
+        """One event, or none."""
+        return self._select("kind = ? ORDER BY at DESC LIMIT 1", kind)
 
     def append(self, *events: Event) -> None:
         """All are on disk when this returns, or none is."""
@@ -111,6 +115,12 @@ class Journal:
             new = [event.row() for event in events if event.id not in known]
             database.executemany(_INSERT, new)
         return len(new)
+
+    def _select(self, condition: str, *values: object) -> list[Event]:
+        with self._transaction("BEGIN", "could not be read") as database:
+            query = f"SELECT kind, who, data, model, at, id FROM events WHERE {condition}"
+            rows = database.execute(query, values).fetchall()
+        return [Event(kind, who, json.loads(data), model, at, id_) for kind, who, data, model, at, id_ in rows]
 
     @contextmanager
     def _transaction(self, begin: str, failure: str) -> Iterator[sqlite3.Connection]:

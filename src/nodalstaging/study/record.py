@@ -156,8 +156,9 @@ class Study:
         return Journal(answers_path(self.folder, self.readers, reader), journal_owner(self.id, reader))
 
     def answers_of(self, reader: str) -> AnswerSheet:
-        """What has been collected so far."""
-        return AnswerSheet(self.answers_journal(reader).unseen())
+        """What has been collected so far. Of the scores before a lock, only the last is read, for its time."""
+        journal = self.answers_journal(reader)
+        return AnswerSheet(journal.latest("answer") + journal.of_kinds("lock", "amendment", "survey", "verdict"))
 
     def _add(self, event: Event) -> None:
         data = event.data

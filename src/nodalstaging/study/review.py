@@ -7,6 +7,7 @@ from nodalstaging.errors import InputError
 from nodalstaging.imaging.grids import voxel_volume_mm3
 from nodalstaging.imaging.volume import Node
 from nodalstaging.study.annotation import drafts_of, node_events
+from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import Event
 from nodalstaging.study.record import Case, Contour, Study, refuse_reader_as_annotator
 from nodalstaging.study.voxels import load_scan, mask_from
@@ -39,7 +40,7 @@ def proposals(study: Study) -> list[Proposal]:
     """Decided or not, in the order of the cases."""
     by_node: dict[str, list[Event]] = {}
     for reader in study.readers:
-        for verdict in study.answers_of(reader).verdicts.values():
+        for verdict in AnswerSheet(study.answers_journal(reader).of_kinds("verdict")).verdicts.values():
             if verdict.data["mask"] or verdict.data["comment"]:
                 by_node.setdefault(verdict.data["node"], []).append(verdict)
     return [

@@ -30,6 +30,7 @@ class Network:
         if device not in DEVICES:
             raise InputError(f"There is no device '{device}'. Choose one of: {', '.join(DEVICES)}.")
         self._architecture, self._threads = architecture, threads
+        self._sessions: dict[str | None, runtime.Session] = {}
         self.branches = tuple(Branch.of(*branch) for branch in architecture.branches())
         stages = {stage.name: stage for branch in self.branches for stage in branch.stages}
         self._arrays = {
@@ -70,7 +71,7 @@ class Network:
 
     def _use(self, device: str, reason: str) -> None:
         self.device, self.device_reason = device, reason
-        self._sessions: dict[str | None, runtime.Session] = {}
+        self._sessions = {}
         if device == "cuda":
             self._session(None)  # says why CUDA is unusable more clearly than a failed copy would
         self._values = {name: runtime.Value.ortvalue_from_numpy(array, device) for name, array in self._arrays.items()}

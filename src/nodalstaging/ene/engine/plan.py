@@ -92,7 +92,7 @@ def tiles(lookup: Lookup, cells: Cells, tile: Shape, mirrored: bool = False) -> 
     corners, tile_of_cell = np.unique(
         np.ravel_multi_index(first + tile_places * side, padded.shape), return_inverse=True
     )
-    offsets = np.ravel_multi_index(np.indices(side.ravel() + 2).reshape(3, -1), padded.shape)
+    offsets = np.ravel(np.ravel_multi_index(np.indices(side.ravel() + 2), padded.shape))
     place_in_tile = np.ravel_multi_index(within, tile)
     if mirrored:
         offsets, place_in_tile = offsets[::-1], prod(tile) - 1 - place_in_tile
@@ -109,7 +109,7 @@ def pool_members(values: np.ndarray, stage: Stage) -> np.ndarray:
 
 
 def _any_in_pool(changed: Cells, stage: Stage) -> Cells:
-    return pool_members(changed, stage).any(axis=0)
+    return np.logical_or.reduce(pool_members(changed, stage))
 
 
 def _grown(changed: Cells) -> Cells:

@@ -3,6 +3,7 @@
 import os
 from contextlib import redirect_stdout
 from io import StringIO
+from typing import TypeAlias
 
 import onnx
 
@@ -14,7 +15,7 @@ onnxruntime.disable_telemetry_events()  # Windows has a switch of its own
 onnxruntime.set_default_logger_severity(4)  # failures reach us as exceptions
 
 CUDA = "CUDAExecutionProvider"
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 Value = onnxruntime.OrtValue
 
 

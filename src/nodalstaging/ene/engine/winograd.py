@@ -29,7 +29,7 @@ def transform(tile: Shape) -> Transform:
     return Transform(*(reduce(np.kron, matrices) for matrices in zip(*axes, strict=True)))
 
 
-def _axis(length: int) -> tuple[NDArray[np.float64], ...]:
+def _axis(length: int) -> tuple[NDArray, ...]:
     if length == 1:
         return np.eye(3), np.eye(3), np.ones((1, 3))
 

@@ -33,12 +33,13 @@ class Block(nn.Module):
     mean: Tensor
     variance: Tensor
 
-    def __init__(self, layer: Layer, dropout_scale: float) -> None:
+    def __init__(self, layer: Layer, map_dropout_scale: float) -> None:
         super().__init__()
-        self.layer, self.dropout = layer, layer.dropout * dropout_scale
+        self.layer, self.dropout = layer, layer.dropout * (map_dropout_scale if layer.pool else 1)
         kernel = nn.init.kaiming_normal_(torch.empty(layer.weight_shapes[f"{layer.name}.kernel"]))
         self.kernel = nn.Parameter(kernel.to(memory_format=torch.channels_last_3d) if layer.kernel else kernel)
-        self.bias = nn.Parameter(torch.zeros(layer.outputs))
+        # Only three or four ReLUs carry everything at the end, so none may start dead.
+        self.bias = nn.Parameter(torch.full((layer.outputs,), 1.0 if layer.activation == "relu" else 0.0))
         if layer.normalised:
             self.gamma, self.beta = nn.Parameter(torch.ones(layer.outputs)), nn.Parameter(torch.zeros(layer.outputs))
             self.register_buffer("mean", torch.zeros(layer.outputs))
@@ -65,9 +66,9 @@ class Block(nn.Module):
             slice(max(0, (part.start - 1) // step * step), min(size, _rounded_up(part.stop + 1, step)))
             for part, step, size in zip(window, pool, background.shape[2:], strict=True)
         )
-        change = _padded(inside - background[..., *window], window, grown)
+        change = _padded(inside - _within(background, window), window, grown)
         background = self._convolve_background(background)
-        inside = self._convolve(change, None) + background[..., *grown]
+        inside = self._convolve(change, None) + _within(background, grown)
         mean, variance = self._statistics(inside, background, grown) if self.training else (self.mean, self.variance)
         scale = self.gamma * torch.rsqrt(variance + NORM_EPSILON)
         shift = self.beta - mean * scale
@@ -85,7 +86,7 @@ class Block(nn.Module):
         # Measured from a typical value, so that the variance is not a small difference of large sums.
         typical = background.detach().mean(axes, keepdim=True)
         inside, background = inside - typical, background - typical
-        hidden = background[..., *window]
+        hidden = _within(background, window)
         offset = (inside.sum(axes) + batch * (background.sum(axes) - hidden.sum(axes))) / count
         squares = (inside * inside).sum(axes) + batch * ((background**2).sum(axes) - (hidden**2).sum(axes))
         mean, variance = typical.flatten() + offset, (squares / count - offset**2).clamp(min=0)
@@ -123,8 +124,8 @@ class Block(nn.Module):
 
 
 class DualNet(nn.ModuleDict):
-    def __init__(self, architecture: Architecture, dropout_scale: float = 1.0) -> None:
-        super().__init__({layer.name: Block(layer, dropout_scale) for layer in architecture.layers})
+    def __init__(self, architecture: Architecture, map_dropout_scale: float = 1.0) -> None:
+        super().__init__({layer.name: Block(layer, map_dropout_scale) for layer in architecture.layers})
         self.architecture = architecture
 
     def forward(self, box: Tensor, small: Tensor, hpv: Tensor, window: Box | None = None) -> Tensor:
@@ -176,11 +177,17 @@ def _start_in_window(inside: Tensor, blocks: list[Block], window: Box) -> tuple[
     for block in blocks[: last + 1]:
         inside, background, window = block.in_window(inside, background, window)
     whole = tuple(slice(0, size) for size in background.shape[2:])
-    return blocks[last].drop(background + _padded(inside - background[..., *window], window, whole)), blocks[last + 1 :]
+    return blocks[last].drop(background + _padded(inside - _within(background, window), window, whole)), blocks[
+        last + 1 :
+    ]
 
 
 def _averaged(x: Tensor) -> Tensor:
     return functional.avg_pool3d(x[:, None], INPUT_AVERAGE)
+
+
+def _within(x: Tensor, window: Box) -> Tensor:
+    return x[:, :, window[0], window[1], window[2]]
 
 
 def _padded(x: Tensor, window: Box, larger: Box) -> Tensor:

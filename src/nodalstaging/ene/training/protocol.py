@@ -42,8 +42,8 @@ class Epoch:
     learning_rate: float
 
 
-def dropout_scale(width: float) -> float:
-    """The paper's rates suit its full width; a few channels cannot learn with half of them dropped."""
+def map_dropout_scale(width: float) -> float:
+    """The paper's rates suit its full width; feature maps of a few channels cannot learn with half of them dropped."""
     return min(1.0, math.sqrt(width))
 
 

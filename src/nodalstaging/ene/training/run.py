@@ -24,7 +24,7 @@ from nodalstaging.ene.splitting import patient_folds
 from nodalstaging.ene.training.examples import Example, digest, load_examples
 from nodalstaging.ene.training.loop import choose_device, fit, predict
 from nodalstaging.ene.training.network import DualNet
-from nodalstaging.ene.training.protocol import Epoch, TrainingSettings, dropout_scale, flat_epochs
+from nodalstaging.ene.training.protocol import Epoch, TrainingSettings, flat_epochs, map_dropout_scale
 from nodalstaging.errors import InputError
 from nodalstaging.progress import Progress, no_progress
 from nodalstaging.stats import roc
@@ -71,7 +71,7 @@ def train_model(
     training, tuning = split(examples, settings.seed, start.card if start else None)
 
     torch.manual_seed(settings.seed)
-    network = DualNet(architecture.dualnet(width, settings.uses_hpv), dropout_scale(width))
+    network = DualNet(architecture.dualnet(width, settings.uses_hpv), map_dropout_scale(width))
     if start:
         network.load_weights(start.weights)
     same_run = replace(settings, width=width, most_epochs=1, device=""), start and start.card.sha256

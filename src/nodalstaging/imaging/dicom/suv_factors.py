@@ -35,7 +35,7 @@ class _Findings:
     def quantity(self, name: SuvInputName, stated: float | None) -> float:
         label, unit, least, most = _QUANTITIES[name]
         given = getattr(self.supplied, name)
-        value = stated if given is None else given
+        value = (stated or 0.0) if given is None else float(given)
         if not value and given is None:
             self.missing[name] = f"The PET lacks a usable value for the {label}, which SUV needs. Supply it in {unit}."
         elif not least <= value <= most:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
-from nodalstaging.report.cells import P_VALUE, Column
+from nodalstaging.report.cells import P_VALUE, Column, Columns
 from nodalstaging.report.page import Page
 from nodalstaging.stats.mrmc import Mrmc
 
@@ -39,9 +39,10 @@ def comparison_table(
             [contrast.group, contrast.measure, len(analysis.readers), analysis.cases, *means, gap, f, df, gap.p]
         )
     group, first, second = headings
-    means = [Column(f"Mean, {first}", ".3f"), Column(f"Mean, {second}", ".3f")]
-    tests = [Column("Difference", "+.3f"), "F", Column("df", ".1f"), Column("p", P_VALUE)]
-    page.table(name, caption, [group, "Measure", "Readers", "Cases", *means, *tests], rows, note, grouped=1)
+    columns: Columns = [group, "Measure", "Readers", "Cases"]
+    columns += [Column(f"Mean, {first}", ".3f"), Column(f"Mean, {second}", ".3f")]
+    columns += [Column("Difference", "+.3f"), "F", Column("df", ".1f"), Column("p", P_VALUE)]
+    page.table(name, caption, columns, rows, note, grouped=1)
 
 
 def per_reader_table(
@@ -55,7 +56,8 @@ def per_reader_table(
                 values = analysis.of_reader(place, contrast.first), analysis.of_reader(place, contrast.second)
                 rows.append([contrast.group, contrast.measure, reader, *values, gap, gap.p])
     values_of = [Column(f"Value, {treatment}", ".3f") for treatment in headings[1:]]
-    columns = [headings[0], "Measure", "Reader", *values_of, Column("Difference", "+.3f"), Column("p", P_VALUE)]
+    columns: Columns = [headings[0], "Measure", "Reader", *values_of]
+    columns += [Column("Difference", "+.3f"), Column("p", P_VALUE)]
     page.table(name, caption, columns, rows, grouped=2)
 
 

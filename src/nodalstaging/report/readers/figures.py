@@ -19,6 +19,7 @@ from nodalstaging.stats.mrmc import Mrmc
 
 WIDTH_INCHES = 8.4
 _TILES_ACROSS = 6
+_LEGEND_ACROSS = 4
 
 # For each series, an estimate for each row.
 Dots = Sequence[Sequence[Estimate | None]]
@@ -27,9 +28,9 @@ Dots = Sequence[Sequence[Estimate | None]]
 @svg_figure
 def dot_figure(rows: Sequence[str], series: Sequence[str], panels: Mapping[str, Dots], joined: bool = False) -> Figure:
     """Estimates from 0 to 1 with their intervals. `joined` links a row's dots, for a before-and-after plot."""
-    names, legend_lines = [label(row) for row in rows], -(-len(series) // 3)
+    names, legend_lines = [label(row) for row in rows], -(-len(series) // _LEGEND_ACROSS)
     left = 0.25 + 0.075 * max(len(line) for name in names for line in name.split("\n"))
-    top, bottom, tall = 0.4 + 0.3 * legend_lines, 0.5, len(rows) * max(0.36, 0.13 * (len(series) + 1))
+    top, bottom, tall = 0.4 + 0.3 * legend_lines, 0.5, len(rows) * max(0.36, 0.11 * (len(series) + 1))
     height, slot = top + tall + bottom, (WIDTH_INCHES - left) / len(panels)
     figure = Figure(figsize=(WIDTH_INCHES, height))
     for place, (title, dots) in enumerate(panels.items()):
@@ -39,7 +40,11 @@ def dot_figure(rows: Sequence[str], series: Sequence[str], panels: Mapping[str, 
         axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(*((range(len(rows)), names) if place == 0 else ([], [])))
     figure.legend(
-        handles, [label(name) for name in series], loc="upper center", bbox_to_anchor=(0.5, 1 - 0.15 / height), ncols=3
+        handles,
+        [label(name, 26) for name in series],
+        loc="upper center",
+        bbox_to_anchor=(0.5, 1 - 0.15 / height),
+        ncols=_LEGEND_ACROSS,
     )
     return figure
 
@@ -75,7 +80,7 @@ def _draw_dots(axes: Axes, dots: Dots, joined: bool) -> list[Line2D]:
         marker = MARKERS[place % len(MARKERS)]
         handles += axes.plot(values[place], heights[place], marker, color=colour, markerfacecolor=fill)
     axes.hlines(np.arange(1, rows) - 0.5, 0, 1, color="#e1e4e8", linewidth=0.6, zorder=0)
-    for row in np.flatnonzero(np.isnan(values).all(axis=0)):
+    for row in np.flatnonzero(np.isnan(values).all(axis=0)).tolist():
         axes.text(0.5, row, "not estimable", color=GREY, ha="center", va="center", transform=axes.get_yaxis_transform())
     lowest = np.nanmin(np.r_[values.ravel(), lows.ravel(), 0.5])
     axes.set_xlim(np.floor(lowest * 10) / 10 - 0.02, 1.02)

@@ -21,7 +21,7 @@ def accuracy_tables(
     page: Page,
     name: str,
     subject: str,
-    labels: Sequence[str],
+    labels: Sequence[str | Column],
     rows: Sequence[tuple[Sequence[object], Accuracy]],
     note: str,
 ) -> None:
@@ -58,11 +58,11 @@ def partial_area_table(
     )
 
 
-def fleiss_table(page: Page, group: str, scales: Mapping[str, Ratings]) -> None:
+def fleiss_table(page: Page, group: str, scales: Mapping[str, Ratings], note: str = "") -> None:
     """Each treatment's kappa, and its change from the first treatment's."""
     rows = []
     for scale, ratings in scales.items():
-        complete = ratings.of_cases(ratings.paired.all(axis=0))
+        complete = ratings.of_cases(np.logical_and.reduce(ratings.paired))
         kappas = [fleiss_kappa(scores, complete.patients) for scores in complete.scores]
         for place, (treatment, kappa) in enumerate(zip(ratings.treatments, kappas, strict=True)):
             change = (kappa - kappas[0]).estimate((-2, 2)) if kappa and kappas[0] else None
@@ -71,9 +71,9 @@ def fleiss_table(page: Page, group: str, scales: Mapping[str, Ratings]) -> None:
     page.table(
         "fleiss-kappa",
         "Agreement of all readers: Fleiss' kappa.",
-        ["Rating", group, "Readers", "Cases", "Kappa", Column("Change from the first row", "+.2f")],
+        ["Rating", group, "Readers", "Cases", "Kappa", Column("Change from the first", "+.2f")],
         rows,
-        "On the cases that every reader rated each time. Kappa is n/a where all their ratings are the same.",
+        f"On the cases that every reader rated each time. Kappa is n/a where all their ratings are the same. {note}",
         grouped=1,
     )
 

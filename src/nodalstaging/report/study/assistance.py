@@ -56,7 +56,7 @@ def calls_by_reading(data: StudyData, target: Target) -> dict[str, np.ndarray]:
     uncertain, own = np.isin(unaided, data.results.protocol.scale.uncertain), data.calls(unaided)
     readings = {"Unaided": own}
     if not np.isnan(youden := data.cases(target).youden_calls(data.p_ene)).any():
-        readings["Simulated, best Youden †"] = np.where(uncertain, youden, own)
+        readings["Simulated, best Youden†"] = np.where(uncertain, youden, own)
     readings["Simulated, frozen threshold"] = np.where(uncertain, data.model_calls, own)
     return readings | ({"Aided, real": data.calls(data.scores[Condition.AIDED])} if data.aided else {})
 
@@ -79,10 +79,8 @@ def add_agreement(page: Page, data: StudyData) -> None:
         page.paragraph("Agreement needs the answers of at least two readers.")
         return
     calls = data.ratings(target, calls_by_reading(data, target))
-    fleiss_table(page, "Reading", {"Yes/no call": calls, "Likert score": data.ratings(target, scores)})
-    page.paragraph(
-        f"{SAME_DATA} Simulated assistance gives uncertain readers the same call, so it raises agreement by itself."
-    )
+    note = f"Simulation gives uncertain readers the same call, so it raises agreement by itself. {SAME_DATA}"
+    fleiss_table(page, "Reading", {"Yes/no call": calls, "Likert score": data.ratings(target, scores)}, note)
     everyone = data.ratings(target, scores, np.ones(len(data.readers), dtype=bool))
     pair_table(page, "Reading", everyone, data.results.protocol.scale.scores)
 

@@ -13,8 +13,8 @@ from nodalstaging.study.results import NodeOutcome, StudyResults
 
 TARGETS = {Target.ANY_ENE: "any ENE", Target.OVER_1_MM: "ENE over 1 mm"}
 MODEL, SHORT_AXIS = "Model", "Short axis"
-FROZEN, YOUDEN = "Frozen threshold", "Best Youden †"
-SAME_DATA = "† Chosen on these same nodes, which flatters it; it is not what a new patient would get."
+FROZEN, YOUDEN = "Frozen threshold", "Best Youden†"
+SAME_DATA = "† The threshold was chosen on these same nodes, so the result is optimistic."
 
 
 @dataclass(frozen=True)

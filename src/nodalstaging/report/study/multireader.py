@@ -64,7 +64,7 @@ def add_before_after(page: Page, data: StudyData, analyses: Analyses, target: Ta
     comparison = Comparison.AIDED_VS_UNAIDED if data.aided else Comparison.MODEL_VS_READERS
     shown = {name: analyses[comparison][target][name] for name in MEASURES.values()}
     readers = [reader for reader, pooled in zip(data.readers, data.pooled, strict=True) if pooled]
-    series = {1: "Unaided", 0: "Aided" if data.aided else "The model, on the same nodes"}
+    series = {1: "Unaided", 0: "Aided" if data.aided else "Model, on the same nodes"}
     subject = "before and after assistance" if data.aided else "beside the model at its frozen threshold"
     page.figure(
         f"before-after-{target}",

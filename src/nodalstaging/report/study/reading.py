@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from nodalstaging.report.cells import P_VALUE, Column
+from nodalstaging.report.cells import P_VALUE, Column, Columns
 from nodalstaging.report.page import Page
 from nodalstaging.report.readers.figures import dot_figure
 from nodalstaging.report.readers.sentences import OVERALL
@@ -58,7 +58,7 @@ def _add_times(page: Page, data: StudyData) -> None:
     note = "Without pauses. Uncertain and unassessable nodes count here, since they were read."
     if results.protocol.design is Design.SEQUENTIAL:
         note += " The aided time is what the second look added to the first."
-    columns = ["Reader", "Reading", "Nodes", *seconds[:3], "Scans", seconds[3]]
+    columns: Columns = ["Reader", "Reading", "Nodes", *seconds[:3], "Scans", seconds[3]]
     page.table("reading-time", "Reading time in seconds.", columns, rows, note, grouped=1)
 
 

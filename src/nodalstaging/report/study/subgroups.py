@@ -151,7 +151,7 @@ def _rows(data: StudyData, group: Subgroup) -> list[list[object]]:
     rows = [row(f"{MODEL}, frozen", p_ene, group.only(data.model_calls))]
     if has_both_classes(cases.truth[group.members]):
         rows += [
-            row(f"{name}, Youden †", scores, cases.youden_calls(scores))
+            row(f"{name}, Youden†", scores, cases.youden_calls(scores))
             for name, scores in ((MODEL, p_ene), (SHORT_AXIS, size))
         ]
     for place, reader in enumerate(data.readers):

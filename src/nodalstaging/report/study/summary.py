@@ -1,15 +1,12 @@
 """The opening of the report: the main result in plain sentences, and the two figures that show it."""
 
-import numpy as np
-
 from nodalstaging.report.cells import counted, estimate_text, number_text
-from nodalstaging.report.figures import roc_figure
 from nodalstaging.report.page import Page
 from nodalstaging.report.readers.sentences import result_sentences
 from nodalstaging.report.study.assistance import score_changes
-from nodalstaging.report.study.data import MODEL, SHORT_AXIS, TARGETS, StudyData, target_heading
+from nodalstaging.report.study.data import TARGETS, StudyData
 from nodalstaging.report.study.multireader import WORDING, Analyses, add_before_after, primary
-from nodalstaging.stats.roc import RocCurve
+from nodalstaging.report.study.performance import add_roc_curves
 from nodalstaging.study.protocol import Measure, Target
 
 
@@ -18,7 +15,8 @@ def main_result(data: StudyData, analyses: Analyses) -> list[str]:
     patients = {results.cases[scan].patient for scan in data.scans}
     size = (
         f"The study has {counted(len(data.readers), 'reader')} and {counted(len(results.nodes), 'node')} from "
-        f"{counted(len(patients), 'patient')}; pathology found {TARGETS[target]} in {data.truth[target].sum():,}."
+        f"{counted(len(patients), 'patient')}. "
+        f"By pathology, {data.truth[target].sum():,} are positive for {TARGETS[target]}."
     )
     return [size, _primary_result(data, analyses), *_model_alone(data, target), *_assistance(data, target)]
 
@@ -52,27 +50,8 @@ def add_summary(page: Page, data: StudyData, analyses: Analyses) -> None:
         page.paragraph(paragraph)
     for warning in warnings(data, analyses):
         page.notice(warning)
-    panels = {
-        f"{target_heading(target)}, readers {condition}": curves
-        for target in data.targets
-        for condition, scores in data.scores.items()
-        if (curves := _curves(data, target, scores))
-    }
-    if panels:
-        caption = "ROC curves, with each AUC in the legend. A reader's marks are the cuts of the scale."
-        page.figure("roc-curves", caption, roc_figure(panels))
+    add_roc_curves(page, data, data.targets[0])
     add_before_after(page, data, analyses, data.targets[0])
-
-
-def _curves(data: StudyData, target: Target, scores: np.ndarray) -> dict[str, RocCurve]:
-    raters = [(MODEL, data.p_ene), (SHORT_AXIS, data.short_axis_mm), *zip(data.readers, scores, strict=True)]
-    curves: dict[str, RocCurve] = {}
-    for name, given in raters:
-        if curve := data.cases(target).curve(given):
-            entry = f"{name}: {curve.partial_area(1.0):.2f}"
-            # A reader may be called "Model".
-            curves[f"{entry} " if entry in curves else entry] = curve
-    return curves
 
 
 def _primary_result(data: StudyData, analyses: Analyses) -> str:
