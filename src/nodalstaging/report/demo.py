@@ -20,6 +20,7 @@ _LABELS = {"benign": "benign", "metastatic": "metastatic, no ENE", "ene": "ENE"}
 _FILES = {
     "neck/": "synthetic neck CTs and their contours",
     "manifest.csv": "the scans above, for 'cohort'",
+    "study_cases.csv": "the same with their pathology, for 'study create'",
     "labelled.csv": "every neck node with its label, for 'model evaluate', 'model calibrate' and 'model train'",
     "demo_model.onnx": "the demo model",
     "chest/": "the CT, the PET in SUV, the tumour and the nodes",

@@ -34,6 +34,12 @@ def write_neck_files(folder: Path, progress: Progress) -> dict[str, NeckCase]:
         about = {"hpv": ("positive", "negative")[place % 2], "maker": case.ct.facts.maker}
         labelled += [paths | {"node": each.node.name, "label": each.label} | about for each in case.nodes]
     write_csv(folder / "manifest.csv", list(scans[0]), scans)
+    for_study = [
+        scan | {"node": each.node.name, "pathology": each.label, "patient_ene": "ene" in labels}
+        for scan, case, labels in zip(scans, shown.values(), _SHOWN_LABELS, strict=True)
+        for each in case.nodes
+    ]
+    write_csv(folder / "study_cases.csv", list(for_study[0]), for_study)
     write_csv(folder / "labelled.csv", list(labelled[0]), labelled)
     shutil.copyfile(DEMO_MODEL, folder / DEMO_MODEL.name)
     return shown

@@ -23,7 +23,7 @@ from nodalstaging.study.reading import Reading
 from nodalstaging.study.record import Study
 from nodalstaging.study.results import Pathology
 
-NEWCOMER = "You"
+NEWCOMER = "Newcomer"
 SIMULATED_READERS = ("Simulated reader 1", "Simulated reader 2", "Simulated reader 3")
 _FIRST_SEED = 20
 _CASES = (  # the first is for practice
