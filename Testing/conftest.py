@@ -1,12 +1,10 @@
-import json
 import shutil
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from nodalstaging.cli.main import main
+from support.commands import Outcome, shared_data_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -14,23 +12,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared_data():
-    """The public scans and statistics, which are kept beside the checkout."""
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("../shared/data is absent")
-    return folder
-
-
-@dataclass(frozen=True)
-class Outcome:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        assert self.code == 0, self.err
-        return json.loads(self.out)
+    return shared_data_folder()
 
 
 @pytest.fixture

@@ -243,11 +243,13 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/voxels.py
   nodalstaging/ui/__init__.py
   nodalstaging/ui/contour_editor.py
+  nodalstaging/ui/dialogs.py
   nodalstaging/ui/line_tool.py
   nodalstaging/ui/packages_folder.py
   nodalstaging/ui/runtime.py
   nodalstaging/ui/sample_data.py
   nodalstaging/ui/stroke.py
+  nodalstaging/ui/timers.py
   nodalstaging/ui/widgets.py
   nodalstaging/ui/worker.py
   nodalstaging/worker/__init__.py

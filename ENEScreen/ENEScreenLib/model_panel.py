@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import ctk
 import qt
 from slicer.i18n import tr as _
 
@@ -13,9 +12,10 @@ from nodalstaging.ene.architecture import GRADCAM_LAYERS
 from nodalstaging.ene.card import Calibration
 from nodalstaging.ene.published import WEIGHTS_PAGE
 from nodalstaging.errors import InputError
-from nodalstaging.ui import runtime, widgets
+from nodalstaging.ui import runtime
+from nodalstaging.ui.dialogs import TABLES, choose_file, choose_output
 from nodalstaging.ui.packages_folder import data_folder
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, row
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, row, section
 from nodalstaging.ui.worker import Worker
 from nodalstaging.worker.packages import REQUIREMENTS, SCREENING
 
@@ -31,7 +31,7 @@ class ModelPanel:
         self._points: object = None
         self._build_setup()
         self.facts = plain_label()
-        self.about = _section(_("About the model: population and accuracy"), self.facts)
+        self.about = section(_("About the model: population and accuracy"), self.facts)
         self._build_settings(on_layer)
 
     def show_state(self) -> None:
@@ -105,7 +105,7 @@ class ModelPanel:
         form.addRow(
             _("Known temperature"), row(self.temperature, self.source, self.temperature_button, stretch=self.source)
         )
-        self.settings = _section(_("Model settings"), row(self.model_button, packages), self.demo_box, holder)
+        self.settings = section(_("Model settings"), row(self.model_button, packages), self.demo_box, holder)
 
     def _facts(self) -> str:
         if (loaded := self._keeper.loaded) is None:
@@ -116,7 +116,7 @@ class ModelPanel:
         runtime.offer_install(self._keeper.reload)
 
     def _choose_file(self) -> None:
-        if path := widgets.choose_file(_("Choose the model"), _("Weights or model") + " (*.h5 *.hdf5 *.onnx)"):
+        if path := choose_file(_("Choose the model"), _("Weights or model") + " (*.h5 *.hdf5 *.onnx)"):
             runtime.require(SCREENING, self._messages.guarded(lambda: self._use_file(path)))
 
     def _use_file(self, path: Path) -> None:
@@ -139,8 +139,8 @@ class ModelPanel:
 
     def _calibrate(self) -> None:
         path = self._keeper.required().path
-        manifest = widgets.choose_file(_("Choose the table of labelled nodes"), _("Tables") + " (*.csv *.xlsx)")
-        out = manifest and widgets.choose_output(
+        manifest = choose_file(_("Choose the table of labelled nodes"), TABLES)
+        out = manifest and choose_output(
             _("Save the calibrated model"), str(manifest.with_name(f"{path.stem}-calibrated.onnx")), "ONNX (*.onnx)"
         )
         if out:
@@ -169,11 +169,3 @@ def _new_model_path(stem: str) -> Path:
     while (path := folder / (f"{stem}.onnx" if copy == 1 else f"{stem}-{copy}.onnx")).exists():
         copy += 1
     return path
-
-
-def _section(title: str, *contents: Any) -> Any:
-    section = ctk.ctkCollapsibleGroupBox()
-    section.setTitle(title)
-    column(*contents, holder=section)
-    section.collapsed = True
-    return section

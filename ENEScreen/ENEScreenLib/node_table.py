@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from nodalstaging.ene.card import DEMO_NOTICE
 from nodalstaging.scene.screening import NodeRow, State
-from nodalstaging.ui.widgets import RED, plain_tip
+from nodalstaging.ui.widgets import RED, fit_rows, plain_tip, row_table
 
 _ROWS_SHOWN = 3, 7  # fewest, most
 
@@ -28,18 +28,11 @@ class NodeTable:
         self._ids: list[str] = []
         self._shown: list[object] = []
         self._filling = False
-        self.widget = table = qt.QTableWidget(0, 4)
-        table.setHorizontalHeaderLabels([_("Node"), _("Short axis"), _("P(ENE)"), _("Call")])
-        table.verticalHeader().hide()
-        table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 8)
-        table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
-        table.horizontalHeader().setHighlightSections(False)
+        self.widget = table = row_table([_("Node"), _("Short axis"), _("P(ENE)"), _("Call")])
         for column, sample in enumerate((_("Short axis"), "> 0.999", _("not screened")), start=1):
+            table.horizontalHeader().setSectionResizeMode(column, qt.QHeaderView.Fixed)
             table.setColumnWidth(column, table.fontMetrics().width(sample) + 24)
-        table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
-        table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
         table.setEditTriggers(qt.QAbstractItemView.DoubleClicked | qt.QAbstractItemView.EditKeyPressed)
-        table.setWordWrap(False)
         table.setToolTip(plain_tip(_("Click a node to go to it. Double-click its name to rename it.")))
         table.connect("cellClicked(int,int)", self._chosen)
         table.connect("currentCellChanged(int,int,int,int)", self._chosen)
@@ -58,9 +51,7 @@ class NodeTable:
         index = self._ids.index(selected) if selected in self._ids else -1
         if index != table.currentRow():
             table.setCurrentCell(index, 0)
-        count = min(max(len(rows), _ROWS_SHOWN[0]), _ROWS_SHOWN[1])
-        rows_px = count * table.verticalHeader().defaultSectionSize
-        table.setFixedHeight(rows_px + table.horizontalHeader().sizeHint.height() + 2 * table.frameWidth)
+        fit_rows(table, min(max(len(rows), _ROWS_SHOWN[0]), _ROWS_SHOWN[1]))
         self._filling = False
 
     def _chosen(self, index: int) -> None:

@@ -12,6 +12,7 @@ from nodalstaging.scene.screening import contours_for
 from nodalstaging.scene.views import SOFT_TISSUE_WINDOW_HU, red_view, show_scan
 from nodalstaging.scene.volumes import is_ct
 from nodalstaging.scene.watch import Watch
+from nodalstaging.ui.timers import single_shot
 from nodalstaging.ui.widgets import node_selector, row
 
 
@@ -21,9 +22,7 @@ class ScanChooser:
         self._watch = Watch()
         self._background: Any = None
         self._contours_by_hand = False
-        self._follow_timer = qt.QTimer()
-        self._follow_timer.setSingleShot(True)
-        self._follow_timer.timeout.connect(self._follow)
+        self._follow_timer = single_shot(self._follow)
         self.scan = node_selector("vtkMRMLScalarVolumeNode", _("Choose the CT"))
         self.contours = node_selector("vtkMRMLSegmentationNode", _("New"))
         self._choice: tuple[Any, Any] = None, None

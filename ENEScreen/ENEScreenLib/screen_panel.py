@@ -16,8 +16,8 @@ from nodalstaging.errors import InputError
 from nodalstaging.scene import screening_export, segments, views
 from nodalstaging.scene.screening import NodeRow, State, add_case, hpv_status, set_hpv_status
 from nodalstaging.scene.strokes import StrokeTarget, next_node_name
-from nodalstaging.ui import widgets
 from nodalstaging.ui.contour_editor import ContourEditor
+from nodalstaging.ui.dialogs import choose_output, confirm
 from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.ui.worker import Worker
 
@@ -244,7 +244,7 @@ class ScreenPanel:
     def _remove_node(self) -> None:
         chosen = self._chosen()
         question = _("Delete the contour and the result of '{name}'?").format(name=chosen.node.name)
-        if chosen.state is State.EMPTY or widgets.confirm(question, _("Delete")):
+        if chosen.state is State.EMPTY or confirm(question, _("Delete")):
             self.screening.segmentation_node.RemoveSegment(chosen.segment_id)
 
     def _split(self) -> None:
@@ -257,7 +257,7 @@ class ScreenPanel:
         self.messages.show_note(_("The report text is on the clipboard."))
 
     def _export(self) -> None:
-        if path := widgets.choose_output(_("Export the results"), "ene-results.csv", "CSV (*.csv)"):
+        if path := choose_output(_("Export the results"), "ene-results.csv", "CSV (*.csv)"):
             self.screening.update_now()
             screening_export.write_table(self.screening.rows, path)
             self.messages.show_note(_("Saved {name}.").format(name=path.name))

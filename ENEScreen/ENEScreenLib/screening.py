@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-import qt
 from slicer.i18n import tr as _
 
 from ENEScreenLib import settings
@@ -17,6 +16,7 @@ from nodalstaging.imaging.scans import checked_ct
 from nodalstaging.scene import watch
 from nodalstaging.scene.screening import Method, NodeRow, ScanNodes, State, hpv_status
 from nodalstaging.scene.volumes import stored_volume
+from nodalstaging.ui.timers import single_shot
 from nodalstaging.ui.worker import Worker
 
 _LIVE_DELAY_MS = 120  # after the last edit
@@ -28,8 +28,8 @@ class Screening:
     def __init__(self, on_change: Callable[[], object], on_refusal: Callable[[InputError], object]) -> None:
         self._on_change, self._on_refusal = on_change, on_refusal
         self._watch = watch.Watch()
-        self._update_timer = _single_shot(0, self._update)
-        self._live_timer = _single_shot(_LIVE_DELAY_MS, self._screen_changed)
+        self._update_timer = single_shot(self._update)
+        self._live_timer = single_shot(self._screen_changed, _LIVE_DELAY_MS)
         self._synthetic: bool | None = None
         self._card_seen: object = None
         self._paused = False  # by Cancel, until the next edit
@@ -184,11 +184,3 @@ class Screening:
         self.update_now()
         if self.live and (changed := self._changed_nodes()):
             self.screen(changed)
-
-
-def _single_shot(delay_ms: int, action: Callable[[], object]) -> Any:
-    timer = qt.QTimer()
-    timer.setSingleShot(True)
-    timer.setInterval(delay_ms)
-    timer.timeout.connect(action)
-    return timer

@@ -14,7 +14,8 @@ from nodalstaging.errors import InputError
 from nodalstaging.scene.lung_pet import suv_source
 from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.case_export import report_text, write_case_row
-from nodalstaging.ui.widgets import MessageLine, button, choose_output, column, confirm, plain_label, row
+from nodalstaging.ui.dialogs import choose_output, confirm
+from nodalstaging.ui.widgets import MessageLine, button, column, plain_label, row
 
 
 class SideDock(qt.QDockWidget):

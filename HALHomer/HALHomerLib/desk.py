@@ -11,6 +11,7 @@ from nodalstaging.errors import InputError
 from nodalstaging.scene.lung_session import LungSession
 from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.model_file import published_models, with_added_models
+from nodalstaging.ui.timers import single_shot
 from nodalstaging.ui.widgets import JobBar, MessageLine
 from nodalstaging.ui.worker import Job, Worker
 
@@ -29,8 +30,8 @@ class Desk:
         self._measurer = Worker()  # its own, so that a long report never holds up a measurement
         self._job: Job | None = None
         self._asked_edition = -1
-        self._refresh_timer = _timer(self.messages.guarded(self.refresh, dismiss=False))
-        self._measure_timer = _timer(self.messages.guarded(self._measure, dismiss=False))
+        self._refresh_timer = single_shot(self.messages.guarded(self.refresh, dismiss=False))
+        self._measure_timer = single_shot(self.messages.guarded(self._measure, dismiss=False))
         self.session = LungSession(slicer.mrmlScene, self.changed)
 
     def changed(self) -> None:
@@ -102,10 +103,3 @@ class Desk:
             on_result=lambda findings: session.take_findings(findings, edition),
             on_refusal=self.messages.show_error,
         )
-
-
-def _timer(action: Callable[[], object]) -> Any:
-    timer = qt.QTimer()
-    timer.setSingleShot(True)
-    timer.timeout.connect(action)
-    return timer

@@ -1,20 +1,18 @@
 """Patient lists, their validation, and the user's own models."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import qt
 from slicer.i18n import tr as _
 
 from HALHomerLib.controls import Note
 from HALHomerLib.desk import Desk
 from nodalstaging.staging.assessment import Assessment
+from nodalstaging.ui.dialogs import TABLES, choose_file, choose_output, confirm, open_in_browser
 from nodalstaging.ui.runtime import require
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, choose_file, choose_output, column, confirm, row
-
-_FOR_REPORTS = ["matplotlib", "sklearn", "statsmodels"]
-_TABLES = "CSV, Excel (*.csv *.tsv *.txt *.xlsx *.xlsm *.ods)"
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, row
+from nodalstaging.worker.packages import REPORTING, for_tables
 
 
 class ListsTab:
@@ -53,7 +51,7 @@ class ListsTab:
         self.forget_button.setEnabled(bool(self._desk.model_paths))
 
     def _score(self) -> None:
-        if (table := choose_file(_("The patient list"), _TABLES)) and (out := _output(table, "scored.csv")):
+        if (table := choose_file(_("The patient list"), TABLES)) and (out := _output(table, "scored.csv")):
             self._run("staging.cohort_scores:score_table", self._scored, [], table=table, out=out, **self._models())
 
     def _scored(self, scored: Any) -> None:
@@ -61,20 +59,20 @@ class ListsTab:
         say("\n".join([str(scored), *scored.first_errors]))
 
     def _validate(self) -> None:
-        if (table := choose_file(_("Patients with EBUS results"), _TABLES)) and (out := _output(table, "report.html")):
+        if (table := choose_file(_("Patients with EBUS results"), TABLES)) and (out := _output(table, "report.html")):
             function = "report.lung_validation:write_validation_report"
-            self._run(function, self._written, _FOR_REPORTS, table=table, out=out, **self._models())
+            self._run(function, self._written, REPORTING, table=table, out=out, **self._models())
 
     def _scenarios(self) -> None:
         if out := choose_output(_("Save the tables"), "scenarios.html", "HTML (*.html)"):
             self._run("report.lung_tables:write_scenarios", self._written, [], out=out, **self._models())
 
     def _fit(self) -> None:
-        table = choose_file(_("Your site's earlier patients, with EBUS results"), _TABLES)
+        table = choose_file(_("Your site's earlier patients, with EBUS results"), TABLES)
         if not table or not (out := _output(table, "model.json")):
             return
         compare = confirm(_("Do you have a list of later patients, to compare it with HOMER on?"), _("Choose it…"))
-        later = choose_file(_("Later patients, with EBUS results"), _TABLES) if compare else None
+        later = choose_file(_("Later patients, with EBUS results"), TABLES) if compare else None
         report = later and _output(later, "report.html")
 
         def fitted(lines: list[str]) -> None:
@@ -83,7 +81,7 @@ class ListsTab:
                 "\n".join([*lines, _("Saved {name}; 'Add a model' shows it.").format(name=out.name)])
             )
 
-        modules = _FOR_REPORTS if report else []
+        modules = REPORTING if report else ()
         self._run("report.lung_site:fit_site", fitted, modules, table=table, out=out, later=later, report=report)
 
     def _add_model(self) -> None:
@@ -93,12 +91,10 @@ class ListsTab:
     def _models(self) -> dict[str, Any]:
         return {"model_paths": self._desk.model_paths}
 
-    def _run(self, function: str, then: Callable[[Any], object], modules: list[str], **arguments: Any) -> None:
-        tables = filter(None, map(arguments.get, ("table", "later")))
-        workbook = any(table.suffix.lower() not in (".csv", ".tsv", ".txt") for table in tables)
+    def _run(self, function: str, then: Callable[[Any], object], modules: Sequence[str], **arguments: Any) -> None:
         self._offer(None)
         start = lambda: self.job_bar.run(self._desk.worker, f"nodalstaging.{function}", arguments, then, _("Working"))  # noqa: E731
-        require([*modules, *["python_calamine"] * workbook], self.messages.guarded(start))
+        require([*modules, *for_tables(arguments.get("table"), arguments.get("later"))], self.messages.guarded(start))
 
     def _written(self, report: Path) -> None:
         self._offer(report)
@@ -109,7 +105,8 @@ class ListsTab:
         self.open_button.setVisible(report is not None)
 
     def _open_report(self) -> None:
-        qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(self.report)))
+        if self.report:
+            open_in_browser(self.report)
 
 
 def _output(table: Path, ending: str) -> Path | None:

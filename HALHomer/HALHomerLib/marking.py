@@ -12,8 +12,9 @@ from nodalstaging.scene.lung_marks import Source
 from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.case import TUMOUR
 from nodalstaging.ui.contour_editor import ContourEditor
+from nodalstaging.ui.dialogs import confirm
 from nodalstaging.ui.line_tool import LineTool
-from nodalstaging.ui.widgets import button, column, confirm, row
+from nodalstaging.ui.widgets import button, column, row
 
 
 class Marking:

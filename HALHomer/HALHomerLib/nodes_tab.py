@@ -14,7 +14,7 @@ from nodalstaging.scene.views import jump_to
 from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.case import Mark
 from nodalstaging.staging.node_stage import NodeReading
-from nodalstaging.ui.widgets import RED, button, column, plain_label, row
+from nodalstaging.ui.widgets import RED, button, column, fit_rows, plain_label, row, row_table
 
 _MOST_ROWS_SHOWN = 6
 
@@ -26,7 +26,7 @@ class NodesTab:
         self.selected: str | None = None
         self._keys: list[str] = []
         self._filling = False
-        self.table = _table([_("Node"), _("Station"), _("Short axis, mm"), _("SUVmax")])
+        self.table = row_table([_("Node"), _("Station"), _("Short axis, mm"), _("SUVmax")])
         self.table.connect("cellClicked(int,int)", self._row_chosen)
         self.table.connect("currentCellChanged(int,int,int,int)", self._row_chosen)
         self.n0_box = qt.QCheckBox(_("No abnormal node on CT or PET: I confirm N0"))
@@ -84,8 +84,7 @@ class NodesTab:
                 table.setItem(place, index, _reading_item(readings[key]))
         if self.selected in self._keys and table.currentRow() != self._keys.index(self.selected):
             table.setCurrentCell(self._keys.index(self.selected), 0)
-        rows_px = min(len(self._keys), _MOST_ROWS_SHOWN) * table.verticalHeader().defaultSectionSize
-        table.setFixedHeight(rows_px + table.horizontalHeader().sizeHint.height() + 2 * table.frameWidth)
+        fit_rows(table, min(len(self._keys), _MOST_ROWS_SHOWN))
         self._filling = False
 
     def _row_chosen(self, place: int) -> None:
@@ -100,20 +99,6 @@ class NodesTab:
     def _change(self, **changes: Any) -> None:
         session = self._desk.session
         session.keep(session.case.with_mark_changed(str(self.selected), **changes))
-
-
-def _table(headings: list[str]) -> Any:
-    table = qt.QTableWidget(0, len(headings))
-    table.setHorizontalHeaderLabels(headings)
-    table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 6)
-    table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
-    table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
-    table.horizontalHeader().setHighlightSections(False)
-    table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
-    table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
-    table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
-    return table
 
 
 def _centred(text: str) -> Any:

@@ -14,7 +14,8 @@ from nodalstaging.scene import lung_pet
 from nodalstaging.scene.lung_sample import open_sample
 from nodalstaging.scene.views import jump_to
 from nodalstaging.staging.assessment import Assessment
-from nodalstaging.ui.widgets import button, choose_folder, column, node_selector, row
+from nodalstaging.ui.dialogs import choose_folder
+from nodalstaging.ui.widgets import button, column, node_selector, row
 
 
 class Scans:

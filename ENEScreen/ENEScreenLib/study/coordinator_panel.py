@@ -17,9 +17,10 @@ from nodalstaging.errors import InputError
 from nodalstaging.scene.watch import Watch
 from nodalstaging.study.record import Study, refuse_reader_as_annotator
 from nodalstaging.ui import runtime
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, choose_folder, choose_output, column, plain_label
+from nodalstaging.ui.dialogs import choose_folder, choose_output
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label
 from nodalstaging.ui.worker import Worker
-from nodalstaging.worker.packages import SCREENING
+from nodalstaging.worker.packages import SCREENING, for_tables
 
 
 class CoordinatorPanel:
@@ -100,8 +101,7 @@ class CoordinatorPanel:
                 self._worker, function, {**arguments, "folder": folder}, lambda _: self.open(folder), activity
             )
 
-        workbook = ("python_calamine",) if arguments["cases"].suffix.lower() == ".xlsx" else ()
-        runtime.require((*SCREENING, *workbook), self.messages.guarded(start))
+        runtime.require((*SCREENING, *for_tables(arguments["cases"])), self.messages.guarded(start))
 
     def _begin(self, kind: type[AnnotationPage | ProposalsPage]) -> None:
         if self.job_bar.running:

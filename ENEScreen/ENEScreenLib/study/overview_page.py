@@ -8,25 +8,13 @@ import qt
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.parts import RowTable, form, grid
-from ENEScreenLib.study.setup_form import TABLE_FILTER
 from nodalstaging.study.pack import Purpose
 from nodalstaging.study.status import StudyStatus
 from nodalstaging.ui import runtime
-from nodalstaging.ui.widgets import (
-    JobBar,
-    MessageLine,
-    button,
-    choose_file,
-    choose_folder,
-    choose_output,
-    column,
-    confirm,
-    plain_label,
-)
+from nodalstaging.ui.dialogs import TABLES, choose_file, choose_folder, choose_output, confirm, open_in_browser
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label
 from nodalstaging.ui.worker import Worker
-from nodalstaging.worker.packages import SCREENING
-
-_REPORTING = ("matplotlib", "sklearn", "statsmodels")
+from nodalstaging.worker.packages import REPORTING, SCREENING, for_tables
 
 
 class OverviewPage:
@@ -104,13 +92,13 @@ class OverviewPage:
         runtime.require(needs, self._messages.guarded(start))
 
     def _import_table(self) -> None:
-        if table := choose_file(_("Table of contours and pathology"), TABLE_FILTER):
+        if table := choose_file(_("Table of contours and pathology"), TABLES):
             by, reason = self._author()
             self._run(
                 "study.annotation:annotate_from_table",
                 _("Checking annotations"),
                 lambda count: _("Cases changed: {count}.").format(count=count),
-                ("python_calamine",) if table.suffix.lower() == ".xlsx" else (),
+                for_tables(table),
                 folder=self.folder,
                 table=table,
                 by=by,
@@ -170,11 +158,7 @@ class OverviewPage:
 
         if out := choose_output(_("Report"), "report.html", "Web pages (*.html)"):
             function = "report.study_report:write_study_report"
-            self._run(function, _("Analysing"), show, _REPORTING, study_folder=self.folder, out=out)
-
-
-def open_in_browser(page: Path) -> None:
-    qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
+            self._run(function, _("Analysing"), show, REPORTING, study_folder=self.folder, out=out)
 
 
 def _written(path: Path) -> str:

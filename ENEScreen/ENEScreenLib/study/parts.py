@@ -5,7 +5,7 @@ from typing import Any
 
 import qt
 
-from nodalstaging.ui.widgets import plain_tip
+from nodalstaging.ui.widgets import fit_rows, plain_tip, row_table
 
 
 def grid(widgets: Sequence[Any], columns: int) -> Any:
@@ -58,24 +58,11 @@ class Choice:
 
 
 class RowTable:
-    """Read-only rows of text. The first column takes the spare width."""
+    """Rows of plain text."""
 
     def __init__(self, headings: Sequence[str], rows_shown: int = 4) -> None:
-        self.widget = table = qt.QTableWidget(0, len(headings))
-        table.setHorizontalHeaderLabels(list(headings))
-        table.verticalHeader().hide()
-        row_px = table.fontMetrics().height() + 6
-        table.verticalHeader().setMinimumSectionSize(row_px)
-        table.verticalHeader().setDefaultSectionSize(row_px)
-        header = table.horizontalHeader()
-        header.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
-        header.setSectionResizeMode(0, qt.QHeaderView.Stretch)
-        header.setHighlightSections(False)
-        table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
-        table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
-        table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
-        table.setWordWrap(False)
-        table.setFixedHeight(rows_shown * row_px + header.sizeHint.height() + 2 * table.frameWidth + 2)
+        self.widget = row_table(headings)
+        fit_rows(self.widget, rows_shown)
 
     def show_rows(self, rows: Sequence[Sequence[str]], current: int = -1) -> None:
         table = self.widget

@@ -16,7 +16,8 @@ from nodalstaging.scene.watch import Watch
 from nodalstaging.study.pack import OpenPack, Purpose
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.reviewing import Reviewing
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, choose_folder, column, plain_label, plain_tip, row
+from nodalstaging.ui.dialogs import choose_folder
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.ui.worker import Worker
 
 _YIELD_EVERY_MS, _YIELD_SECONDS = 10, 0.005

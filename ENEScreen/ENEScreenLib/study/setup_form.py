@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import ctk
 import qt
 from slicer.i18n import tr as _
 
@@ -24,9 +23,8 @@ from nodalstaging.study.protocol import (
     Target,
     scale_of,
 )
-from nodalstaging.ui.widgets import button, choose_file, choose_folder, column, plain_label, plain_tip, row
-
-TABLE_FILTER = "Spreadsheets (*.csv *.xlsx *.tsv *.txt)"
+from nodalstaging.ui.dialogs import TABLES, choose_file, choose_folder
+from nodalstaging.ui.widgets import button, column, plain_label, plain_tip, row, section
 
 
 class SetupForm:
@@ -37,7 +35,7 @@ class SetupForm:
         self.cases = text_box(_("Columns id and ct, or a folder"))
         self.model = text_box(_("An .onnx file"))
         self.model.setText(str(settings.model_path() or ""))
-        self.table_button = _browse(_("Table…"), self.cases, lambda: choose_file(_("List of cases"), TABLE_FILTER))
+        self.table_button = _browse(_("Table…"), self.cases, lambda: choose_file(_("List of cases"), TABLES))
         self.folder_button = _browse(_("Folder…"), self.cases, lambda: choose_folder(_("Folder of scans")))
         self.model_button = _browse(_("Choose…"), self.model, lambda: choose_file(_("Model"), "Models (*.onnx)"))
         basics = form(
@@ -50,8 +48,8 @@ class SetupForm:
                 *self._design_rows(),
             ]
         )
-        self.scale_section = _section(_("Scale and questions"), self._scale_and_questions())
-        self.size_section = _section(_("Sample size"), self._sample_size())
+        self.scale_section = section(_("Scale and questions"), self._scale_and_questions())
+        self.size_section = section(_("Sample size"), self._sample_size())
         note = plain_label(_("The design, the scale and the primary endpoint cannot be changed afterwards."))
         self.widget = column(basics, note, self.scale_section, self.size_section)
         self._design_chosen()
@@ -176,11 +174,3 @@ def _number(value: float, lowest: float, highest: float, decimals: int = 2) -> A
     box.setSingleStep(10**-decimals)
     box.setValue(value)
     return box
-
-
-def _section(title: str, content: Any) -> Any:
-    section = ctk.ctkCollapsibleGroupBox()
-    section.setTitle(title)
-    column(content, holder=section)
-    section.collapsed = True
-    return section

@@ -4,7 +4,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from nodalstaging.scene.study_view import StudyView, holds_work
-from nodalstaging.ui.widgets import confirm
+from nodalstaging.ui.dialogs import confirm
 
 PLANES = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
 _LAYOUT_ID = 7301

@@ -19,7 +19,3 @@ def chosen_cohort(arguments: argparse.Namespace, needs_hpv: bool, first_syntheti
     if arguments.manifest:
         return read_labelled_manifest(arguments.manifest, needs_hpv)
     return synthetic_cohort(arguments.synthetic, first_synthetic_seed)
-
-
-def add_device_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto takes CUDA if it works")

@@ -1,7 +1,8 @@
 import argparse
 from pathlib import Path
 
-from nodalstaging.cli.cohort_options import MANIFEST_HELP, add_device_option
+from nodalstaging.cli.cohort_options import MANIFEST_HELP
+from nodalstaging.cli.model_options import add_device_option
 from nodalstaging.cli.output import TerminalProgress, add_json_option, print_json
 from nodalstaging.ene.calibration_fit import FITTED_POINTS
 from nodalstaging.report.calibration import calibrate_with_report

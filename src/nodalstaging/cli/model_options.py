@@ -16,8 +16,12 @@ def add_temperature_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--temperature-source", metavar="TEXT", help="who fitted that temperature, on which patients")
 
 
-def add_screener_options(parser: argparse.ArgumentParser) -> None:
+def add_device_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto", help="auto takes CUDA if it works")
+
+
+def add_screener_options(parser: argparse.ArgumentParser) -> None:
+    add_device_option(parser)
     parser.add_argument("--operating-point", metavar="KEY", help="another of the thresholds that 'model info' lists")
     add_temperature_options(parser)
 

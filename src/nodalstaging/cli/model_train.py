@@ -3,7 +3,8 @@ import importlib.util
 from dataclasses import asdict
 from pathlib import Path
 
-from nodalstaging.cli.cohort_options import add_cohort_options, add_device_option, chosen_cohort
+from nodalstaging.cli.cohort_options import add_cohort_options, chosen_cohort
+from nodalstaging.cli.model_options import add_device_option
 from nodalstaging.cli.output import TerminalProgress, add_json_option, print_json
 from nodalstaging.ene.model_file import read_model
 from nodalstaging.ene.training.protocol import TrainingSettings

@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+from nodalstaging.cli.model_options import add_device_option
 from nodalstaging.cli.output import TerminalProgress
 from nodalstaging.cli.study_options import add_reason, add_study_folder
 from nodalstaging.study.freezing import freeze_study
@@ -10,7 +11,7 @@ from nodalstaging.study.status import study_status
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_folder(parser)
     parser.add_argument("--model", type=Path, metavar="MODEL.onnx", help="if the study's model has moved or changes")
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    add_device_option(parser)
     add_reason(parser)
 
 

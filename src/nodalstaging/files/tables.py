@@ -23,7 +23,6 @@ YES_OR_NO = {
     **dict.fromkeys(("0", "no", "n", "false", "negative", "neg"), False),
 }
 _TITLE_ROWS = 30
-_WORKBOOKS = (".xlsx", ".xlsm", ".ods")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS_OR_DECIMAL = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
@@ -101,6 +100,10 @@ class Table:
         return column in self.places
 
 
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm", ".ods")
+
+
 def read_table(
     path: Path, required: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
 ) -> Table:
@@ -161,7 +164,7 @@ def _records(
 
 def _readings(path: Path) -> Iterator[tuple[Iterable[Sequence[str]], bool]]:
     """Each sheet of a workbook, or a CSV file split at each separator; and whether a comma there marks decimals."""
-    if path.suffix.lower() in _WORKBOOKS:
+    if is_workbook(path):
         from nodalstaging.files.workbooks import sheets
 
         yield from ((rows, False) for rows in sheets(path, MAX_ROWS + _TITLE_ROWS + 1))

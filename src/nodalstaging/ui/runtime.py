@@ -9,8 +9,9 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from nodalstaging.ui.dialogs import choose_folder
 from nodalstaging.ui.packages_folder import packages_folder
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, choose_folder, column, plain_label, row
+from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, row
 from nodalstaging.ui.worker import Worker, stop_idle_workers
 from nodalstaging.worker import packages
 

@@ -2,10 +2,10 @@
 
 import html
 import inspect
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import ctk
 import qt
 import slicer
 from slicer.i18n import tr as _
@@ -75,38 +75,36 @@ def node_selector(class_name: str, none_text: str) -> Any:
     return selector
 
 
-def choose_file(title: str, name_filter: str = "") -> Path | None:
-    chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, "", name_filter)
-    return Path(chosen) if chosen else None
+def section(title: str, *contents: Any) -> Any:
+    """A titled group that starts folded away."""
+    group = ctk.ctkCollapsibleGroupBox()
+    group.setTitle(title)
+    column(*contents, holder=group)
+    group.collapsed = True
+    return group
 
 
-def choose_output(title: str, name: str, name_filter: str = "") -> Path | None:
-    """A file to write, with the suffix of `name`. The dialog asks before it replaces one."""
-    dialog = qt.QFileDialog(slicer.util.mainWindow(), title, "", name_filter)
-    dialog.setAcceptMode(qt.QFileDialog.AcceptSave)
-    dialog.setDefaultSuffix(Path(name).suffix.lstrip("."))
-    dialog.selectFile(name)
-    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec_() else None
-    dialog.deleteLater()
-    return chosen
+def row_table(headings: Sequence[str]) -> Any:
+    """Read-only rows, of which one is selected. The first column takes the spare width."""
+    table = qt.QTableWidget(0, len(headings))
+    table.setHorizontalHeaderLabels(list(headings))
+    rows, header = table.verticalHeader(), table.horizontalHeader()
+    rows.hide()
+    rows.setMinimumSectionSize(table.fontMetrics().height() + 6)
+    rows.setDefaultSectionSize(rows.minimumSectionSize)
+    header.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+    header.setSectionResizeMode(0, qt.QHeaderView.Stretch)
+    header.setHighlightSections(False)
+    table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
+    table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
+    table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
+    table.setWordWrap(False)
+    return table
 
 
-def choose_folder(title: str) -> Path | None:
-    chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title)
-    return Path(chosen) if chosen else None
-
-
-def confirm(question: str, yes: str) -> bool:
-    """`yes` is the text of the button that agrees."""
-    box = qt.QMessageBox(slicer.util.mainWindow())
-    box.setTextFormat(qt.Qt.PlainText)
-    box.setText(question)
-    agree = box.addButton(yes, qt.QMessageBox.AcceptRole)
-    box.setDefaultButton(box.addButton(qt.QMessageBox.Cancel))
-    box.exec_()
-    agreed = box.clickedButton() == agree
-    box.deleteLater()
-    return bool(agreed)
+def fit_rows(table: Any, count: int) -> None:
+    rows_px = count * table.verticalHeader().defaultSectionSize
+    table.setFixedHeight(rows_px + table.horizontalHeader().sizeHint.height() + 2 * table.frameWidth)
 
 
 class MessageLine(qt.QLabel):

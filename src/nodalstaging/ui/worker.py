@@ -16,6 +16,7 @@ import nodalstaging
 from nodalstaging.errors import InputError
 from nodalstaging.progress import Progress
 from nodalstaging.ui.packages_folder import packages_folder
+from nodalstaging.ui.timers import single_shot
 from nodalstaging.worker.faults import Fault
 from nodalstaging.worker.protocol import Decoder, Kind, Message, Request, encode
 from nodalstaging.worker.server import READY
@@ -51,9 +52,7 @@ class Worker:
         self._running: Job | None = None
         self._decoder = Decoder()
         self._greeting: bytes | None = b""  # None once the server has announced itself
-        self._patience = qt.QTimer()
-        self._patience.setSingleShot(True)
-        self._patience.timeout.connect(self._replace_process)
+        self._patience = single_shot(self._replace_process)
         _workers.add(self)
 
     @property

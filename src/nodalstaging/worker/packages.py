@@ -6,6 +6,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from nodalstaging.errors import InputError
+from nodalstaging.files.tables import is_workbook
 
 # Requirements by the name they are imported under.
 REQUIREMENTS = {
@@ -21,12 +22,18 @@ REQUIREMENTS = {
 }
 GPU_REQUIREMENT = "onnxruntime-gpu[cuda,cudnn]>=1.21"
 SCREENING = ("onnxruntime", "onnx", "h5py")
+REPORTING = ("matplotlib", "sklearn", "statsmodels")
 
 
 class MissingPackagesError(InputError):
     @classmethod
     def naming(cls, module: str) -> "MissingPackagesError":
         return cls(f"This needs {module}, which Slicer does not include. Install the add-on packages and try again.")
+
+
+def for_tables(*tables: Path | None) -> tuple[str, ...]:
+    """What it takes to read them."""
+    return ("python_calamine", "openpyxl") if any(table and is_workbook(table) for table in tables) else ()
 
 
 def is_installable(module: str | None) -> bool:
