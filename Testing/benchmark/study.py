@@ -13,15 +13,13 @@ from benchmark.timing import Figure, command, median_seconds
 from nodalstaging.files.table_output import write_csv
 from nodalstaging.imaging.scans import read_ct, write_volume
 from nodalstaging.study.export import export_study
-from nodalstaging.study.journal import Journal
-from nodalstaging.study.pack import OpenPack, journal_owner
+from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import collect, pack_study
-from nodalstaging.study.reading import Reading
 from nodalstaging.study.record import Study
 from nodalstaging.study.status import study_status
 from support.dualnet import write_narrow_model
 from support.slicer_app import call_in_slicer, why_slicer_cannot_run
-from support.study import grow_study, make_study, opened, read_steps, write_cases
+from support.study import grow_study, make_study, opened, read_in_one_transaction, write_cases
 
 PAPER_SCANS, READERS, FULL_SHAPE = 178, ("R1", "R2", "R3", "R4"), (107, 512, 512)
 
@@ -39,7 +37,7 @@ def _many_scans(folder, model, scans):
     folder, names = folder / str(scans), itertools.count()
     study = grow_study(make_study(folder, model, write_cases(folder / "source", 3), READERS), scans)
     (pack,) = pack_study(study, folder / "packs", READERS[:1])
-    events = _read_all_but_the_last_step(pack)
+    events = read_in_one_transaction(pack, steps_left=1)
     size = f"{scans} scans, {study_status(study).nodes} nodes"
     for reader in READERS[1:]:
         Study(study).answers_journal(reader).merge(replace(event, who=reader) for event in events)
@@ -65,18 +63,6 @@ def _many_scans(folder, model, scans):
         Figure(f"Export four readers ({size})", export),
         Figure(f"`study status` ({size})", status),
     ]
-
-
-def _read_all_but_the_last_step(folder):
-    """By the real rules, but written in one transaction."""
-    pack, events = OpenPack(folder), []
-    pack.record = lambda *new: (events.extend(new), [pack.sheet.add(event) for event in new])
-    scan = pack.scan(pack.manifest.steps[0].case)
-    pack.scan, pack.prefetch = lambda _code: scan, lambda _code: None
-    read_steps(Reading(pack), len(pack.manifest.steps) - 1)
-    pack.close()
-    Journal(folder / "answers.sqlite", journal_owner(pack.manifest.study, pack.manifest.reader)).merge(events)
-    return events
 
 
 def _full_size_scans(folder, model):

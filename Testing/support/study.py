@@ -12,8 +12,8 @@ from nodalstaging.imaging.nodes import write_nodes
 from nodalstaging.imaging.scans import write_volume
 from nodalstaging.imaging.volume import Node, Volume
 from nodalstaging.study.creation import create_study
-from nodalstaging.study.journal import Event
-from nodalstaging.study.pack import OpenPack
+from nodalstaging.study.journal import Event, Journal
+from nodalstaging.study.pack import OpenPack, journal_owner
 from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.reading import Reading
@@ -141,3 +141,15 @@ def read_steps(reading, count=None, score=rule_score):
 def read_pack(folder, count=None, score=rule_score):
     with opened(folder) as reading:
         return read_steps(reading, count, score)
+
+
+def read_in_one_transaction(folder, steps_left=0):
+    """By the real rules, but fast enough for thousands of scans. Returns the events."""
+    pack, events = OpenPack(folder), []
+    pack.record = lambda *new: (events.extend(new), [pack.sheet.add(event) for event in new])
+    scan = pack.scan(pack.manifest.steps[0].case)
+    pack.scan, pack.prefetch = lambda _code: scan, lambda _code: None
+    read_steps(Reading(pack), len(pack.manifest.steps) - steps_left)
+    pack.close()
+    Journal(folder / "answers.sqlite", journal_owner(pack.manifest.study, pack.manifest.reader)).merge(events)
+    return events
