@@ -249,6 +249,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/ui/runtime.py
   nodalstaging/ui/sample_data.py
   nodalstaging/ui/stroke.py
+  nodalstaging/ui/theme.py
   nodalstaging/ui/timers.py
   nodalstaging/ui/widgets.py
   nodalstaging/ui/worker.py

@@ -8,7 +8,8 @@ from slicer.i18n import tr as _
 
 from nodalstaging.ene.card import DEMO_NOTICE
 from nodalstaging.scene.screening import NodeRow, State
-from nodalstaging.ui.widgets import RED, fit_rows, plain_tip, row_table
+from nodalstaging.ui.theme import RED
+from nodalstaging.ui.widgets import fit_rows, plain_tip, row_table
 
 _ROWS_SHOWN = 3, 7  # fewest, most
 

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
-from nodalstaging.ene.result import NodeResult
+from nodalstaging.ene.result import NO_HEAT, NodeResult
 from nodalstaging.imaging.cleaning import SeparateNodesError
 from nodalstaging.scene.screening import NodeRow, State
-from nodalstaging.ui.widgets import BLUE, RED, MessageLine, ProbabilityBar, button, column, plain_label
+from nodalstaging.ui.theme import BLUE, RED
+from nodalstaging.ui.widgets import MessageLine, ProbabilityBar, button, column, plain_label
 from nodalstaging.worker.screening_messages import Trials
 
 
@@ -44,6 +45,7 @@ class ResultCard:
         headline, advice = (_("Screening…"), "") if pending else _without_result(row.state) if row else ("", "")
         self.headline.setText(headline)
         self.details.setText(advice)
+        self.details.setVisible(bool(advice))
         self.bar.show_probability(None)
         self.warnings.show_error(row.refusal if row and row.refusal and not pending else "")
         self.stability.dismiss()
@@ -63,7 +65,10 @@ class ResultCard:
             ),
             _("Model: {name}, {scale}").format(name=result.model, scale=scale),
         ]
+        if result.heat_map and not result.heat_map.voxels.any():
+            lines.append(_(NO_HEAT))
         self.details.setText("\n".join(lines))
+        self.details.show()
         self.warnings.show_warning("\n".join(result.warnings))
 
 

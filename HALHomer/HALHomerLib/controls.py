@@ -6,7 +6,8 @@ from typing import Any
 import qt
 
 from nodalstaging.errors import InputError
-from nodalstaging.ui.widgets import AMBER, BLUE, button, plain_label, row
+from nodalstaging.ui.theme import AMBER, BLUE, set_style
+from nodalstaging.ui.widgets import button, plain_label, row
 
 _CHOICE_STYLE = (
     "QPushButton { border: 1px solid rgba(140, 140, 140, 170); border-radius: 3px; padding: 3px 2px; }"
@@ -23,7 +24,7 @@ class Choice:
         self.buttons = {value: self._button(value, label, on_choose) for value, label in labels.items()}
         self.widget = row(*self.buttons.values())
         self.widget.layout().setSpacing(3)
-        self.widget.setStyleSheet(_CHOICE_STYLE)
+        set_style(self.widget, _CHOICE_STYLE)
 
     def show(self, value: Any) -> None:
         self._value = value
@@ -72,16 +73,13 @@ class Note:
         font = self.label.font
         font.setPointSizeF(font.pointSizeF() * 0.92)
         self.label.setFont(font)
-        self._urgent = False
         if text:
             self.label.setText(text)
         else:
             self.label.hide()
 
     def say(self, text: str, urgent: bool = False) -> None:
-        if urgent != self._urgent:
-            self._urgent = urgent
-            self.label.setStyleSheet(f"QLabel {{ border-left: 3px solid {AMBER}; padding-left: 3px; }}" * urgent)
+        set_style(self.label, f"QLabel {{ border-left: 3px solid {AMBER}; padding-left: 3px; }}" * urgent)
         if bool(text) != bool(self.label.text):
             self.label.setVisible(bool(text))
         self.label.setText(text[:1].upper() + text[1:])
@@ -95,6 +93,7 @@ class Grid:
         self._layout = qt.QGridLayout(self.widget)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self._layout.setVerticalSpacing(3)
+        self._layout.setHorizontalSpacing(8)
         self._layout.setColumnStretch(1, 1)
 
     def add(self, label: str, field: Any, beside: Any = None) -> None:

@@ -14,7 +14,8 @@ from nodalstaging.scene.views import jump_to
 from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.case import Mark
 from nodalstaging.staging.node_stage import NodeReading
-from nodalstaging.ui.widgets import RED, button, column, fit_rows, plain_label, row, row_table
+from nodalstaging.ui.theme import RED
+from nodalstaging.ui.widgets import button, column, fit_rows, plain_label, row, row_table
 
 _MOST_ROWS_SHOWN = 6
 

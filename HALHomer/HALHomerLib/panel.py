@@ -15,9 +15,11 @@ from HALHomerLib.tumour_tab import TumourTab
 from nodalstaging.scene.lung_session import NODE
 from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.case import TUMOUR
-from nodalstaging.ui.widgets import column
+from nodalstaging.ui.timers import single_shot
+from nodalstaging.ui.widgets import column, scroll_into_view
 
 TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(3)
+_LAYOUT_SETTLES_MS = 100
 
 
 class Panel:
@@ -38,7 +40,8 @@ class Panel:
         self.tabs.currentChanged.connect(self._show_tab)
         self._pages = self.tumour.widget, self.nodes.widget, self.lists.widget
         images = self.scans.widget, desk.job_bar, desk.messages, self.marking.widget
-        self.widget = column(self.calculator.widget, self.tabs, *images, *self._pages)
+        self.widget = column(self.calculator.widget, self.tabs, *images, *self._pages, holder=qt.QWidget())
+        self._reveal_timer = single_shot(lambda: scroll_into_view(self.nodes.diagram), _LAYOUT_SETTLES_MS)
         self._show_tab(TUMOUR_TAB)
         desk.use_remembered_models()
         desk.messages.guarded(desk.refresh, dismiss=False)()
@@ -68,5 +71,6 @@ class Panel:
     def _marked(self, key: str) -> None:
         if key in self.desk.session.case.nodes:
             self.nodes.select(key)
+            self._reveal_timer.start()
         else:
             self.marking.select(key)

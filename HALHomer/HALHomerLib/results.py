@@ -12,18 +12,8 @@ from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.model import OUTCOMES, StagingModel
 from nodalstaging.staging.negative_ebus import percent
 from nodalstaging.staging.spellings import read_sensitivity
-from nodalstaging.ui.widgets import (
-    AMBER,
-    BLUE,
-    GREY,
-    RED,
-    MessageLine,
-    ProbabilityBar,
-    column,
-    plain_label,
-    plain_tip,
-    row,
-)
+from nodalstaging.ui.theme import AMBER, BLUE, GREY, RED
+from nodalstaging.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip, row
 
 _COLOURS = {"n0": BLUE, "n1": AMBER, "n23": RED}
 

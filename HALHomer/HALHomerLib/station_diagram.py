@@ -8,7 +8,8 @@ import qt
 from slicer.i18n import tr as _
 
 from nodalstaging.staging.stations import n_category, station_name
-from nodalstaging.ui.widgets import AMBER, BLUE, GREY, RED, plain_tip
+from nodalstaging.ui.theme import AMBER, BLUE, GREY, RED, set_style
+from nodalstaging.ui.widgets import plain_tip
 
 _WIDTH, _HEIGHT = 380, 226
 _MIDLINE = _WIDTH // 2
@@ -66,7 +67,7 @@ class StationDiagram(qt.QWidget):
                 pushed.setToolTip(plain_tip(station_name(each) + f" (N{category})" * bool(category)))
         if tumour_side != self._side:
             self._side = tumour_side
-            self.setStyleSheet(_style() + f"/* {tumour_side} */")  # only a changed sheet is applied again
+            set_style(self, _style() + f"/* {tumour_side} */")  # only a changed sheet is applied again
 
     def paintEvent(self, _event: Any) -> None:
         painter = qt.QPainter(self)

@@ -1,5 +1,6 @@
 """From a Slicer with nothing installed to a real scan's result. The tests follow one another."""
 
+import re
 import tarfile
 
 import numpy as np
@@ -35,11 +36,14 @@ def test_without_the_packages_the_sample_opens_and_the_panel_offers_to_install(w
 
 
 def test_the_sample_is_screened_by_the_demo_model_which_says_so(panel):
+    log = slicer.app.errorLogModel()
     slicer.util.selectModule("SampleData")
     gui.click(gui.find_button(slicer.util.mainWindow(), "Synthetic neck CT"))
     finish(panel)
     assert [(each.demo_model, each.ene_call) for each in results(panel)] == [(True, True), (True, False), (True, False)]
     assert DEMO_NOTICE in gui.shown_text(panel.widget)
+    logged = "\n".join(map(log.logEntryDescription, range(log.logEntryCount())))
+    assert not re.search("Invalid|Warning|Traceback", logged)
     gui.screenshot("screen-sample", themes=("light", "dark"))
 
 

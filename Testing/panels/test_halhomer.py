@@ -228,7 +228,8 @@ def test_a_pet_that_lacks_the_weight_asks_for_it_and_offers_the_age(panel, sampl
         archive.extractall(tmp_path, [m for m in archive if "DRO_0_0/PT/" in m.name], filter="data")
     for file in tmp_path.rglob("*.dcm"):
         header = pydicom.dcmread(file)
-        weight_kg, header.PatientAge = header.pop("PatientWeight").value, "066Y"
+        weight_kg, header.PatientAge = float(header.PatientWeight), "066Y"
+        del header.PatientWeight
         header.save_as(file)
     lung.show_ct(sample.ct)
     with gui.answering(tmp_path):

@@ -185,7 +185,9 @@ def test_no_path_in_the_application_shows_a_result_before_the_lock(pack_of, tmp_
         hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()  # what the Data module lists
         assert hierarchy.GetNumberOfItemChildren(hierarchy.GetSceneItemID()) == 0
         for path in (*pack.glob("sealed/*"), *pack.glob("scans/*")):  # Add Data
-            assert slicer.app.coreIOManager().fileType(str(path)) == "NoFile"
+            with pytest.raises(RuntimeError):
+                slicer.util.loadNodeFromFile(str(path), slicer.app.coreIOManager().fileType(str(path)))
+        assert_blind()
 
         press("2", "3", "3", "Return")
         result = page.reading.present().assistance[page.reading.item]

@@ -377,8 +377,20 @@ def test_the_panel_fits_450_pixels(panel):
     sections = panel.model_panel.about, panel.model_panel.settings, panel.contour_editor.section
     for section in sections:
         section.collapsed = False
-    gui.settle()
-    width = panel.widget.minimumSizeHint.width()
+    editor, widths = panel.contour_editor.editor, []
+    for effect in editor.effectNameOrder():
+        editor.setActiveEffectByName(effect)
+        gui.settle()
+        widths.append(panel.widget.minimumSizeHint.width())
     for section in sections:
         section.collapsed = True
-    assert width <= gui.PANEL_WIDTH_PX - 30  # which leaves room for the scroll bar
+    assert max(widths) <= gui.PANEL_WIDTH_PX - 30  # which leaves room for the scroll bar
+
+
+def test_the_legend_shows_with_the_first_heat_map(panel):
+    load_case()
+    screen_all(panel)
+    for view in slice_views():
+        props = view.sliceView().renderWindow().GetRenderers()
+        actors = [actor for renderer in props for actor in renderer.GetViewProps() if actor.IsA("vtkScalarBarActor")]
+        assert [actor.GetTitle().strip() for actor in actors if actor.GetVisibility()] == ["Heat × P(ENE)"]

@@ -95,6 +95,18 @@ def test_a_guarded_slot_keeps_its_defaults_and_shows_a_refusal_as_plain_text():
     assert (messages.text, messages.textFormat) == ("<b>Node</b>", qt.Qt.PlainText)
 
 
+def test_text_stays_legible_when_the_theme_changes():
+    messages = widgets.MessageLine()
+    messages.show_note("Saved")
+    labels = messages, widgets.plain_label("HOMER", bold=True)
+    holder = widgets.column(*labels)
+    holder.show()
+    for dark in (True, False):
+        gui.set_theme(dark)
+        assert [label.palette.color(qt.QPalette.WindowText).lightness() > 128 for label in labels] == [dark] * 2
+    holder.hide()
+
+
 def test_slicer_itself_lacks_the_add_on_packages(without_packages):
     assert not runtime.is_installed(["onnxruntime"])
     with pytest.raises(MissingPackagesError):

@@ -1,6 +1,7 @@
 """A user's hands and eyes inside the running Slicer: real mouse and key events on real widgets."""
 
 import hashlib
+import itertools
 import json
 import os
 import subprocess
@@ -16,6 +17,7 @@ from support.slicer_app import PLAN_VARIABLE, TESTING
 
 PLAN = json.loads(os.environ[PLAN_VARIABLE])
 PANEL_WIDTH_PX = 450
+_CHAINED_TIMERS = 4  # each takes a turn of the event loop, however slow the painting between them
 
 
 def prepare_application():
@@ -24,6 +26,8 @@ def prepare_application():
     window.setGeometry(0, 0, 1500, 1100)
     slicer.app.layoutManager().setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
     slicer.util.setPythonConsoleVisible(False)
+    slicer.util.findChild(window, "DataProbeCollapsibleWidget").collapsed = True  # its long lines widen the panel
+    set_theme(dark=False)
     set_panel_width()
     qt.QApplication.setActiveWindow(window)
     _provide_packages()
@@ -71,12 +75,13 @@ def outside(*arguments):
 def settle(seconds=0.0):
     """Let the application handle its events."""
     end = time.monotonic() + seconds
-    while True:
+    for turn in itertools.count(1):
         slicer.app.processEvents()
         qt.QCoreApplication.sendPostedEvents(None, qt.QEvent.DeferredDelete)
-        if time.monotonic() >= end:
+        if time.monotonic() < end:
+            time.sleep(0.001)
+        elif turn >= _CHAINED_TIMERS:
             return
-        time.sleep(0.001)
 
 
 def wait_until(condition, timeout_s=120):

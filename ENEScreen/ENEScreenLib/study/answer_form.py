@@ -13,7 +13,8 @@ from nodalstaging.study.answers import WHOLE_SCAN
 from nodalstaging.study.protocol import Extra
 from nodalstaging.study.questions import GRADES, SIGNS
 from nodalstaging.study.reading import Reading
-from nodalstaging.ui.widgets import BLUE, column, plain_label, plain_tip
+from nodalstaging.ui.theme import BLUE, set_style
+from nodalstaging.ui.widgets import column, plain_label, plain_tip
 
 _SIGN_KEYS, _GRADE_KEYS = "QWERTYU", "ASDF"
 _STYLE = f"""
@@ -53,7 +54,7 @@ class AnswerForm:
         self._comment_of: object = None
         self._findings = column(*(grid(part, 2) for part in (list(self.signs.values()), self.grades) if part))
         self.widget = column(self.question, self._findings, self.comment, grid(list(self.scores.values()), 1))
-        self.widget.setStyleSheet(_STYLE)
+        set_style(self.widget, _STYLE)
         self._findings.setVisible(bool(self.signs or self.grades))
         self.comment.setVisible(Extra.COMMENT in extras)
         if Extra.COMMENT in extras:

@@ -3,10 +3,11 @@
 from slicer.i18n import tr as _
 
 from nodalstaging.ene.card import DEMO_NOTICE
-from nodalstaging.ene.result import HEAT_MAP_LEGEND, probability_texts
+from nodalstaging.ene.result import HEAT_MAP_LEGEND, NO_HEAT, probability_texts
 from nodalstaging.study.results import FrozenModel
 from nodalstaging.study.seal import Assistance
-from nodalstaging.ui.widgets import BLUE, RED, MessageLine, ProbabilityBar, column, plain_label, plain_tip
+from nodalstaging.ui.theme import BLUE, RED
+from nodalstaging.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip
 
 
 class AssistanceCard:
@@ -41,5 +42,6 @@ class AssistanceCard:
         self.bar.show_probability(result.p_ene, threshold=model.threshold, colour=RED if result.ene_call else BLUE)
         scaled = _("calibrated") if model.calibrated else _("uncalibrated")
         details = _("Threshold {threshold}. {name}, {scaled}.")
-        self.details.setText(details.format(threshold=threshold, name=model.name, scaled=scaled))
+        cold = "" if result.heat_map.voxels.any() else f" {_(NO_HEAT)}"
+        self.details.setText(details.format(threshold=threshold, name=model.name, scaled=scaled) + cold)
         self.warnings.show_warning(" ".join((*result.warnings, *([_(DEMO_NOTICE)] if model.synthetic else []))))

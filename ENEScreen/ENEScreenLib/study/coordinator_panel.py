@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -45,12 +46,12 @@ class CoordinatorPanel:
         self.overview.annotate_button.clicked.connect(guarded(lambda: self._begin(AnnotationPage)))
         self.overview.decide_button.clicked.connect(guarded(lambda: self._begin(ProposalsPage)))
         self.name = text_box(_("Recorded with each change"))
-        self.reason = text_box(_("Needed for a change, since the study is frozen"))
+        self.reason = text_box(_("Needed for a change after the freeze"))
         self._who = form([(_("Your name"), self.name), (_("Reason"), self.reason)])
         self.done_button = button(_("Save and return to the study"), guarded(self._finish))
         self._working = column(self.done_button)
         self._pages = self._welcome, self._setting_up, self.overview.widget, self._working
-        self.widget = column(self._top, self.job_bar, *self._pages, self._who, self.messages)
+        self.widget = column(self._top, self.job_bar, *self._pages, self._who, self.messages, holder=qt.QWidget())
         self.widget.layout().addStretch()
         self._show(self._welcome)
 

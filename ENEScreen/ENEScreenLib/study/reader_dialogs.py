@@ -91,7 +91,8 @@ def _run(title: str, widgets: list[Any], save: Callable[[], object] | None = Non
     dialog.setWindowTitle(title)
     dialog.setMinimumWidth(460)
     buttons = qt.QDialogButtonBox()
-    buttons.addButton(qt.QDialogButtonBox.Cancel if save else qt.QDialogButtonBox.Close)
+    # Enter must save, and never throw the answers away.
+    buttons.addButton(qt.QDialogButtonBox.Cancel if save else qt.QDialogButtonBox.Close).setAutoDefault(not save)
     buttons.rejected.connect(dialog.reject)
     if save:
         buttons.addButton(qt.QDialogButtonBox.Save).setDefault(True)

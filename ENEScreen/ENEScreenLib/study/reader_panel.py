@@ -43,7 +43,7 @@ class ReaderPanel:
         self.close_button.setFocusPolicy(qt.Qt.NoFocus)
         self._opened = row(self.heading, self.close_button, stretch=self.heading)
         self._holder = column()
-        self.widget = column(self._closed, self._opened, self.job_bar, self.messages, self._holder)
+        self.widget = column(self._closed, self._opened, self.job_bar, self.messages, self._holder, holder=qt.QWidget())
         self.widget.layout().addStretch()
         self._yielder = qt.QTimer()
         self._yielder.timeout.connect(self._let_prefetch_run)

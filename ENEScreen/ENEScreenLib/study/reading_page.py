@@ -18,6 +18,7 @@ from nodalstaging.scene.study_view import StudyView, remove_markups
 from nodalstaging.study.answers import WHOLE_SCAN, Answer
 from nodalstaging.study.protocol import Condition
 from nodalstaging.study.reading import Presentation, Reading
+from nodalstaging.ui.theme import set_bold
 from nodalstaging.ui.widgets import MessageLine, button, column, plain_label, row
 
 _PRESENCE_MS = 1000
@@ -211,7 +212,7 @@ class ReadingPage:
         self.card.show_result(result)
         self.keep_button.setEnabled(first is not None)
         self.heat_box.setEnabled(result is not None)
-        self.lock_button.setStyleSheet("font-weight: bold" if reading.can_lock else "")
+        set_bold(self.lock_button, reading.can_lock)
         view.outline((shown.nodes if item == WHOLE_SCAN else [item]) if self.contour_box.checked else ())
         view.show_heat(result.heat_map if result and self.heat_box.checked else None)
         if self._centred_on != (reading.step, item):

@@ -46,7 +46,8 @@ def node_region(ct: Volume, node: Node, margin_mm: float = 0.0) -> Region:
     origin = corners_lps(ct, 0).min(axis=0)
     grid_size = np.rint(np.ptp(corners_lps(ct), axis=0) / spacing + 1e-4).astype(int)
     reach = np.array([DILATION_VOXELS, DILATION_VOXELS, 0]) + np.ceil(margin_mm / spacing).astype(int)
-    corners = (corners_lps(node.mask) - origin) / spacing
+    # Rounded, so that a file's last digits change neither the region's size nor the seeded noise that fills it.
+    corners = ((corners_lps(node.mask) - origin) / spacing).round(2)
     first = np.floor(corners.min(axis=0)).astype(int) - reach
     last = np.ceil(corners.max(axis=0)).astype(int) + reach
     affine = np.diag([*spacing, 1.0])

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from nodalstaging.imaging.volume import Volume
 
 HEAT_MAP_LEGEND = "GradCAM, scaled to its peak and weighted by the node's ENE probability"
+NO_HEAT = "The heat map is cold throughout this node."
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from nodalstaging.samples.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import neck_case
 from nodalstaging.study.answers import WHOLE_SCAN
 from nodalstaging.study.creation import create_study
-from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import collect, pack_study
 from nodalstaging.study.protocol import Extra, Protocol
@@ -48,6 +47,8 @@ def write_sample_study(
     folder: Path, *, simulate_readers: bool = False, progress: Progress = no_progress
 ) -> SampleStudy:
     """Writes `folder`/coordinator and `folder`/packs. Simulated readers score by a seeded rule."""
+    from nodalstaging.study.freezing import freeze_study  # Slicer takes in our result, and has no ONNX
+
     study, others = folder / "coordinator", SIMULATED_READERS if simulate_readers else ()
     protocol = Protocol("Sample study on synthetic scans", extras=(Extra.SIGNS, Extra.CANNOT_ASSESS, Extra.COMMENT))
     with tempfile.TemporaryDirectory() as scratch:

@@ -31,11 +31,11 @@ class HeatMapOverlay:
         if not self._present():
             self._create()
         set_volume(self.volume_node, Volume(heat.voxels.astype(np.float32), heat.affine))
-        self._legend().SetVisibility(True)
         for view in nodes_of_class(self._scene, "vtkMRMLSliceCompositeNode"):
             if view.GetForegroundVolumeID() != self.volume_node.GetID():
                 self._displaced[view.GetID()] = view.GetForegroundVolumeID(), view.GetForegroundOpacity()
                 _set_foreground(view, self.volume_node.GetID(), self._opacity)
+        self._legend().SetVisibility(True)  # last: a view looks for the legend's volume only when the legend changes
 
     def set_opacity(self, opacity: float) -> None:
         self._opacity = opacity
@@ -80,7 +80,6 @@ class HeatMapOverlay:
         display = slicer.vtkMRMLScalarVolumeDisplayNode()
         display.AutoWindowLevelOff()
         display.SetWindowLevelMinMax(0.0, 1.0)
-        display.SetWindowLevelLocked(True)
         display.SetThreshold(COLD_BELOW, 2.0)
         display.ApplyThresholdOn()
         self._add(display, "Heat map display").SetAndObserveColorNodeID(colours.GetID())
@@ -92,7 +91,9 @@ class HeatMapOverlay:
         legend.SetTitleText(self._legend_title)
         legend.SetLabelFormat("%.1f")
         legend.SetNumberOfLabels(3)
-        legend.SetSize(0.12, 0.4)
+        legend.SetSize(0.08, 0.3)  # the width also sets the size of the text
+        legend.SetPosition(0.98, 0.88)
+        legend.SetVisibility(False)
         self.volume_node.AddAndObserveDisplayNodeID(legend.GetID())
 
     def _add(self, mrml_node: Any, name: str) -> Any:

@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-import ctk
 import qt
 import slicer
 from slicer.i18n import tr as _
 
 from nodalstaging.scene.strokes import StrokeTarget
 from nodalstaging.ui.stroke import StrokeTool
-from nodalstaging.ui.widgets import MessageLine, column
+from nodalstaging.ui.widgets import MessageLine, column, section
 
 _EFFECTS = [
     "Paint",
@@ -26,7 +25,7 @@ _EFFECTS = [
 
 
 class ContourEditor:
-    """The panel lists the nodes itself and calls `select`, unless it asks for the editor's own `segment_list`.
+    """The panel lists the nodes itself and calls `select`.
 
     `target`, `on_contour` and `on_undo` are the stroke tool's. Call `enter`, `exit` and `cleanup` with the panel's.
     """
@@ -38,18 +37,15 @@ class ContourEditor:
         on_contour: Callable[[str], object] = lambda _segment_id: None,
         on_undo: Callable[[str], object] = lambda _segment_id: None,
         on_select: Callable[[str], object] = lambda _segment_id: None,
-        segment_list: bool = False,
     ) -> None:
         self._entered = False
         self._state: Any = None
         self._contours: tuple[Any, Any] = None, None
         self._selected: str | None = None
-        self.editor = _segment_editor(segment_list)
+        self.editor = _segment_editor()
         self.stroke = StrokeTool(messages, target, on_contour, on_undo, before_change=self._save_undo_state)
-        self.section = ctk.ctkCollapsibleGroupBox()
-        self.section.setTitle(_("Segment Editor"))
-        column(self.editor, holder=self.section).layout().setContentsMargins(2, 2, 2, 2)
-        self.section.collapsed = not segment_list
+        self.section = section(_("Segment Editor"), self.editor)
+        self.section.layout().setContentsMargins(0, 2, 0, 2)
         self.widget = column(self.stroke.widget, self.section)
 
         self._on_select = messages.guarded(on_select, dismiss=False)
@@ -108,6 +104,7 @@ class ContourEditor:
             slicer.mrmlScene.AddNode(state)
             state.AddObserver("ModifiedEvent", self._state_changed)
             self.editor.setMRMLSegmentEditorNode(state)
+            self.editor.maskingSectionVisible = False  # without a node, this logs an error
             self.editor.setSegmentationNode(segmentation_node)
             self.editor.setSourceVolumeNode(volume_node)
             self.editor.installKeyboardShortcuts()
@@ -132,21 +129,23 @@ class ContourEditor:
             self.stroke.deactivate()
 
 
-def _segment_editor(segment_list: bool) -> Any:
+def _segment_editor() -> Any:
     editor = slicer.qMRMLSegmentEditorWidget()
     editor.setMaximumNumberOfUndoStates(10)
     editor.setEffectNameOrder(_EFFECTS)
     editor.unorderedEffectsVisible = False
-    editor.effectColumnCount = 2
+    editor.effectColumnCount = 5
     editor.segmentationNodeSelectorVisible = False
     editor.sourceVolumeNodeSelectorVisible = False
     editor.specifyGeometryButtonVisible = False
     editor.switchToSegmentationsButtonVisible = False
     editor.autoShowSourceVolumeNode = False  # it would take the heat map out of the views
     editor.show3DButtonVisible = False
-    editor.maskingSectionVisible = False
-    editor.addRemoveSegmentButtonsVisible = segment_list
-    if not segment_list:
-        editor.findChild(qt.QWidget, "SegmentsTableResizableFrame").hide()
+    # The effects go above their options, which beside them would widen the panel by a quarter.
+    editor.findChild(qt.QBoxLayout, "horizontalLayout").setDirection(qt.QBoxLayout.TopToBottom)
+    editor.findChild(qt.QBoxLayout, "verticalLayout_3").setDirection(qt.QBoxLayout.LeftToRight)
+    editor.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
+    editor.addRemoveSegmentButtonsVisible = False
+    editor.findChild(qt.QWidget, "SegmentsTableResizableFrame").hide()
     editor.setMRMLScene(slicer.mrmlScene)
     return editor

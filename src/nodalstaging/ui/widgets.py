@@ -11,10 +11,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from nodalstaging.errors import InputError
+from nodalstaging.ui.theme import AMBER, BLUE, GREY, RED, set_bold, set_style
 from nodalstaging.worker.faults import Fault
-
-# These are legible on the light and the dark theme.
-BLUE, RED, AMBER, GREY = "#3d8bd9", "#d9534f", "#d99a1b", "#8c8c8c"
 
 
 def plain_label(text: str = "", *, bold: bool = False, wrap: bool = True) -> Any:
@@ -25,7 +23,7 @@ def plain_label(text: str = "", *, bold: bool = False, wrap: bool = True) -> Any
     if wrap:  # a long file name must not widen the panel
         label.setMinimumWidth(1)
     if bold:
-        label.setStyleSheet("font-weight: bold")
+        set_bold(label)
     label.setText(text)
     return label
 
@@ -82,6 +80,14 @@ def section(title: str, *contents: Any) -> Any:
     column(*contents, holder=group)
     group.collapsed = True
     return group
+
+
+def scroll_into_view(widget: Any) -> None:
+    area = widget
+    while area is not None and not area.inherits("QScrollArea"):
+        area = area.parentWidget()
+    if area is not None:
+        area.ensureWidgetVisible(widget, 0, 8)
 
 
 def row_table(headings: Sequence[str]) -> Any:
@@ -154,9 +160,7 @@ class MessageLine(qt.QLabel):
         if text:
             tint = qt.QColor(colour)
             background = f"rgba({tint.red()}, {tint.green()}, {tint.blue()}, 40)"
-            style = f"QLabel {{ border-left: 3px solid {colour}; background: {background}; padding: 4px; }}"
-            if style != self.styleSheet:
-                self.setStyleSheet(style)
+            set_style(self, f"QLabel {{ border-left: 3px solid {colour}; background: {background}; padding: 4px; }}")
         self.setText(text)
         self.setVisible(bool(text))
 
