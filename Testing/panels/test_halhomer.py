@@ -12,6 +12,7 @@ from nodalstaging.imaging.grids import voxel_centres_lps
 from nodalstaging.imaging.scans import write_volume
 from nodalstaging.samples.chest import chest_case
 from nodalstaging.samples.lung_cohort import write_sample_cohorts
+from nodalstaging.scene.segments import scan_of
 from nodalstaging.scene.volumes import add_volume
 from nodalstaging.staging.model_file import PUBLISHED_FOLDER
 from support import gui
@@ -209,6 +210,12 @@ def test_a_case_is_exported_saved_and_reopened_and_never_passes_to_another_patie
             slicer.mrmlScene.Clear()
         slicer.util.loadScene(str(tmp_path / "case.mrb"))
         lung.idle(panel)
+        if not close_first:  # Slicer goes on showing the other patient, until the saved one's CT is chosen
+            assert lung.numbers(panel) == BLANK
+            contours = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+            assert [each.GetDisplayVisibility() for each in contours] == [0, 0]
+            panel.scans.ct.nodeActivated(scan_of(contours[-1]))
+            lung.idle(panel)
         gui.click(panel.calculator.copy_button)
         assert slicer.app.clipboard().text() == report
 

@@ -233,6 +233,8 @@ class LungSession:
         arrived = [node for node in known if node not in self._known and node is not self.record.node]
         view_changed, self._shown, self._known = shown is not self._shown, shown, known
         try:
+            for node in arrived:
+                _show_marks(Record(self.scene, node.GetNodeReference("ct"), node), False)
             if reopened := Record.left_open(self.scene, arrived):
                 self._open(reopened)
             elif not self.record.intact or (view_changed and not self.record.goes_with(shown)):
@@ -246,17 +248,11 @@ class LungSession:
     def _open(self, record: Record) -> None:
         if self.record.get("pet") is not record.get("pet"):
             lung_pet.hide_pet(self.record.get("pet"))
-        self._show_marks(False)
+        _show_marks(self.record, False)
         self.record, self._shown = record, volume_on_screen(self.scene)
-        self._show_marks(True)
+        _show_marks(record, True)
         record.mark_open()
         self._outdate(lungs_too=True)
-
-    def _show_marks(self, shown: bool) -> None:
-        """So that one patient's marks never lie over another's scan."""
-        rulers = [source_of(self.record, key).node for key in self.case.marks if self.is_own(key)]
-        for node in filter(None, (self.record.get("contours"), self.record.get("hilum"), *rulers)):
-            node.SetDisplayVisibility(shown)
 
     def _nodes_of_case(self) -> list[Any]:
         record = self.record
@@ -280,3 +276,11 @@ class LungSession:
         if lungs_too:
             self._lungs = None
         self._on_change()
+
+
+def _show_marks(record: Record, shown: bool) -> None:
+    """So that one patient's marks never lie over another's scan."""
+    sources = (source_of(record, key).node for key in record.case.marks)
+    rulers = [node for node in sources if node and node.GetAttribute(_OWN)]
+    for node in filter(None, (record.get("contours"), record.get("hilum"), *rulers)):
+        node.SetDisplayVisibility(shown)
