@@ -23,6 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--from", dest="start", type=Path, metavar="MODEL.onnx", help="start from this model's weights")
     parser.add_argument("--epochs", type=int, default=usual.most_epochs, help="at most this many (%(default)s)")
     parser.add_argument("--batch-size", type=int, default=usual.batch_size, help="nodes in a step (%(default)s)")
+    alone = "hide SmallNet from this share of training nodes, so that BoxNet, which gives the heat map, must learn too"
+    parser.add_argument("--box-alone", type=float, default=usual.box_alone, metavar="SHARE", help=alone)
     parser.add_argument("--seed", type=int, default=usual.seed, help="of the split, the weights and the augmentation")
     parser.add_argument("--name", help="the name shown beside every result; by default the file's")
     parser.add_argument("--licence", help="of the new weights; those that start from a model keep its licence")
@@ -37,9 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     from nodalstaging.report.training import write_training_report
 
     out = arguments.out
-    settings = TrainingSettings(
-        arguments.width, arguments.hpv, arguments.seed, arguments.epochs, arguments.batch_size, arguments.device
-    )
+    steps = arguments.seed, arguments.epochs, arguments.batch_size
+    settings = TrainingSettings(arguments.width, arguments.hpv, *steps, arguments.device, arguments.box_alone)
     start = read_model(arguments.start) if arguments.start else None
     cohort = chosen_cohort(arguments, arguments.hpv or bool(start and start.card.uses_hpv), FIRST_TRAINING_SEED)
     refuse_overwriting(out, [*cohort.files, *filter(None, [arguments.start])])

@@ -124,9 +124,10 @@ class Block(nn.Module):
 
 
 class DualNet(nn.ModuleDict):
-    def __init__(self, architecture: Architecture, map_dropout_scale: float = 1.0) -> None:
+    def __init__(self, architecture: Architecture, map_dropout_scale: float = 1.0, box_alone: float = 0.0) -> None:
+        """`box_alone` is the share of training nodes for which the head hears nothing from SmallNet."""
         super().__init__({layer.name: Block(layer, map_dropout_scale) for layer in architecture.layers})
-        self.architecture = architecture
+        self.architecture, self._box_alone = architecture, box_alone
 
     def forward(self, box: Tensor, small: Tensor, hpv: Tensor, window: Box | None = None) -> Tensor:
         """The two logits. With a `window`, `box` holds only that part of the input, and the rest is background."""
@@ -135,6 +136,8 @@ class DualNet(nn.ModuleDict):
         if window is not None:
             box, box_blocks = _start_in_window(box, box_blocks, window)
         small = nn.Sequential(*self._blocks(self.architecture.small))(_averaged(small))
+        if self.training and self._box_alone:
+            small = small * (torch.rand_like(small) >= self._box_alone)
         x = torch.cat([small.flatten(1), nn.Sequential(*box_blocks)(box)], dim=1)
         for block in self._blocks(self.architecture.head):
             x = block(torch.cat([hpv[:, None], x], dim=1) if block.layer.name == HPV_LAYER else x)

@@ -21,12 +21,14 @@ class TrainingSettings:
     most_epochs: int = MOST_EPOCHS
     batch_size: int = 16  # the paper gives none
     device: str = "auto"
+    box_alone: float = 0.0  # not in the paper; see DualNet
 
     def __post_init__(self) -> None:
         checks = {
             "The width must be above 0 and at most 2.": self.width is None or 0 < self.width <= 2,
             "The seed must be 0 or more.": self.seed >= 0,
             f"Train for 1 to {MOST_EPOCHS} epochs.": 1 <= self.most_epochs <= MOST_EPOCHS,
+            "The share of nodes for BoxNet alone must be from 0 to 0.9.": 0 <= self.box_alone <= 0.9,
             "A batch needs at least 2 nodes, for batch norm.": self.batch_size >= 2,
         }
         if problems := [problem for problem, passed in checks.items() if not passed]:

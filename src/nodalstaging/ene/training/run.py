@@ -71,7 +71,7 @@ def train_model(
     training, tuning = split(examples, settings.seed, start.card if start else None)
 
     torch.manual_seed(settings.seed)
-    network = DualNet(architecture.dualnet(width, settings.uses_hpv), map_dropout_scale(width))
+    network = DualNet(architecture.dualnet(width, settings.uses_hpv), map_dropout_scale(width), settings.box_alone)
     if start:
         network.load_weights(start.weights)
     same_run = replace(settings, width=width, most_epochs=1, device=""), start and start.card.sha256
@@ -139,6 +139,7 @@ def _card(
         "tuned_on": tuned,
         "seed": settings.seed,
         "batch_size": settings.batch_size,
+        "box_alone": settings.box_alone,
         "epochs": len(history),
         "best_epoch": len(history) - flat_epochs(history),
         "tuning_auc": area,
