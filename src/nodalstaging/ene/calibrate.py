@@ -14,7 +14,7 @@ from nodalstaging.ene.calibration_fit import (
 from nodalstaging.ene.card import DEMO_NOTICE, ModelCard
 from nodalstaging.ene.labelled import having_seen, read_labelled_manifest
 from nodalstaging.ene.labelled_scores import score_cohort
-from nodalstaging.ene.model_file import read_model, write_model
+from nodalstaging.ene.model_file import copy_model
 from nodalstaging.ene.screening import Screener
 from nodalstaging.errors import InputError
 from nodalstaging.files.writing import refuse_overwriting
@@ -60,11 +60,11 @@ def calibrate_model(
     inputs = (model_path, *cohort.files)
     refuse_overwriting(out, inputs)
     scored = score_cohort(screener, cohort, progress)
+    card = screener.card
     del screener
 
-    model = read_model(model_path)
     fit = fit_calibration(scored.logits, scored.truths, scored.name, platt)
-    card = with_operating_points(model.card, fit_operating_points(scored.logits, scored.truths, scored.name))
+    card = with_operating_points(card, fit_operating_points(scored.logits, scored.truths, scored.name))
     card = having_seen(with_calibration(card, fit), (), (node.fingerprint for node in scored.nodes))
     card = card.at_operating_point(operating_point or card.operating_point)
     notes = scored.notes
@@ -73,4 +73,4 @@ def calibrate_model(
         notes.append("The scans are synthetic, so the new file is marked as a demo model and is not for patients.")
     if min(fit.is_ene.sum(), (~fit.is_ene).sum()) < _FEW_NODES_A_CLASS:
         notes.append(f"With under {_FEW_NODES_A_CLASS} nodes of a class, the fit and the thresholds are imprecise.")
-    return CalibrationRun(write_model(replace(model, card=card), out, inputs), fit, notes)
+    return CalibrationRun(copy_model(model_path, card, out, inputs), fit, notes)

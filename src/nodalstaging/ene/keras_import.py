@@ -36,6 +36,10 @@ class _Expected:
 
 def import_keras(source: Path, out: Path, name: str | None = None, calibration: Calibration | None = None) -> ModelCard:
     refuse_overwriting(out, [source])
+    return write_model(_read_keras(source, name, calibration), out)
+
+
+def _read_keras(source: Path, name: str | None, calibration: Calibration | None) -> Model:
     try:
         with h5py.File(source, "r") as file:
             weights = _Walk(file).weights()
@@ -47,8 +51,7 @@ def import_keras(source: Path, out: Path, name: str | None = None, calibration: 
         raise InputError(
             f"{source.name} is damaged or is not a whole-model Keras .h5 file. Download the weights again."
         ) from error
-    card = replace(imported_card(source.name, source_sha256, name), calibration=calibration)
-    return write_model(Model(card, weights), out)
+    return Model(replace(imported_card(source.name, source_sha256, name), calibration=calibration), weights)
 
 
 class _Walk:

@@ -30,7 +30,7 @@ class Model:
 
 
 def write_model(model: Model, path: Path, inputs: Iterable[Path] = ()) -> ModelCard:
-    """Returns the card as stored, with its checksum."""
+    """Returns the card as stored, with its checksum. A caller that keeps no hold on `model` saves that much memory."""
     weights = {name: np.ascontiguousarray(array, dtype=np.float32) for name, array in model.weights.items()}
     for name, shape in model.architecture.weight_shapes.items():
         if weights[name].shape != shape:
@@ -41,10 +41,16 @@ def write_model(model: Model, path: Path, inputs: Iterable[Path] = ()) -> ModelC
     checksum = _checksum(card_json, (weights[name] for name in model.architecture.weight_shapes))
     graph = plain_graph(model.architecture, weights)
     onnx.helper.set_model_props(graph, {_CARD_KEY: card_json, _CHECKSUM_KEY: checksum})
-    del weights
+    card = replace(model.card, sha256=checksum)
+    del model, weights
     with whole_file(path, inputs) as draft:
         onnx.save(graph, draft, format="protobuf")
-    return replace(model.card, sha256=checksum)
+    return card
+
+
+def copy_model(source: Path, card: ModelCard, path: Path, inputs: Iterable[Path] = ()) -> ModelCard:
+    """The same weights under another card."""
+    return write_model(Model(card, read_model(source).weights), path, (source, *inputs))
 
 
 def read_model(path: Path) -> Model:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from nodalstaging.ene.card import Calibration, ModelCard
-from nodalstaging.ene.model_file import read_model, write_model
+from nodalstaging.ene.model_file import copy_model, read_model
 from nodalstaging.ene.preparation import PERTURBATION_MM, prepare_node
 from nodalstaging.ene.published import HOW_TO_INSTALL
 from nodalstaging.ene.result import NodeResult
@@ -56,8 +56,7 @@ def calibrate(model_path: Path, manifest: Path, out: Path, platt: bool, progress
 
 
 def write_with_temperature(model_path: Path, out: Path, calibration: Calibration) -> None:
-    model = read_model(model_path)
-    write_model(replace(model, card=replace(model.card, calibration=calibration)), out, [model_path])
+    copy_model(model_path, replace(read_model(model_path).card, calibration=calibration), out)
 
 
 def _screener_for(model: ModelChoice, request: NodeRequest) -> Screener:
