@@ -23,6 +23,7 @@ from nodalstaging.ui.worker import Worker
 
 _HPV_CHOICES = (None, True, False)
 _SAMPLE = {"seed": 1, "labels": ["ene", "metastatic", "benign"], "pixel_mm": 0.6, "slice_mm": 2.0}
+_QUICK_RUN_MS = 400  # a bar that only flashed would make the panel jump, and slow the run
 _FILL_OPACITY = 0.05  # more would tint the heat map
 
 
@@ -34,7 +35,7 @@ class ScreenPanel:
         self.messages, self.scan_message = MessageLine(), MessageLine()
         guarded = self.messages.guarded
         self.screening = Screening(guarded(self._show, dismiss=False), self.messages.show_error)
-        self.task_bar, self.run_bar = JobBar(self.messages), JobBar(self.messages)
+        self.task_bar, self.run_bar = JobBar(self.messages), JobBar(self.messages, _QUICK_RUN_MS)
         self.model_panel = ModelPanel(self.screening.model, self.messages, self.task_bar, self.screening.set_layer)
         self.sample_button = button(_("Load sample"), guarded(self.load_sample), _("A synthetic neck CT with nodes."))
         self.chooser = ScanChooser(guarded(self._open, dismiss=False), self.sample_button)

@@ -18,8 +18,9 @@ def measure(pack, scan):
 
     def timed(name, action):
         start = time.perf_counter()
-        action()
-        seconds[f"{name}_handler"].append(time.perf_counter() - start)
+        with slicer.util.RenderBlocker():
+            action()
+            seconds[f"{name}_handler"].append(time.perf_counter() - start)
         slicer.util.forceRenderAllViews()
         seconds[name].append(time.perf_counter() - start)
         gui.settle()

@@ -125,7 +125,7 @@ class ReadingPage:
         self._present()
 
     def _present(self) -> None:
-        step, self._shown = self.reading.step, None
+        step, on_screen, self._shown = self.reading.step, self._shown, None
         if step is None or self.reading.washout_ends:
             return
         shown = self.reading.present()
@@ -134,7 +134,8 @@ class ReadingPage:
                 remove_markups(slicer.mrmlScene)
                 self.contour_box.setChecked(True)
             self.heat_box.setChecked(True)
-            self._view.show(shown.ct, shown.nodes)
+            if not (on_screen and step.case == self._case_shown):
+                self._view.show(shown.ct, shown.nodes)
             self._shown, self._case_shown = shown, step.case
             self._refresh()
         self.reading.stopwatch.note_absence()

@@ -12,6 +12,7 @@ from slicer.i18n import tr as _
 
 from nodalstaging.errors import InputError
 from nodalstaging.ui.theme import AMBER, BLUE, GREY, RED, set_bold, set_style
+from nodalstaging.ui.timers import single_shot
 from nodalstaging.worker.faults import Fault
 
 
@@ -205,10 +206,11 @@ class ProbabilityBar(qt.QWidget):
 
 
 class JobBar(qt.QWidget):
-    """Progress of a worker's job, with a Cancel button. It shows only while the job runs."""
+    """Progress of a worker's job, with a Cancel button. It shows while the job runs, once `quiet_ms` have passed."""
 
-    def __init__(self, messages: MessageLine) -> None:
+    def __init__(self, messages: MessageLine, quiet_ms: int = 0) -> None:
         super().__init__()
+        self._appear = single_shot(self.show, quiet_ms)
         self._messages = messages
         self._on_cancel: Callable[[], object] | None = None
         self.activity = plain_label()
@@ -257,7 +259,7 @@ class JobBar(qt.QWidget):
     def begin(self, activity: str, on_cancel: Callable[[], object]) -> None:
         self._on_cancel = on_cancel
         self.show_progress(0, 0, activity)
-        self.show()
+        self._appear.start()
 
     def show_progress(self, done: int, total: int, activity: str) -> None:
         """A total of 0 shows that something is going on, without a share."""
@@ -267,6 +269,7 @@ class JobBar(qt.QWidget):
 
     def end(self) -> None:
         self._on_cancel = None
+        self._appear.stop()
         self.hide()
 
     def cancel(self) -> None:

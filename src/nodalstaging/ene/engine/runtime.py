@@ -40,7 +40,8 @@ def open_session(graph: onnx.ModelProto, device: str, threads: int) -> Session:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # every node has other shapes
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores idle between nodes
+    # A spinning thread takes the core that the window, or the reader of the next scan, is waiting for.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # TF32 keeps 10 bits of each factor, which Winograd's transforms would amplify.
     providers = [(CUDA, {"use_tf32": "0"})] if device == "cuda" else []
     session = Session(graph.SerializeToString(), options, [*providers, "CPUExecutionProvider"], enable_fallback=0)
