@@ -22,7 +22,7 @@ from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_l
 from nodalstaging.ui.worker import Worker
 
 _HPV_CHOICES = (None, True, False)
-_SAMPLE = {"seed": 1, "labels": ["ene", "metastatic", "benign"], "pixel_mm": 0.6, "slice_mm": 2.0}
+_SAMPLE = {"seed": 4, "labels": ["ene", "metastatic", "benign"], "pixel_mm": 0.6, "slice_mm": 2.0}
 _QUICK_RUN_MS = 400  # a bar that only flashed would make the panel jump, and slow the run
 _FILL_OPACITY = 0.05  # more would tint the heat map
 

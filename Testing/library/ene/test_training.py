@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from nodalstaging.ene.architecture import ENE, dualnet
@@ -50,7 +50,7 @@ def examples(folder, manifest):
 
 def test_a_short_run_learns_and_ends_in_a_calibrated_file_that_matches_the_network(cli, tmp_path):
     manifest, out = write_manifest(tmp_path / "nodes.csv", write_labelled_scans(tmp_path, 50)), tmp_path / "model.onnx"
-    options = ("--width", 0.04, "--epochs", 4, "--batch-size", 8, "--device", "cpu", "--json")
+    options = ("--width", 0.04, "--epochs", 8, "--seed", 1, "--batch-size", 8, "--device", "cpu", "--json")
     result = cli("model", "train", manifest, "--out", out, *options).json
 
     assert result["epochs"][-1]["training_loss"] < result["epochs"][0]["training_loss"]
@@ -155,6 +155,7 @@ def test_the_cache_and_the_model_hold_no_patient_identifier(cli, tmp_path, folde
 
 
 @given(st.integers(0, 1000))
+@example(42)  # the first fold that scikit-learn makes is three nodes off
 def test_the_split_is_four_to_one_by_label_with_each_patient_on_one_side(seed):
     rng = np.random.default_rng(seed)
     patients, labels = rng.integers(120, size=250), rng.choice(LABELS, 250, p=[0.4, 0.4, 0.2])

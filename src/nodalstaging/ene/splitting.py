@@ -13,8 +13,9 @@ FOLDS = 5  # one of them is the paper's 20% for tuning
 
 
 def patient_folds(truths: Sequence[Truth], seed: int) -> NDArray[np.int_]:
-    """Each node's fold. The folds have about the same size and mix of labels."""
-    from sklearn.model_selection import StratifiedGroupKFold  # slow to import
+    """Each node's fold. The folds have about the same size and mix of labels, and the most even ones come first."""
+    from scipy.stats import rankdata  # both are slow to import
+    from sklearn.model_selection import StratifiedGroupKFold
 
     names, patients = np.unique([truth.patient for truth in truths], return_inverse=True)
     labels = np.array([LABELS.index(truth.label) for truth in truths])
@@ -29,4 +30,6 @@ def patient_folds(truths: Sequence[Truth], seed: int) -> NDArray[np.int_]:
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a rare label misses some folds
         for fold, (_, held_out) in enumerate(StratifiedGroupKFold(FOLDS).split(labels, labels, groups)):
             folds[held_out] = fold
-    return folds
+    counts = np.array([np.bincount(labels[folds == fold], minlength=len(LABELS)) for fold in range(FOLDS)])
+    uneven = np.abs(counts - counts.mean(axis=0)).max(axis=1) // 2  # patients come whole: under two nodes off is even
+    return rankdata(uneven, method="ordinal").astype(int)[folds] - 1

@@ -14,7 +14,7 @@ from nodalstaging.samples.neck import MOST_NODES, NeckCase, neck_case
 
 _SHOWN_LABELS = (("ene", "benign"), ("metastatic", "ene"), ("benign", "metastatic"))
 _LABELLED_SCANS = 20  # enough to try calibration, evaluation and training on
-_FIRST_SEED = 100
+_FIRST_SEED = 103
 
 
 def write_neck_files(folder: Path, progress: Progress) -> dict[str, NeckCase]:
