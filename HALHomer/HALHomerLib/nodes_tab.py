@@ -15,7 +15,7 @@ from nodalstaging.staging.assessment import Assessment
 from nodalstaging.staging.case import Mark
 from nodalstaging.staging.node_stage import NodeReading
 from nodalstaging.ui.theme import RED
-from nodalstaging.ui.widgets import button, column, fit_rows, plain_label, row, row_table
+from nodalstaging.ui.widgets import button, column, filling_cells, fit_rows, plain_label, row, row_table
 
 _MOST_ROWS_SHOWN = 6
 
@@ -78,11 +78,12 @@ class NodesTab:
         table, self._filling = self.table, True
         self._keys = list(assessment.case.nodes)
         table.setRowCount(len(self._keys))
-        for place, (key, mark) in enumerate(assessment.case.nodes.items()):
-            table.setItem(place, 0, qt.QTableWidgetItem(mark.name))
-            table.setItem(place, 1, _centred(mark.station or "?"))
-            for index, readings in enumerate(assessment.readings.values(), start=2):
-                table.setItem(place, index, _reading_item(readings[key]))
+        with filling_cells(table):
+            for place, (key, mark) in enumerate(assessment.case.nodes.items()):
+                table.setItem(place, 0, qt.QTableWidgetItem(mark.name))
+                table.setItem(place, 1, _centred(mark.station or "?"))
+                for index, readings in enumerate(assessment.readings.values(), start=2):
+                    table.setItem(place, index, _reading_item(readings[key]))
         if self.selected in self._keys and table.currentRow() != self._keys.index(self.selected):
             table.setCurrentCell(self._keys.index(self.selected), 0)
         fit_rows(table, min(len(self._keys), _MOST_ROWS_SHOWN))

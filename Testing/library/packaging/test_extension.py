@@ -65,6 +65,11 @@ def test_slicer_is_given_the_versions_that_the_package_asks_for():
     assert [each for each in REQUIREMENTS.values() if not re.search(f'"{re.escape(each)}[";]', dependencies)] == []
 
 
+def test_the_offline_install_downloads_every_package():
+    (command,) = re.findall("--dest wheels (.*)", (CHECKOUT / "docs/install.md").read_text("utf-8"))
+    assert command.replace('"', "").split() == [each.partition(">=")[0] for each in REQUIREMENTS.values()]
+
+
 def test_panel_text_is_marked_for_translation():
     unmarked = []
     for path in (path for folder in PANEL_FOLDERS for path in (CHECKOUT / folder).rglob("*.py")):

@@ -2,7 +2,8 @@
 
 import html
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import ctk
@@ -107,6 +108,18 @@ def row_table(headings: Sequence[str]) -> Any:
     table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     table.setWordWrap(False)
     return table
+
+
+@contextmanager
+def filling_cells(table: Any) -> Iterator[None]:
+    """Fits the columns once, at the end. Qt would measure every row again for each cell that changes."""
+    header = table.horizontalHeader()
+    fitted = range(1, table.columnCount)
+    for place in fitted:
+        header.setSectionResizeMode(place, qt.QHeaderView.Fixed)
+    yield
+    for place in fitted:
+        header.setSectionResizeMode(place, qt.QHeaderView.ResizeToContents)
 
 
 def fit_rows(table: Any, count: int) -> None:

@@ -12,6 +12,7 @@ from nodalstaging.files.tables import is_workbook
 REQUIREMENTS = {
     "onnxruntime": "onnxruntime>=1.21",
     "onnx": "onnx>=1.17",
+    "ml_dtypes": "ml-dtypes!=0.7.0",  # ONNX imports it, and that version takes 0.7 s to load
     "h5py": "h5py>=3.11",
     "matplotlib": "matplotlib>=3.9",
     "python_calamine": "python-calamine>=0.12",
@@ -49,6 +50,8 @@ def missing(modules: Iterable[str], folder: Path) -> list[str]:
 def requirements(gpu: bool) -> list[str]:
     """What to install. An ONNX Runtime that another extension put into Slicer is used as it is."""
     wanted = dict(REQUIREMENTS)
+    if PathFinder.find_spec("ml_dtypes") is not None:  # a slow start is better than a refused install
+        del wanted["ml_dtypes"]
     if PathFinder.find_spec("onnxruntime") is not None:
         del wanted["onnxruntime"]
     elif gpu:
