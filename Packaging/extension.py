@@ -38,7 +38,8 @@ def write_zip(path: Path) -> None:
         for part in PARTS:
             for name in shipped_files(part):
                 archive.write(CHECKOUT / part / name, f"NodalStaging/{name}")
-        for document in (CHECKOUT / "LICENSE", CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))):
+        manual = ("LICENSE", "CITATION.cff", "README.md", "docs/*.md", "Resources/Screenshots/*.png")
+        for document in (found for pattern in manual for found in sorted(CHECKOUT.glob(pattern))):
             archive.write(document, f"NodalStaging/{document.relative_to(CHECKOUT).as_posix()}")
     draft.replace(path)
 
