@@ -9,7 +9,9 @@ from nodalstaging.samples.cohort import FIRST_TEST_SEED
 from nodalstaging.samples.demo import stage_chest
 from nodalstaging.samples.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import neck_case
+from nodalstaging.stats.scan_groups import maker_groups
 from support.demo_quality import HIT_MM, heat_map_hits
+from support.lung import rows_of
 
 
 def test_the_report_has_heat_maps_a_lung_case_and_the_notice(demo):
@@ -18,6 +20,11 @@ def test_the_report_has_heat_maps_a_lung_case_and_the_notice(demo):
     assert DEMO_NOTICE in report
     assert "HOMER: N0" in report
     assert ".draft" not in report
+
+
+def test_the_synthetic_scanners_stay_apart_in_reports(demo):
+    makers = [row["maker"] for row in rows_of(demo / "labelled.csv")]
+    assert len(maker_groups(makers)) == len(set(makers)) > 1
 
 
 def test_the_folder_s_files_work_with_the_other_commands(cli, demo, tmp_path):

@@ -1,7 +1,6 @@
 """The HAL/HOMER validation report: the 2021 appendix's analyses on a user's own cohort."""
 
 from collections.abc import Sequence
-from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -137,10 +136,13 @@ def _add_deciles(page: Page, results: Results) -> None:
     page.figure("calibration", "By decile of predicted risk. The diagonal is perfect.", reliability_figure(panels))
     note = "Patients with equal predictions stay together, so groups differ in size and there may be fewer than ten."
     for endpoint, by_model in panels.items():
-        columns = [Column(f"{label}: {what}", ".1%") for label in by_model for what in ("n", "predicted", "observed")]
-        series = [values for bins in by_model.values() for values in (bins.count, bins.predicted, bins.observed)]
-        rows = [(group, *cells) for group, cells in enumerate(zip_longest(*series), start=1)]
-        page.table(f"deciles-{endpoint}", f"{endpoint} by decile of predicted risk.", ["Decile", *columns], rows, note)
+        rows = [
+            (label, group, *cells)
+            for label, bins in by_model.items()
+            for group, cells in enumerate(zip(bins.count, bins.predicted, bins.observed, strict=True), start=1)
+        ]
+        columns = ("Model", "Decile", "Patients", Column("Predicted", ".1%"), Column("Observed", ".1%"))
+        page.table(f"deciles-{endpoint}", f"{endpoint} by decile of predicted risk.", columns, rows, note, grouped=1)
 
 
 def _add_tumour_size(page: Page, outcomes: Outcomes) -> None:

@@ -15,7 +15,7 @@ MOST_NODES = 4
 # Scans for each slice thickness in mm, from table S3 of the paper's supplement.
 _SLICE_COUNTS = {5.0: 2, 4.0: 3, 3.75: 3, 3.0: 58, 2.5: 81, 2.0: 16, 1.25: 8, 1.0: 2, 0.75: 2, 0.625: 3}
 _LABEL_SHARES = {"benign": 0.35, "metastatic": 0.42, "ene": 0.23}  # 71 of the paper's 313 nodes had ENE
-_BLUR_MM = {"Synthetic sharp": 0.4, "Synthetic standard": 0.5, "Synthetic smooth": 0.65}  # by scanner maker
+_BLUR_MM = {"Sharp (synthetic)": 0.4, "Standard (synthetic)": 0.5, "Smooth (synthetic)": 0.65}  # by scanner maker
 
 
 @dataclass(frozen=True)
