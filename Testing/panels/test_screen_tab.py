@@ -192,14 +192,16 @@ def test_live_mode_answers_only_for_the_newest_contour(panel):
     gui.click(panel.live_box)
     gui.wait_until(lambda: states(panel) == ["CURRENT"])
     (segment_id,) = segments.segment_names(contours)
-    centre, shown = views.centre_lps(neck().nodes[0].node.mask), set()
+    centre = views.centre_lps(neck().nodes[0].node.mask)
     for radius_mm in (5, 6, 7):
         mask = mrml.ball(volumes.volume_around(_ct, centre, 9), centre, radius_mm)
         segments.set_segment_mask(contours, segment_id, mask)
-        gui.wait_until(lambda: (shown.update(results(panel)), panel.screening.runs.busy)[1])
-    gui.wait_until(lambda: states(panel) == ["CURRENT"])
-    assert shown <= {None, *results(panel)} or {each.short_axis_mm for each in shown if each} <= {10, 12}
-    assert results(panel)[0].short_axis_mm == pytest.approx(14, abs=1)
+        gui.settle()
+        # The next edit falls into this one's run, unless the run fits between two looks.
+        gui.wait_until(lambda: panel.screening.runs.busy or results(panel)[0])
+        (shown,) = results(panel)
+        assert shown is None or shown.short_axis_mm == pytest.approx(2 * radius_mm, abs=1)
+    assert gui.wait_until(lambda: results(panel)[0]).short_axis_mm == pytest.approx(14, abs=1)
 
 
 def test_an_answer_that_arrives_after_an_edit_is_not_shown(panel):

@@ -52,4 +52,5 @@ def finish(panel, control, *answers):
     with gui.answering(*answers):
         gui.click(control)
     gui.wait_until(lambda: not panel.job_bar.running, 600)
+    gui.settle()  # a new page appears a turn later, and takes no key until then
     return panel.messages.text
