@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from nodalstaging.ene.card import DEMO_NOTICE
 from nodalstaging.scene.screening import NodeRow, State
 from nodalstaging.ui.theme import RED
-from nodalstaging.ui.widgets import filling_cells, fit_rows, plain_tip, row_table
+from nodalstaging.ui.widgets import fit_rows, plain_tip, row_table
 
 _ROWS_SHOWN = 3, 7  # fewest, most
 
@@ -44,11 +44,10 @@ class NodeTable:
         self._ids = [row.segment_id for row in rows]
         table.setRowCount(len(rows))
         wanted = [(_cells(row, is_pending(row.segment_id)), row.colour) for row in rows]
-        with filling_cells(table):
-            for index, (row, content) in enumerate(zip(rows, wanted, strict=True)):
-                if index >= len(self._shown) or self._shown[index] != content:
-                    for column, text in enumerate(content[0]):
-                        table.setItem(index, column, _item(row, column, text))
+        for index, (row, content) in enumerate(zip(rows, wanted, strict=True)):
+            if index >= len(self._shown) or self._shown[index] != content:
+                for column, text in enumerate(content[0]):
+                    table.setItem(index, column, _item(row, column, text))
         self._shown = list(wanted)
         index = self._ids.index(selected) if selected in self._ids else -1
         if index != table.currentRow():
