@@ -180,9 +180,8 @@ def _start_in_window(inside: Tensor, blocks: list[Block], window: Box) -> tuple[
     for block in blocks[: last + 1]:
         inside, background, window = block.in_window(inside, background, window)
     whole = tuple(slice(0, size) for size in background.shape[2:])
-    return blocks[last].drop(background + _padded(inside - _within(background, window), window, whole)), blocks[
-        last + 1 :
-    ]
+    maps = background + _padded(inside - _within(background, window), window, whole)
+    return blocks[last].drop(maps), blocks[last + 1 :]
 
 
 def _averaged(x: Tensor) -> Tensor:
