@@ -3,15 +3,10 @@ set(MODULE_PYTHON_SCRIPTS
   ENEScreen.py
   ENEScreenLib/__init__.py
   ENEScreenLib/heat_map_controls.py
-  ENEScreenLib/model_keeper.py
   ENEScreenLib/model_panel.py
-  ENEScreenLib/node_table.py
   ENEScreenLib/result_card.py
-  ENEScreenLib/runs.py
   ENEScreenLib/scan_chooser.py
   ENEScreenLib/screen_panel.py
-  ENEScreenLib/screening.py
-  ENEScreenLib/settings.py
   ENEScreenLib/study/__init__.py
   ENEScreenLib/study/annotation_page.py
   ENEScreenLib/study/answer_form.py
@@ -19,7 +14,6 @@ set(MODULE_PYTHON_SCRIPTS
   ENEScreenLib/study/coordinator_panel.py
   ENEScreenLib/study/keys.py
   ENEScreenLib/study/overview_page.py
-  ENEScreenLib/study/parts.py
   ENEScreenLib/study/proposals_page.py
   ENEScreenLib/study/reader_dialogs.py
   ENEScreenLib/study/reader_panel.py

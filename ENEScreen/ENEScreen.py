@@ -13,7 +13,7 @@ _SOURCE = Path(__file__).resolve().parents[1] / "src"  # in a checkout; a built 
 if (_SOURCE / "nodalstaging").is_dir() and str(_SOURCE) not in sys.path:
     sys.path.insert(0, str(_SOURCE))
 
-from nodalstaging.ui.sample_data import register_sample  # noqa: E402
+from nodalstaging.core.ui.sample_data import register_sample  # noqa: E402
 
 
 class ENEScreen(ScriptedLoadableModule):

@@ -3,8 +3,7 @@ set(MODULE_PYTHON_SCRIPTS
   HALHomer.py
   HALHomerLib/__init__.py
   HALHomerLib/calculator.py
-  HALHomerLib/controls.py
-  HALHomerLib/desk.py
+  HALHomerLib/controller.py
   HALHomerLib/inputs.py
   HALHomerLib/lists_tab.py
   HALHomerLib/marking.py

@@ -1,13 +1,34 @@
+import os
+import re
 import shutil
 
 import pytest
 from hypothesis import settings
 
-from nodalstaging.cli.main import main
+from nodalstaging.cli import main
 from support.commands import Outcome, shared_data_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+# CI has the public data and every library. It may lack only these.
+_MAY_BE_SKIPPED = "GPU|CUDA|NVIDIA|3D Slicer|POSIX|fork|Windows"
+
+
+def _failed_if_skipped_in_ci(report):
+    if os.environ.get("CI") and report.skipped and not re.search(_MAY_BE_SKIPPED, report.longrepr[2]):
+        report.outcome, report.longrepr = "failed", f"CI may not skip this. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_skipped_in_ci((yield))
 
 
 @pytest.fixture(scope="session")

@@ -3,275 +3,316 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/__init__.py
   nodalstaging/__main__.py
   nodalstaging/api.py
-  nodalstaging/cli/__init__.py
-  nodalstaging/cli/analyze.py
-  nodalstaging/cli/cohort.py
-  nodalstaging/cli/cohort_options.py
-  nodalstaging/cli/demo.py
-  nodalstaging/cli/main.py
-  nodalstaging/cli/measure.py
-  nodalstaging/cli/model_calibrate.py
-  nodalstaging/cli/model_evaluate.py
-  nodalstaging/cli/model_import.py
-  nodalstaging/cli/model_info.py
-  nodalstaging/cli/model_options.py
-  nodalstaging/cli/model_train.py
-  nodalstaging/cli/output.py
-  nodalstaging/cli/sample_size.py
-  nodalstaging/cli/scan_options.py
-  nodalstaging/cli/screen.py
-  nodalstaging/cli/segment.py
-  nodalstaging/cli/stage.py
-  nodalstaging/cli/stage_fit.py
-  nodalstaging/cli/stage_scenarios.py
-  nodalstaging/cli/study_annotate.py
-  nodalstaging/cli/study_collect.py
-  nodalstaging/cli/study_create.py
-  nodalstaging/cli/study_decide.py
-  nodalstaging/cli/study_exclude.py
-  nodalstaging/cli/study_export.py
-  nodalstaging/cli/study_freeze.py
-  nodalstaging/cli/study_options.py
-  nodalstaging/cli/study_pack.py
-  nodalstaging/cli/study_report.py
-  nodalstaging/cli/study_review.py
-  nodalstaging/cli/study_status.py
+  nodalstaging/cli.py
+  nodalstaging/core/__init__.py
+  nodalstaging/core/cases/__init__.py
+  nodalstaging/core/cases/case_list.py
+  nodalstaging/core/cases/node_choice.py
+  nodalstaging/core/cases/pathology.py
+  nodalstaging/core/cases/sameness.py
+  nodalstaging/core/cases/scan_folder.py
+  nodalstaging/core/commands/__init__.py
+  nodalstaging/core/commands/measure.py
+  nodalstaging/core/commands/options.py
+  nodalstaging/core/commands/output.py
+  nodalstaging/core/commands/segment.py
+  nodalstaging/core/contouring/__init__.py
+  nodalstaging/core/contouring/evidence.py
+  nodalstaging/core/contouring/jobs.py
+  nodalstaging/core/contouring/stroke.py
+  nodalstaging/core/contouring/surface.py
+  nodalstaging/core/errors.py
+  nodalstaging/core/files/__init__.py
+  nodalstaging/core/files/names.py
+  nodalstaging/core/files/records.py
+  nodalstaging/core/files/table_output.py
+  nodalstaging/core/files/tables.py
+  nodalstaging/core/files/text.py
+  nodalstaging/core/files/workbooks.py
+  nodalstaging/core/files/writing.py
+  nodalstaging/core/imaging/__init__.py
+  nodalstaging/core/imaging/cleaning.py
+  nodalstaging/core/imaging/codec.py
+  nodalstaging/core/imaging/dicom/__init__.py
+  nodalstaging/core/imaging/dicom/contours.py
+  nodalstaging/core/imaging/dicom/frames.py
+  nodalstaging/core/imaging/dicom/headers.py
+  nodalstaging/core/imaging/dicom/pet_times.py
+  nodalstaging/core/imaging/dicom/pixels.py
+  nodalstaging/core/imaging/dicom/series.py
+  nodalstaging/core/imaging/dicom/stacking.py
+  nodalstaging/core/imaging/dicom/suv_factors.py
+  nodalstaging/core/imaging/grids.py
+  nodalstaging/core/imaging/hounsfield.py
+  nodalstaging/core/imaging/image_files.py
+  nodalstaging/core/imaging/limits.py
+  nodalstaging/core/imaging/measure.py
+  nodalstaging/core/imaging/nodes.py
+  nodalstaging/core/imaging/payloads.py
+  nodalstaging/core/imaging/planar.py
+  nodalstaging/core/imaging/resample.py
+  nodalstaging/core/imaging/scan_part.py
+  nodalstaging/core/imaging/scans.py
+  nodalstaging/core/imaging/series_choice.py
+  nodalstaging/core/imaging/suv.py
+  nodalstaging/core/imaging/suv_inputs.py
+  nodalstaging/core/imaging/synthetic_mark.py
+  nodalstaging/core/imaging/volume.py
+  nodalstaging/core/mrml/__init__.py
+  nodalstaging/core/mrml/geometry.py
+  nodalstaging/core/mrml/heat_map.py
+  nodalstaging/core/mrml/host.py
+  nodalstaging/core/mrml/observers.py
+  nodalstaging/core/mrml/segments.py
+  nodalstaging/core/mrml/strokes.py
+  nodalstaging/core/mrml/viewed_scan.py
+  nodalstaging/core/mrml/views.py
+  nodalstaging/core/mrml/volumes.py
+  nodalstaging/core/mrml/voxel_digest.py
+  nodalstaging/core/notices.py
+  nodalstaging/core/pages/__init__.py
+  nodalstaging/core/pages/cells.py
+  nodalstaging/core/pages/figures.py
+  nodalstaging/core/pages/page.py
+  nodalstaging/core/predictions/__init__.py
+  nodalstaging/core/predictions/heat_colours.py
+  nodalstaging/core/predictions/result.py
+  nodalstaging/core/progress.py
+  nodalstaging/core/stats/__init__.py
+  nodalstaging/core/stats/accuracy.py
+  nodalstaging/core/stats/agreement.py
+  nodalstaging/core/stats/calibration.py
+  nodalstaging/core/stats/estimate.py
+  nodalstaging/core/stats/mrmc.py
+  nodalstaging/core/stats/power.py
+  nodalstaging/core/stats/ratings.py
+  nodalstaging/core/stats/reference_standard.py
+  nodalstaging/core/stats/roc.py
+  nodalstaging/core/stats/scan_groups.py
+  nodalstaging/core/stats/trends.py
+  nodalstaging/core/ui/__init__.py
+  nodalstaging/core/ui/contour_editor.py
+  nodalstaging/core/ui/dialogs.py
+  nodalstaging/core/ui/forms.py
+  nodalstaging/core/ui/job_bar.py
+  nodalstaging/core/ui/line_tool.py
+  nodalstaging/core/ui/packages_folder.py
+  nodalstaging/core/ui/runtime.py
+  nodalstaging/core/ui/sample_data.py
+  nodalstaging/core/ui/stroke.py
+  nodalstaging/core/ui/table.py
+  nodalstaging/core/ui/theme.py
+  nodalstaging/core/ui/timers.py
+  nodalstaging/core/ui/widgets.py
+  nodalstaging/core/ui/worker.py
+  nodalstaging/core/worker/__init__.py
+  nodalstaging/core/worker/calls.py
+  nodalstaging/core/worker/faults.py
+  nodalstaging/core/worker/install.py
+  nodalstaging/core/worker/packages.py
+  nodalstaging/core/worker/protocol.py
+  nodalstaging/core/worker/server.py
   nodalstaging/ene/__init__.py
-  nodalstaging/ene/architecture.py
-  nodalstaging/ene/calibrate.py
-  nodalstaging/ene/calibration_fit.py
-  nodalstaging/ene/card.py
   nodalstaging/ene/cohort/__init__.py
-  nodalstaging/ene/cohort/journal.py
+  nodalstaging/ene/cohort/checkpoint.py
   nodalstaging/ene/cohort/run.py
   nodalstaging/ene/cohort/tables.py
-  nodalstaging/ene/engine/__init__.py
-  nodalstaging/ene/engine/backward.py
-  nodalstaging/ene/engine/forward.py
-  nodalstaging/ene/engine/network.py
-  nodalstaging/ene/engine/plan.py
-  nodalstaging/ene/engine/runtime.py
-  nodalstaging/ene/engine/stages.py
-  nodalstaging/ene/engine/winograd.py
-  nodalstaging/ene/evaluation.py
-  nodalstaging/ene/graph_writer.py
-  nodalstaging/ene/heat_colours.py
-  nodalstaging/ene/heat_map.py
-  nodalstaging/ene/inputs.py
-  nodalstaging/ene/keras_import.py
-  nodalstaging/ene/labelled.py
-  nodalstaging/ene/labelled_scores.py
-  nodalstaging/ene/manifest.py
-  nodalstaging/ene/model_file.py
-  nodalstaging/ene/plain_graph.py
+  nodalstaging/ene/commands/__init__.py
+  nodalstaging/ene/commands/cohort.py
+  nodalstaging/ene/commands/cohort_options.py
+  nodalstaging/ene/commands/model_calibrate.py
+  nodalstaging/ene/commands/model_evaluate.py
+  nodalstaging/ene/commands/model_import.py
+  nodalstaging/ene/commands/model_info.py
+  nodalstaging/ene/commands/model_options.py
+  nodalstaging/ene/commands/model_train.py
+  nodalstaging/ene/commands/screen.py
+  nodalstaging/ene/demo_model.py
+  nodalstaging/ene/dualnet/__init__.py
+  nodalstaging/ene/dualnet/architecture.py
+  nodalstaging/ene/dualnet/card.py
+  nodalstaging/ene/dualnet/engine/__init__.py
+  nodalstaging/ene/dualnet/engine/backward.py
+  nodalstaging/ene/dualnet/engine/forward.py
+  nodalstaging/ene/dualnet/engine/network.py
+  nodalstaging/ene/dualnet/engine/plan.py
+  nodalstaging/ene/dualnet/engine/runtime.py
+  nodalstaging/ene/dualnet/engine/stages.py
+  nodalstaging/ene/dualnet/engine/winograd.py
+  nodalstaging/ene/dualnet/graph_writer.py
+  nodalstaging/ene/dualnet/heat_map.py
+  nodalstaging/ene/dualnet/inputs.py
+  nodalstaging/ene/dualnet/keras_import.py
+  nodalstaging/ene/dualnet/model_file.py
+  nodalstaging/ene/dualnet/plain_graph.py
+  nodalstaging/ene/dualnet/published.py
+  nodalstaging/ene/jobs.py
+  nodalstaging/ene/perturbations.py
   nodalstaging/ene/preparation.py
-  nodalstaging/ene/published.py
-  nodalstaging/ene/result.py
-  nodalstaging/ene/screening.py
-  nodalstaging/ene/splitting.py
+  nodalstaging/ene/reports/__init__.py
+  nodalstaging/ene/reports/calibration.py
+  nodalstaging/ene/reports/evaluation.py
+  nodalstaging/ene/reports/node_picture.py
+  nodalstaging/ene/reports/training.py
+  nodalstaging/ene/result_text.py
+  nodalstaging/ene/scene/__init__.py
+  nodalstaging/ene/scene/export.py
+  nodalstaging/ene/scene/model_keeper.py
+  nodalstaging/ene/scene/queue.py
+  nodalstaging/ene/scene/saved_results.py
+  nodalstaging/ene/scene/scan_nodes.py
+  nodalstaging/ene/scene/session.py
+  nodalstaging/ene/screener.py
   nodalstaging/ene/stability.py
-  nodalstaging/ene/synthetic_mark.py
   nodalstaging/ene/training/__init__.py
   nodalstaging/ene/training/augmentation.py
+  nodalstaging/ene/training/calibrate.py
+  nodalstaging/ene/training/calibration_fit.py
+  nodalstaging/ene/training/evaluation.py
   nodalstaging/ene/training/examples.py
+  nodalstaging/ene/training/labelled.py
+  nodalstaging/ene/training/labelled_scores.py
   nodalstaging/ene/training/loop.py
   nodalstaging/ene/training/network.py
   nodalstaging/ene/training/protocol.py
   nodalstaging/ene/training/run.py
-  nodalstaging/errors.py
-  nodalstaging/files/__init__.py
-  nodalstaging/files/names.py
-  nodalstaging/files/number_table.py
-  nodalstaging/files/table_output.py
-  nodalstaging/files/tables.py
-  nodalstaging/files/workbooks.py
-  nodalstaging/files/writing.py
-  nodalstaging/imaging/__init__.py
-  nodalstaging/imaging/cleaning.py
-  nodalstaging/imaging/dicom/__init__.py
-  nodalstaging/imaging/dicom/contours.py
-  nodalstaging/imaging/dicom/frames.py
-  nodalstaging/imaging/dicom/headers.py
-  nodalstaging/imaging/dicom/pet_times.py
-  nodalstaging/imaging/dicom/pixels.py
-  nodalstaging/imaging/dicom/series.py
-  nodalstaging/imaging/dicom/stacking.py
-  nodalstaging/imaging/dicom/suv_factors.py
-  nodalstaging/imaging/grids.py
-  nodalstaging/imaging/hounsfield.py
-  nodalstaging/imaging/image_files.py
-  nodalstaging/imaging/limits.py
-  nodalstaging/imaging/measure.py
-  nodalstaging/imaging/nodes.py
-  nodalstaging/imaging/payloads.py
-  nodalstaging/imaging/planar.py
-  nodalstaging/imaging/resample.py
-  nodalstaging/imaging/scans.py
-  nodalstaging/imaging/series_choice.py
-  nodalstaging/imaging/stroke.py
-  nodalstaging/imaging/stroke_evidence.py
-  nodalstaging/imaging/stroke_surface.py
-  nodalstaging/imaging/suv.py
-  nodalstaging/imaging/suv_inputs.py
-  nodalstaging/imaging/volume.py
-  nodalstaging/progress.py
-  nodalstaging/report/__init__.py
-  nodalstaging/report/calibration.py
-  nodalstaging/report/cells.py
-  nodalstaging/report/demo.py
-  nodalstaging/report/evaluation.py
-  nodalstaging/report/figures.py
-  nodalstaging/report/lung_centres.py
-  nodalstaging/report/lung_site.py
-  nodalstaging/report/lung_tables.py
-  nodalstaging/report/lung_validation.py
-  nodalstaging/report/node_picture.py
-  nodalstaging/report/page.py
-  nodalstaging/report/ratings_report.py
-  nodalstaging/report/readers/__init__.py
-  nodalstaging/report/readers/comparison.py
-  nodalstaging/report/readers/figures.py
-  nodalstaging/report/readers/sentences.py
-  nodalstaging/report/readers/tables.py
-  nodalstaging/report/study/__init__.py
-  nodalstaging/report/study/assistance.py
-  nodalstaging/report/study/calibration.py
-  nodalstaging/report/study/cohort.py
-  nodalstaging/report/study/data.py
-  nodalstaging/report/study/multireader.py
-  nodalstaging/report/study/performance.py
-  nodalstaging/report/study/reading.py
-  nodalstaging/report/study/record.py
-  nodalstaging/report/study/subgroups.py
-  nodalstaging/report/study/summary.py
-  nodalstaging/report/study_report.py
-  nodalstaging/report/training.py
+  nodalstaging/ene/training/splitting.py
+  nodalstaging/lung/__init__.py
+  nodalstaging/lung/assessment.py
+  nodalstaging/lung/case.py
+  nodalstaging/lung/case_export.py
+  nodalstaging/lung/centrality.py
+  nodalstaging/lung/centre_effects.py
+  nodalstaging/lung/commands/__init__.py
+  nodalstaging/lung/commands/stage.py
+  nodalstaging/lung/commands/stage_fit.py
+  nodalstaging/lung/commands/stage_scenarios.py
+  nodalstaging/lung/findings.py
+  nodalstaging/lung/jobs.py
+  nodalstaging/lung/list_scores.py
+  nodalstaging/lung/lungs.py
+  nodalstaging/lung/model.py
+  nodalstaging/lung/model_file.py
+  nodalstaging/lung/negative_ebus.py
+  nodalstaging/lung/node_stage.py
+  nodalstaging/lung/outcomes.py
+  nodalstaging/lung/patient.py
+  nodalstaging/lung/patient_list.py
+  nodalstaging/lung/prediction.py
+  nodalstaging/lung/reports/__init__.py
+  nodalstaging/lung/reports/centres.py
+  nodalstaging/lung/reports/tables.py
+  nodalstaging/lung/reports/validation.py
+  nodalstaging/lung/scenarios.py
+  nodalstaging/lung/scene/__init__.py
+  nodalstaging/lung/scene/marks.py
+  nodalstaging/lung/scene/pet.py
+  nodalstaging/lung/scene/session.py
+  nodalstaging/lung/scene/stored_case.py
+  nodalstaging/lung/site_fit.py
+  nodalstaging/lung/site_model.py
+  nodalstaging/lung/spellings.py
+  nodalstaging/lung/stations.py
+  nodalstaging/lung/tumour_size.py
+  nodalstaging/lung/validation.py
   nodalstaging/samples/__init__.py
   nodalstaging/samples/canvas.py
   nodalstaging/samples/chest.py
   nodalstaging/samples/cohort.py
+  nodalstaging/samples/commands/__init__.py
+  nodalstaging/samples/commands/demo.py
   nodalstaging/samples/demo.py
   nodalstaging/samples/demo_files.py
-  nodalstaging/samples/demo_model.py
+  nodalstaging/samples/demo_report.py
+  nodalstaging/samples/jobs.py
   nodalstaging/samples/lung_cohort.py
   nodalstaging/samples/neck.py
   nodalstaging/samples/neck_anatomy.py
   nodalstaging/samples/neck_nodes.py
+  nodalstaging/samples/scene/__init__.py
+  nodalstaging/samples/scene/chest.py
+  nodalstaging/samples/scene/neck.py
   nodalstaging/samples/study.py
-  nodalstaging/scene/__init__.py
-  nodalstaging/scene/geometry.py
-  nodalstaging/scene/heat_map.py
-  nodalstaging/scene/imprint.py
-  nodalstaging/scene/lung_marks.py
-  nodalstaging/scene/lung_pet.py
-  nodalstaging/scene/lung_record.py
-  nodalstaging/scene/lung_sample.py
-  nodalstaging/scene/lung_session.py
-  nodalstaging/scene/saved_results.py
-  nodalstaging/scene/screening.py
-  nodalstaging/scene/screening_export.py
-  nodalstaging/scene/segments.py
-  nodalstaging/scene/strokes.py
-  nodalstaging/scene/study_view.py
-  nodalstaging/scene/views.py
-  nodalstaging/scene/volumes.py
-  nodalstaging/scene/watch.py
-  nodalstaging/staging/__init__.py
-  nodalstaging/staging/assessment.py
-  nodalstaging/staging/case.py
-  nodalstaging/staging/case_export.py
-  nodalstaging/staging/centrality.py
-  nodalstaging/staging/centre_effects.py
-  nodalstaging/staging/cohort.py
-  nodalstaging/staging/cohort_scores.py
-  nodalstaging/staging/dicom_age.py
-  nodalstaging/staging/findings.py
-  nodalstaging/staging/lungs.py
-  nodalstaging/staging/model.py
-  nodalstaging/staging/model_file.py
-  nodalstaging/staging/negative_ebus.py
-  nodalstaging/staging/node_stage.py
-  nodalstaging/staging/outcomes.py
-  nodalstaging/staging/patient.py
-  nodalstaging/staging/prediction.py
-  nodalstaging/staging/scenarios.py
-  nodalstaging/staging/site_model.py
-  nodalstaging/staging/spellings.py
-  nodalstaging/staging/stations.py
-  nodalstaging/staging/tumour_size.py
-  nodalstaging/staging/validation.py
-  nodalstaging/stats/__init__.py
-  nodalstaging/stats/accuracy.py
-  nodalstaging/stats/agreement.py
-  nodalstaging/stats/calibration.py
-  nodalstaging/stats/cases.py
-  nodalstaging/stats/estimate.py
-  nodalstaging/stats/mrmc.py
-  nodalstaging/stats/power.py
-  nodalstaging/stats/ratings.py
-  nodalstaging/stats/ratings_analysis.py
-  nodalstaging/stats/ratings_table.py
-  nodalstaging/stats/roc.py
-  nodalstaging/stats/scan_groups.py
-  nodalstaging/stats/trends.py
   nodalstaging/study/__init__.py
+  nodalstaging/study/analysis/__init__.py
+  nodalstaging/study/analysis/agreement.py
+  nodalstaging/study/analysis/assistance.py
+  nodalstaging/study/analysis/cohort.py
+  nodalstaging/study/analysis/comparisons.py
+  nodalstaging/study/analysis/data.py
+  nodalstaging/study/analysis/raters.py
+  nodalstaging/study/analysis/ratings_analysis.py
+  nodalstaging/study/analysis/ratings_table.py
+  nodalstaging/study/analysis/reading.py
+  nodalstaging/study/analysis/subgroups.py
   nodalstaging/study/annotation.py
   nodalstaging/study/answers.py
+  nodalstaging/study/commands/__init__.py
+  nodalstaging/study/commands/analyze.py
+  nodalstaging/study/commands/annotate.py
+  nodalstaging/study/commands/collect.py
+  nodalstaging/study/commands/create.py
+  nodalstaging/study/commands/decide.py
+  nodalstaging/study/commands/exclude.py
+  nodalstaging/study/commands/export.py
+  nodalstaging/study/commands/freeze.py
+  nodalstaging/study/commands/options.py
+  nodalstaging/study/commands/pack.py
+  nodalstaging/study/commands/report.py
+  nodalstaging/study/commands/review.py
+  nodalstaging/study/commands/sample_size.py
+  nodalstaging/study/commands/status.py
   nodalstaging/study/creation.py
+  nodalstaging/study/dualnet.py
   nodalstaging/study/export.py
   nodalstaging/study/freezing.py
-  nodalstaging/study/intake.py
+  nodalstaging/study/jobs.py
   nodalstaging/study/journal.py
-  nodalstaging/study/model_rules.py
+  nodalstaging/study/model.py
   nodalstaging/study/outcome.py
   nodalstaging/study/pack.py
   nodalstaging/study/packing.py
   nodalstaging/study/plan.py
-  nodalstaging/study/problems.py
   nodalstaging/study/protocol.py
   nodalstaging/study/questions.py
   nodalstaging/study/reading.py
   nodalstaging/study/record.py
+  nodalstaging/study/reports/__init__.py
+  nodalstaging/study/reports/assistance.py
+  nodalstaging/study/reports/calibration.py
+  nodalstaging/study/reports/cohort.py
+  nodalstaging/study/reports/multireader.py
+  nodalstaging/study/reports/performance.py
+  nodalstaging/study/reports/ratings_report.py
+  nodalstaging/study/reports/readers/__init__.py
+  nodalstaging/study/reports/readers/comparison.py
+  nodalstaging/study/reports/readers/figures.py
+  nodalstaging/study/reports/readers/sentences.py
+  nodalstaging/study/reports/readers/tables.py
+  nodalstaging/study/reports/reading.py
+  nodalstaging/study/reports/record.py
+  nodalstaging/study/reports/study_report.py
+  nodalstaging/study/reports/subgroups.py
+  nodalstaging/study/reports/summary.py
   nodalstaging/study/results.py
   nodalstaging/study/review.py
   nodalstaging/study/reviewing.py
+  nodalstaging/study/scene/__init__.py
+  nodalstaging/study/scene/view.py
   nodalstaging/study/seal.py
   nodalstaging/study/status.py
   nodalstaging/study/stopwatch.py
   nodalstaging/study/teaching.py
-  nodalstaging/study/truth.py
   nodalstaging/study/voxels.py
-  nodalstaging/ui/__init__.py
-  nodalstaging/ui/contour_editor.py
-  nodalstaging/ui/dialogs.py
-  nodalstaging/ui/line_tool.py
-  nodalstaging/ui/packages_folder.py
-  nodalstaging/ui/runtime.py
-  nodalstaging/ui/sample_data.py
-  nodalstaging/ui/stroke.py
-  nodalstaging/ui/theme.py
-  nodalstaging/ui/timers.py
-  nodalstaging/ui/widgets.py
-  nodalstaging/ui/worker.py
-  nodalstaging/worker/__init__.py
-  nodalstaging/worker/faults.py
-  nodalstaging/worker/install.py
-  nodalstaging/worker/packages.py
-  nodalstaging/worker/protocol.py
-  nodalstaging/worker/scan_part.py
-  nodalstaging/worker/screening.py
-  nodalstaging/worker/screening_messages.py
-  nodalstaging/worker/server.py
-  nodalstaging/worker/warm_up.py
   )
 
 set(MODULE_PYTHON_RESOURCES
+  nodalstaging/core/pages/report.css
+  nodalstaging/ene/demo_model.onnx
+  nodalstaging/lung/published/homer.json
+  nodalstaging/lung/published/r-hal.json
+  nodalstaging/lung/published/r-homer.json
   nodalstaging/py.typed
-  nodalstaging/report/report.css
-  nodalstaging/samples/demo_model.onnx
-  nodalstaging/staging/published/homer.json
-  nodalstaging/staging/published/r-hal.json
-  nodalstaging/staging/published/r-homer.json
   )
 
 slicerMacroBuildScriptedModule(

@@ -6,11 +6,11 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from nodalstaging.ene.result import HEAT_MAP_LEGEND
-from nodalstaging.imaging.volume import Volume
-from nodalstaging.scene.heat_map import HeatMapOverlay
-from nodalstaging.scene.screening import NodeRow, merged_heat_map
-from nodalstaging.ui.widgets import column, plain_label, row
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.mrml.heat_map import HeatMapOverlay
+from nodalstaging.core.predictions.result import HEAT_MAP_LEGEND
+from nodalstaging.core.ui.widgets import column, plain_label, row
+from nodalstaging.ene.scene.scan_nodes import NodeRow, merged_heat_map
 
 _OPACITY_PERCENT = 50
 

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from ENEScreenLib.model_keeper import ModelKeeper
-from nodalstaging.ene.architecture import GRADCAM_LAYERS
-from nodalstaging.ene.card import Calibration
-from nodalstaging.ene.published import WEIGHTS_PAGE
-from nodalstaging.errors import InputError
-from nodalstaging.ui import runtime
-from nodalstaging.ui.dialogs import TABLES, choose_file, choose_output
-from nodalstaging.ui.packages_folder import data_folder
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, row, section
-from nodalstaging.ui.worker import Worker
-from nodalstaging.worker.packages import REQUIREMENTS, SCREENING
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.ui import runtime
+from nodalstaging.core.ui.dialogs import TABLES, choose_file, choose_output
+from nodalstaging.core.ui.forms import form, text_box
+from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.packages_folder import data_folder
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row, section
+from nodalstaging.core.ui.worker import Worker
+from nodalstaging.core.worker.calls import Call, Result, call
+from nodalstaging.core.worker.packages import REQUIREMENTS, SCREENING
+from nodalstaging.ene import jobs
+from nodalstaging.ene.dualnet.architecture import GRADCAM_LAYERS
+from nodalstaging.ene.dualnet.card import Calibration
+from nodalstaging.ene.dualnet.published import WEIGHTS_PAGE
+from nodalstaging.ene.scene.model_keeper import ModelKeeper
 
 
 class ModelPanel:
@@ -90,20 +93,23 @@ class ModelPanel:
         self.layer.connect("activated(int)", guarded(lambda index: on_layer(GRADCAM_LAYERS[index])))
         self.method = qt.QComboBox()
         self.method.addItems([_("Temperature"), _("Platt scaling")])
-        tip = _("Fit the scaling and the thresholds to a table of labelled nodes: columns ct, mask, patient and label.")
+        tip = _(
+            "Fit the scaling and the thresholds to a table of labelled nodes: columns ct, mask, patient and pathology."
+        )
         self.calibrate_button = button(_("Calibrate…"), guarded(self._calibrate), tip)
-        self.temperature, self.source = qt.QLineEdit(), qt.QLineEdit()
+        self.temperature, self.source = text_box(), text_box(_("Its source"))
         self.temperature.setMaximumWidth(60)
-        self.source.setPlaceholderText(_("Its source"))
         self.temperature_button = button(_("Apply"), guarded(self._enter_temperature))
-        holder = qt.QWidget()
-        form = qt.QFormLayout(holder)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.addRow(_("Operating point"), self.operating_point)
-        form.addRow(_("Heat map layer"), self.layer)
-        form.addRow(_("Your own nodes"), row(self.method, self.calibrate_button, stretch=self.method))
-        form.addRow(
-            _("Known temperature"), row(self.temperature, self.source, self.temperature_button, stretch=self.source)
+        holder = form(
+            [
+                (_("Operating point"), self.operating_point),
+                (_("Heat map layer"), self.layer),
+                (_("Your own nodes"), row(self.method, self.calibrate_button, stretch=self.method)),
+                (
+                    _("Known temperature"),
+                    row(self.temperature, self.source, self.temperature_button, stretch=self.source),
+                ),
+            ]
         )
         self.settings = section(_("Model settings"), row(self.model_button, packages), self.demo_box, holder)
 
@@ -124,8 +130,7 @@ class ModelPanel:
             self._keeper.choose(path)
             return
         out = _new_model_path(path.stem)
-        arguments = {"source": path, "out": out}
-        self._make("nodalstaging.ene.keras_import:import_keras", arguments, _("Importing the weights"))
+        self._make(call(jobs.import_weights, path, out), out, _("Importing the weights"))
 
     def _enter_temperature(self) -> None:
         try:
@@ -134,8 +139,8 @@ class ModelPanel:
             raise InputError(_("The temperature must be a number, such as 1.5.")) from None
         path = self._keeper.required().path
         calibration = Calibration(temperature, self.source.text)
-        arguments = {"model_path": path, "out": _new_model_path(path.stem), "calibration": calibration}
-        self._make("nodalstaging.worker.screening:write_with_temperature", arguments, _("Saving the temperature"))
+        out = _new_model_path(path.stem)
+        self._make(call(jobs.write_with_temperature, path, out, calibration), out, _("Saving the temperature"))
 
     def _calibrate(self) -> None:
         path = self._keeper.required().path
@@ -143,25 +148,24 @@ class ModelPanel:
         out = manifest and choose_output(
             _("Save the calibrated model"), str(manifest.with_name(f"{path.stem}-calibrated.onnx")), "ONNX (*.onnx)"
         )
-        if out:
-            arguments = {"model_path": path, "manifest": manifest, "out": out, "platt": self.method.currentIndex == 1}
-            function = "nodalstaging.worker.screening:calibrate"
-            run = self._messages.guarded(lambda: self._make(function, arguments, _("Calibrating"), self._calibrated))
+        if manifest and out:
+            job = call(jobs.calibrate, path, manifest, out, self.method.currentIndex == 1)
+            run = self._messages.guarded(lambda: self._make(job, out, _("Calibrating"), self._calibrated))
             runtime.require(REQUIREMENTS, run)
 
     def _calibrated(self, summary: list[str]) -> None:
         self._messages.show_note("\n".join(summary))
 
     def _make(
-        self, function: str, arguments: dict[str, Any], activity: str, then: Callable[[Any], object] = lambda _: None
+        self, job: Call[Result], out: Path, activity: str, then: Callable[[Result], object] = lambda _: None
     ) -> None:
         """Run a function that writes the model file `out`, then use that model."""
 
-        def made(outcome: Any) -> None:
-            self._keeper.choose(arguments["out"])
+        def made(outcome: Result) -> None:
+            self._keeper.choose(out)
             then(outcome)
 
-        self._job_bar.run(self._worker, function, arguments, made, activity, on_end=self._worker.stop)
+        self._job_bar.run(self._worker, job, made, activity, on_end=self._worker.stop)
 
 
 def _new_model_path(stem: str) -> Path:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
-from nodalstaging.ene.result import NO_HEAT, NodeResult
-from nodalstaging.imaging.cleaning import SeparateNodesError
-from nodalstaging.scene.screening import NodeRow, State
-from nodalstaging.ui.theme import BLUE, RED
-from nodalstaging.ui.widgets import MessageLine, ProbabilityBar, button, column, plain_label
-from nodalstaging.worker.screening_messages import Trials
+from nodalstaging.core.imaging.cleaning import SeparateNodesError
+from nodalstaging.core.predictions.result import DEMO_NOTICE, NO_HEAT, NodeResult
+from nodalstaging.core.ui.table import Cell
+from nodalstaging.core.ui.theme import BLUE, RED
+from nodalstaging.core.ui.widgets import MessageLine, ProbabilityBar, button, column, plain_label
+from nodalstaging.ene.scene.scan_nodes import NodeRow, NodeState
+from nodalstaging.ene.stability import Stability
 
 
 class ResultCard:
@@ -31,7 +32,7 @@ class ResultCard:
         parts = self.name, self.headline, self.bar, self.details, self.warnings, self.split_button, self.stability
         column(*parts, holder=self.widget).layout().setSpacing(3)
 
-    def show_row(self, row: NodeRow | None, pending: bool, trials: Trials | None) -> None:
+    def show_row(self, row: NodeRow | None, pending: bool, trials: Stability | None) -> None:
         """`trials` are those of a stability test that is still running."""
         self.widget.setVisible(row is not None)
         self.split_button.setVisible(bool(row and not pending and isinstance(row.refusal, SeparateNodesError)))
@@ -72,10 +73,28 @@ class ResultCard:
         self.warnings.show_warning("\n".join(result.warnings))
 
 
-def _without_result(state: State) -> tuple[str, str]:
+def _without_result(state: NodeState) -> tuple[str, str]:
     return {
-        State.EMPTY: (_("No contour yet"), _("Draw a line across the node, or paint it in the Segment Editor.")),
-        State.UNSCREENED: (_("Not screened"), _("Press Screen.")),
-        State.STALE: (_("Stale"), _("The contour, the CT or the model has changed. Screen this node again.")),
-        State.REFUSED: (_("No result"), ""),
+        NodeState.EMPTY: (_("No contour yet"), _("Draw a line across the node, or paint it in the Segment Editor.")),
+        NodeState.UNSCREENED: (_("Not screened"), _("Press Screen.")),
+        NodeState.STALE: (_("Stale"), _("The contour, the CT or the model has changed. Screen this node again.")),
+        NodeState.REFUSED: (_("No result"), ""),
     }[state]
+
+
+def node_cells(row: NodeRow, pending: bool) -> list[Cell | str]:
+    """Word the node's row of the table."""
+    name = Cell(row.node.name, swatch=row.colour)
+    if (result := row.result) is None:
+        states = {
+            NodeState.EMPTY: _("no contour"),
+            NodeState.UNSCREENED: _("not screened"),
+            NodeState.STALE: _("stale"),
+            NodeState.REFUSED: _("no result"),
+        }
+        return [name, "", "", _("screening…") if pending else states[row.state]]
+    verdict = _("positive") if result.ene_call else _("negative")
+    if set(result.warnings) - {DEMO_NOTICE} or (row.stability and row.stability.flips):
+        verdict += " (!)"
+    size = _("{size:.1f} mm").format(size=result.short_axis_mm)
+    return [name, size, result.probability_texts[0], Cell(verdict, abnormal=result.ene_call)]

@@ -1,28 +1,36 @@
-"""The Screen tab: shows what `Screening` holds, and forwards clicks to it."""
+"""The Screen tab: shows what `ScreeningSession` holds, and forwards clicks to it."""
 
 from typing import Any
 
 import qt
 import slicer
+from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 from slicer.i18n import tr as _
 
 from ENEScreenLib.heat_map_controls import HeatMapControls
 from ENEScreenLib.model_panel import ModelPanel
-from ENEScreenLib.node_table import NodeTable
-from ENEScreenLib.result_card import ResultCard
+from ENEScreenLib.result_card import ResultCard, node_cells
 from ENEScreenLib.scan_chooser import ScanChooser
-from ENEScreenLib.screening import Screening
-from nodalstaging.errors import InputError
-from nodalstaging.scene import screening_export, segments, views
-from nodalstaging.scene.screening import NodeRow, State, add_case, hpv_status, set_hpv_status
-from nodalstaging.scene.strokes import StrokeTarget, next_node_name
-from nodalstaging.ui.contour_editor import ContourEditor
-from nodalstaging.ui.dialogs import choose_output, confirm
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, plain_tip, row
-from nodalstaging.ui.worker import Worker
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.mrml import segments, views
+from nodalstaging.core.mrml.host import Host
+from nodalstaging.core.mrml.strokes import StrokeTarget, next_node_name
+from nodalstaging.core.ui import runtime
+from nodalstaging.core.ui.contour_editor import ContourEditor
+from nodalstaging.core.ui.dialogs import choose_output, confirm
+from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.table import RowTable
+from nodalstaging.core.ui.timers import single_shot
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
+from nodalstaging.core.ui.worker import Worker
+from nodalstaging.core.worker.calls import call
+from nodalstaging.ene.scene import export as screening_export
+from nodalstaging.ene.scene.scan_nodes import NodeRow, NodeState, hpv_status, set_hpv_status
+from nodalstaging.ene.scene.session import ScreeningSession
+from nodalstaging.samples.jobs import sample_neck
+from nodalstaging.samples.scene.neck import add_case
 
 _HPV_CHOICES = (None, True, False)
-_SAMPLE = {"seed": 4, "labels": ["ene", "metastatic", "benign"], "pixel_mm": 0.6, "slice_mm": 2.0}
 _QUICK_RUN_MS = 400  # a bar that only flashed would make the panel jump, and slow the run
 _FILL_OPACITY = 0.05  # more would tint the heat map
 
@@ -30,17 +38,22 @@ _FILL_OPACITY = 0.05  # more would tint the heat map
 class ScreenPanel:
     def __init__(self) -> None:
         self._entered = False
-        self._sample_worker = Worker()
+        self.worker, self._sample_worker = Worker(), Worker()
         self.selected: str | None = None
         self.messages, self.scan_message = MessageLine(), MessageLine()
         guarded = self.messages.guarded
-        self.screening = Screening(guarded(self._show, dismiss=False), self.messages.show_error)
+        host = Host(self.worker, qt.QSettings(), single_shot, runtime.is_installed)
+        self.screening = ScreeningSession(host, guarded(self._show, dismiss=False), self.messages.show_error)
         self.task_bar, self.run_bar = JobBar(self.messages), JobBar(self.messages, _QUICK_RUN_MS)
         self.model_panel = ModelPanel(self.screening.model, self.messages, self.task_bar, self.screening.set_layer)
         self.sample_button = button(_("Load sample"), guarded(self.load_sample), _("A synthetic neck CT with nodes."))
         self.chooser = ScanChooser(guarded(self._open, dismiss=False), self.sample_button)
         self.contour_editor = ContourEditor(self.messages, self._stroke_target, self._stroked, on_select=self._select)
-        self.table = NodeTable(guarded(self._go_to), guarded(self._rename))
+        headings = _("Node"), _("Short axis"), _("P(ENE)"), _("Call")
+        self.table = RowTable(
+            headings, (3, 7), guarded(self._go_to), guarded(self._rename), widest=("", "> 0.999", _("not screened"))
+        )
+        self.table.widget.setToolTip(plain_tip(_("Click a node to go to it. Double-click its name to rename it.")))
         self.card = ResultCard(guarded(self._split))
         self.heat_map = HeatMapControls()
         self.summary = plain_label()
@@ -94,12 +107,13 @@ class ScreenPanel:
         self.exit()
         for part in (self.contour_editor, self.model_panel, self.screening):
             part.cleanup()
+        self.worker.stop()
         self._sample_worker.stop()
 
     def load_sample(self) -> None:
         self.screening.refuse_if_blinded()
-        function, activity = "nodalstaging.samples.neck:neck_case", _("Making a synthetic neck CT")
-        self.task_bar.run(self._sample_worker, function, _SAMPLE, self._show_sample, activity, self._sample_worker.stop)
+        activity = _("Making a synthetic neck CT")
+        self.task_bar.run(self._sample_worker, call(sample_neck), self._show_sample, activity, self._sample_worker.stop)
 
     def _build_controls(self) -> None:
         guarded, screening = self.messages.guarded, self.screening
@@ -126,7 +140,7 @@ class ScreenPanel:
         self._result_buttons = row(self.stability_button, self.copy_button, self.export_button)
 
     def _show(self) -> None:
-        screening, runs = self.screening, self.screening.runs
+        screening, queue = self.screening, self.screening.queue
         rows, volume_node = screening.rows, screening.volume_node
         if screening.row(self.selected) is None and rows:
             self._select(rows[0].segment_id)
@@ -134,14 +148,16 @@ class ScreenPanel:
         has_results = any(each.saved for each in rows)
         self.model_panel.show_state()
         self._show_scan_message()
-        self.table.show_rows(rows, self.selected, runs.is_pending)
-        testing = chosen is not None and runs.testing == chosen.segment_id
-        self.card.show_row(chosen, runs.is_pending(self.selected or ""), runs.stability if testing else None)
+        self.table.show_rows(
+            {each.segment_id: node_cells(each, queue.is_pending(each.segment_id)) for each in rows}, self.selected
+        )
+        testing = chosen is not None and queue.testing == chosen.segment_id
+        self.card.show_row(chosen, queue.is_pending(self.selected or ""), queue.stability if testing else None)
         self.summary.setText(screening_export.summary(rows))
         self.heat_map.show_rows(rows if self._entered else [], self.selected)
         for part in (self.summary, self._result_buttons, self.heat_map.widget):
             part.setVisible(has_results)
-        self.stability_button.setEnabled(bool(chosen and chosen.saved) and runs.testing is None)
+        self.stability_button.setEnabled(bool(chosen and chosen.saved) and queue.testing is None)
         self.remove_button.setEnabled(chosen is not None)
         self._hpv_row.setVisible(screening.asks_hpv and volume_node is not None)
         self.hpv.setCurrentIndex(_HPV_CHOICES.index(hpv_status(volume_node) if volume_node else None))
@@ -158,21 +174,21 @@ class ScreenPanel:
             self.scan_message.dismiss()
 
     def _show_progress(self) -> None:
-        runs = self.screening.runs
-        if not runs.busy:
+        queue = self.screening.queue
+        if not queue.busy:
             self.run_bar.end()
             return
         if not self.run_bar.running:
             self.run_bar.begin("", self.screening.cancel)
         if self.screening.model.loading:
             self.run_bar.show_progress(0, 0, _("Loading the model"))
-        elif runs.testing:
-            trials = (runs.stability.done, runs.stability.in_all) if runs.stability else (0, 1)
+        elif queue.testing:
+            trials = (queue.stability.trials, queue.stability.trials_in_all) if queue.stability else (0, 1)
             self.run_bar.show_progress(*trials, _("Testing stability"))
         else:
-            self.run_bar.show_progress(runs.done, runs.done + runs.left, _("Screening"))
+            self.run_bar.show_progress(queue.done, queue.done + queue.left, _("Screening"))
 
-    def _open(self, volume_node: Any, segmentation_node: Any) -> None:
+    def _open(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
         if (volume_node, segmentation_node) != (self.screening.volume_node, self.screening.segmentation_node):
             self.selected = None
             self.messages.dismiss()
@@ -192,7 +208,7 @@ class ScreenPanel:
         if self.screening.ready:
             self.screening.screen_all()
 
-    def _contours(self) -> Any:
+    def _contours(self) -> vtkMRMLSegmentationNode:
         """The segmentation to draw in, made now if the scan has none."""
         self.screening.check_scan()
         if self.screening.segmentation_node is None:
@@ -204,7 +220,7 @@ class ScreenPanel:
 
     def _stroke_target(self) -> StrokeTarget:
         contours, chosen = self._contours(), self.screening.row(self.selected)
-        empty = chosen.segment_id if chosen and chosen.state is State.EMPTY else None
+        empty = chosen.segment_id if chosen and chosen.state is NodeState.EMPTY else None
         return StrokeTarget(self.screening.volume_node, contours, empty_segment_id=empty)
 
     def _stroked(self, segment_id: str) -> None:
@@ -220,7 +236,7 @@ class ScreenPanel:
 
     def _go_to(self, segment_id: str) -> None:
         self._select(segment_id)
-        if (chosen := self.screening.row(segment_id)) and chosen.state is not State.EMPTY:
+        if (chosen := self.screening.row(segment_id)) and chosen.state is not NodeState.EMPTY:
             views.jump_to(slicer.mrmlScene, views.centre_lps(chosen.node.mask))
 
     def _chosen(self) -> NodeRow:
@@ -245,7 +261,7 @@ class ScreenPanel:
     def _remove_node(self) -> None:
         chosen = self._chosen()
         question = _("Delete the contour and the result of '{name}'?").format(name=chosen.node.name)
-        if chosen.state is State.EMPTY or confirm(question, _("Delete")):
+        if chosen.state is NodeState.EMPTY or confirm(question, _("Delete")):
             self.screening.segmentation_node.RemoveSegment(chosen.segment_id)
 
     def _split(self) -> None:

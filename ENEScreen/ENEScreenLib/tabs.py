@@ -7,7 +7,7 @@ import qt
 from slicer.i18n import tr as _
 
 from ENEScreenLib.screen_panel import ScreenPanel
-from nodalstaging.ui.widgets import column
+from nodalstaging.core.ui.widgets import column
 
 SCREEN, STUDY, READ = range(3)
 

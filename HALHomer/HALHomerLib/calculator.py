@@ -6,30 +6,30 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from HALHomerLib.controls import Note
-from HALHomerLib.desk import Desk
-from HALHomerLib.inputs import Inputs
+from HALHomerLib.controller import StagingController
+from HALHomerLib.inputs import InputsForm
 from HALHomerLib.results import Results
-from nodalstaging.errors import InputError
-from nodalstaging.scene.lung_pet import suv_source
-from nodalstaging.staging.assessment import Assessment
-from nodalstaging.staging.case_export import report_text, write_case_row
-from nodalstaging.ui.dialogs import choose_output, confirm
-from nodalstaging.ui.widgets import MessageLine, button, column, plain_label, row
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.ui.dialogs import choose_output, confirm
+from nodalstaging.core.ui.forms import Note
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row
+from nodalstaging.lung.assessment import Assessment
+from nodalstaging.lung.case_export import report_text, write_case_row
+from nodalstaging.lung.scene.pet import suv_source
 
 
 class SideDock(qt.QDockWidget):
-    def closeEvent(self, event: Any) -> None:
+    def closeEvent(self, event: qt.QEvent) -> None:
         event.accept()
         self.on_close()
 
 
 class Calculator:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, controller: StagingController) -> None:
+        self._controller = controller
         self.messages = MessageLine()
         guarded = self.messages.guarded
-        self.inputs, self.results = Inputs(desk, self.messages), Results(desk, self.messages)
+        self.inputs, self.results = InputsForm(controller, self.messages), Results(controller, self.messages)
         self.copy_button = button(_("Copy report"), guarded(self._copy), _("Every input, its origin and the results."))
         self.export_button = button(_("Save CSV…"), guarded(self._export), _("The same, as one row of a table."))
         self.clear_button = button(_("Clear"), guarded(self._clear), _("Start this case again."))
@@ -52,8 +52,8 @@ class Calculator:
         self.inputs.show(assessment, new_case)
         self.results.show(assessment, new_case)
         for each in (self.copy_button, self.export_button):
-            each.setEnabled(assessment.staging is not None and not self._desk.session.measuring)
-        ct_node = self._desk.session.record.ct_node
+            each.setEnabled(assessment.staging is not None and not self._controller.session.measuring)
+        ct_node = self._controller.session.record.ct_node
         self._whose.setText(ct_node.GetName() if ct_node else _("No scan"))
 
     def close(self) -> None:
@@ -88,7 +88,7 @@ class Calculator:
         slicer.util.mainWindow().addDockWidget(qt.Qt.RightDockWidgetArea, self.dock)
 
     def _current(self) -> tuple[Assessment, str]:
-        assessment, session = self._desk.assessment(), self._desk.session
+        assessment, session = self._controller.assessment(), self._controller.session
         if session.measuring:
             raise InputError(_("The images are still being measured. Try again in a moment."))
         return assessment, suv_source(session.record.get("pet"))
@@ -104,7 +104,7 @@ class Calculator:
             self.messages.show_note(_("Saved {name}.").format(name=path.name))
 
     def _clear(self) -> None:
-        session = self._desk.session
+        session = self._controller.session
         question = _("Clear the inputs, and delete the contours and rulers that were drawn for this case?")
         if not session.case.marks or confirm(question, _("Clear")):
             session.clear()

@@ -1,23 +1,23 @@
 """The five inputs, each with where it came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from HALHomerLib.controls import Choice, Grid, Note, NumberField
-from HALHomerLib.desk import Desk
-from nodalstaging.staging.assessment import Assessment, Input, Origin
-from nodalstaging.staging.patient import STAGES
-from nodalstaging.staging.spellings import read_age
-from nodalstaging.ui.widgets import MessageLine, button, plain_label, plain_tip, row
+from HALHomerLib.controller import StagingController
+from nodalstaging.core.ui.forms import ButtonChoice, Note, NumberField, form
+from nodalstaging.core.ui.widgets import MessageLine, button, plain_label, plain_tip, row
+from nodalstaging.lung.assessment import Assessment, Input, Origin
+from nodalstaging.lung.patient import STAGES
+from nodalstaging.lung.spellings import read_age
 
 
-class Inputs:
-    def __init__(self, desk: Desk, messages: MessageLine) -> None:
-        self._desk = desk
-        session, guarded = desk.session, messages.guarded
+class InputsForm:
+    def __init__(self, controller: StagingController, messages: MessageLine) -> None:
+        self._controller = controller
+        session, guarded = controller.session, messages.guarded
 
         def setting(field: str) -> Callable[[Any], None]:
             return guarded(lambda value: session.change(**{field: value}))
@@ -36,10 +36,10 @@ class Inputs:
         stages = {stage: stage for stage in STAGES}
         setters = {"location": guarded(self._choose_location), "ct": setting("own_ct"), "pet": setting("own_pet")}
         self.choices = {
-            "histology": Choice(histologies, setting("histology")),
-            "location": Choice({"central": _("Central"), "peripheral": _("Peripheral")}, setters["location"]),
-            "ct": Choice(stages, setters["ct"]),
-            "pet": Choice(stages, setters["pet"]),
+            "histology": ButtonChoice(histologies, setting("histology")),
+            "location": ButtonChoice({"central": _("Central"), "peripheral": _("Peripheral")}, setters["location"]),
+            "ct": ButtonChoice(stages, setters["ct"]),
+            "pet": ButtonChoice(stages, setters["pet"]),
         }
         for choice, value, tip in (
             ("histology", "nsclc", _("Non-small cell lung cancer, not otherwise specified.")),
@@ -52,14 +52,15 @@ class Inputs:
             name: button(_("Use images"), guarded(lambda set_own=set_own: set_own(None)), _("Withdraw your own call."))
             for name, set_own in setters.items()
         }
-        grid, spare = Grid(), qt.QWidget()
-        grid.add(_("Age"), row(self.age.edit, self._age_origin, spare, self.dicom_age_button, stretch=spare))
-        grid.add("", self._age_note.label)
-        grid.add(_("Histology"), self.choices["histology"].widget)
+        spare = qt.QWidget()
+        rows: list[Sequence[str | qt.QWidget]] = [
+            (_("Age"), row(self.age.edit, self._age_origin, spare, self.dicom_age_button, stretch=spare)),
+            ("", self._age_note.label),
+            (_("Histology"), self.choices["histology"].widget),
+        ]
         for name, label in (("location", _("Location")), ("ct", _("CT stage")), ("pet", _("PET stage"))):
-            grid.add(label, self.choices[name].widget)
-            grid.add("", self.notes[name].label, self.revert_buttons[name])
-        self.widget = grid.widget
+            rows += [(label, self.choices[name].widget), ("", self.notes[name].label, self.revert_buttons[name])]
+        self.widget = form(rows)
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
         case = assessment.case
@@ -73,13 +74,13 @@ class Inputs:
             given = assessment.inputs[name]
             self.choices[name].show(given.value and given.value.rstrip("ab"))  # N2a and N2b share a button
             from_images = assessment.proposal.value if name == "location" else case.nodes
-            waiting = given.value is None and from_images and self._desk.session.measuring
+            waiting = given.value is None and from_images and self._controller.session.measuring
             text = _("Measuring…") if waiting else _note(given, bool(own[name] and from_images))
             note.say(text, urgent=not waiting and (given.value is None or given.origin is Origin.OVERRIDE))
             self.revert_buttons[name].setVisible(bool(own[name] and from_images))
 
     def _choose_location(self, location: str | None) -> None:
-        self._desk.session.keep(self._desk.assessment().choosing_location(location))
+        self._controller.session.keep(self._controller.assessment().choosing_location(location))
 
 
 def _note(given: Input, own_call: bool) -> str:
@@ -87,4 +88,4 @@ def _note(given: Input, own_call: bool) -> str:
         return f"{given.value}: {given.detail}"
     if given.origin is Origin.CONFIRMED:
         return _("Confirmed: {reason}").format(reason=given.detail)
-    return "; ".join(filter(None, (_("Your call") * own_call, given.detail)))
+    return "; ".join(filter(None, (_("Your call") if own_call else "", given.detail)))

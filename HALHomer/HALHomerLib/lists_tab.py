@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from slicer.i18n import tr as _
 
-from HALHomerLib.controls import Note
-from HALHomerLib.desk import Desk
-from nodalstaging.staging.assessment import Assessment
-from nodalstaging.ui.dialogs import TABLES, choose_file, choose_output, confirm, open_in_browser
-from nodalstaging.ui.runtime import require
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, row
-from nodalstaging.worker.packages import REPORTING, for_tables
+from HALHomerLib.controller import StagingController
+from nodalstaging.core.ui.dialogs import TABLES, choose_file, choose_output, confirm, open_in_browser
+from nodalstaging.core.ui.forms import Note
+from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.runtime import require
+from nodalstaging.core.ui.widgets import MessageLine, button, column, row
+from nodalstaging.core.worker.calls import Call, Result, call
+from nodalstaging.core.worker.packages import REPORTING, for_tables
+from nodalstaging.lung import jobs
+from nodalstaging.lung.assessment import Assessment
+from nodalstaging.lung.list_scores import ScoredTable, score_table
 
 
 class ListsTab:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, controller: StagingController) -> None:
+        self._controller = controller
         self.messages = MessageLine()
         self.job_bar = JobBar(self.messages)
         self.report: Path | None = None
@@ -30,7 +33,7 @@ class ListsTab:
         self.fit_button = button(_("Fit our site's intercepts…"), guarded(self._fit), tip)
         self.scenarios_button = button(_("Scenario tables…"), guarded(self._scenarios))
         self.add_button = button(_("Add a model…"), guarded(self._add_model), _("It is shown below HOMER."))
-        self.forget_button = button(_("Remove added models"), guarded(lambda: desk.use_models([])))
+        self.forget_button = button(_("Remove added models"), guarded(lambda: controller.use_models([])))
         self.open_button = button(_("Open the report"), guarded(self._open_report, dismiss=False))
         columns = _(
             "A list is a CSV or .xlsx file with the columns id, age, histology, location, ct and pet. "
@@ -48,24 +51,25 @@ class ListsTab:
         self.open_button.hide()
 
     def show(self, _assessment: Assessment, _new_case: bool) -> None:
-        self.forget_button.setEnabled(bool(self._desk.model_paths))
+        self.forget_button.setEnabled(bool(self._controller.model_paths))
 
     def _score(self) -> None:
         if (table := choose_file(_("The patient list"), TABLES)) and (out := _output(table, "scored.csv")):
-            self._run("staging.cohort_scores:score_table", self._scored, [], table=table, out=out, **self._models())
+            job = call(score_table, table, out, model_paths=self._controller.model_paths)
+            self._run(job, self._scored, for_tables(table))
 
-    def _scored(self, scored: Any) -> None:
+    def _scored(self, scored: ScoredTable) -> None:
         say = self.messages.show_warning if scored.failed else self.messages.show_note
         say("\n".join([str(scored), *scored.first_errors]))
 
     def _validate(self) -> None:
         if (table := choose_file(_("Patients with EBUS results"), TABLES)) and (out := _output(table, "report.html")):
-            function = "report.lung_validation:write_validation_report"
-            self._run(function, self._written, REPORTING, table=table, out=out, **self._models())
+            job = call(jobs.validate, table, out, self._controller.model_paths)
+            self._run(job, self._written, [*REPORTING, *for_tables(table)])
 
     def _scenarios(self) -> None:
         if out := choose_output(_("Save the tables"), "scenarios.html", "HTML (*.html)"):
-            self._run("report.lung_tables:write_scenarios", self._written, [], out=out, **self._models())
+            self._run(call(jobs.tabulate_scenarios, out, self._controller.model_paths), self._written)
 
     def _fit(self) -> None:
         table = choose_file(_("Your site's earlier patients, with EBUS results"), TABLES)
@@ -81,20 +85,17 @@ class ListsTab:
                 "\n".join([*lines, _("Saved {name}; 'Add a model' shows it.").format(name=out.name)])
             )
 
-        modules = REPORTING if report else ()
-        self._run("report.lung_site:fit_site", fitted, modules, table=table, out=out, later=later, report=report)
+        modules = [*(REPORTING if report else ()), *for_tables(table, later)]
+        self._run(call(jobs.fit_intercepts, table, out, later, report), fitted, modules)
 
     def _add_model(self) -> None:
         if path := choose_file(_("A staging model"), "JSON (*.json)"):
-            self._desk.use_models([*self._desk.model_paths, path])
+            self._controller.use_models([*self._controller.model_paths, path])
 
-    def _models(self) -> dict[str, Any]:
-        return {"model_paths": self._desk.model_paths}
-
-    def _run(self, function: str, then: Callable[[Any], object], modules: Sequence[str], **arguments: Any) -> None:
+    def _run(self, job: Call[Result], then: Callable[[Result], object], modules: Sequence[str] = ()) -> None:
         self._offer(None)
-        start = lambda: self.job_bar.run(self._desk.worker, f"nodalstaging.{function}", arguments, then, _("Working"))  # noqa: E731
-        require([*modules, *for_tables(arguments.get("table"), arguments.get("later"))], self.messages.guarded(start))
+        worker = self._controller.worker
+        require(modules, self.messages.guarded(lambda: self.job_bar.run(worker, job, then, _("Working"))))
 
     def _written(self, report: Path) -> None:
         self._offer(report)

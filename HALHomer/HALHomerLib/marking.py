@@ -1,30 +1,31 @@
 """The three ways to mark the tumour or a node: a stroke, a ruler, or something that is already in the scene."""
 
 from collections.abc import Callable
-from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from HALHomerLib.desk import Desk
-from nodalstaging.errors import InputError
-from nodalstaging.scene.lung_marks import Source
-from nodalstaging.staging.assessment import Assessment
-from nodalstaging.staging.case import TUMOUR
-from nodalstaging.ui.contour_editor import ContourEditor
-from nodalstaging.ui.dialogs import confirm
-from nodalstaging.ui.line_tool import LineTool
-from nodalstaging.ui.widgets import button, column, row
+from HALHomerLib.controller import StagingController
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.ui.contour_editor import ContourEditor
+from nodalstaging.core.ui.dialogs import confirm
+from nodalstaging.core.ui.line_tool import LineTool
+from nodalstaging.core.ui.widgets import button, column, row
+from nodalstaging.lung.assessment import Assessment
+from nodalstaging.lung.case import TUMOUR
+from nodalstaging.lung.scene.marks import MarkSource
 
 
 class Marking:
     """`kind` says what the next mark is, and `on_mark` hears of each by its key."""
 
-    def __init__(self, desk: Desk, kind: Callable[[], str], on_mark: Callable[[str], object]) -> None:
-        self._desk, self._kind, self._on_mark = desk, kind, on_mark
-        session, guarded = desk.session, desk.messages.guarded
+    def __init__(
+        self, controller: StagingController, kind: Callable[[], str], on_mark: Callable[[str], object]
+    ) -> None:
+        self._controller, self._kind, self._on_mark = controller, kind, on_mark
+        session, guarded = controller.session, controller.messages.guarded
         self.editor = ContourEditor(
-            desk.messages,
+            controller.messages,
             lambda: session.stroke_target(kind()),
             lambda segment_id: on_mark(session.add_stroke(segment_id)),
             self._stroke_undone,
@@ -33,10 +34,10 @@ class Marking:
         self.draw_button.toggled.connect(lambda on: self._armed(on, self.ruler_button))
         self._ruler = LineTool(guarded(lambda start, end: on_mark(session.add_ruler(kind(), start, end))))
         tip = _("Drag along a node's short axis, or across the tumour. No contour is made.")
-        self.ruler_button: Any = button(_("Just a ruler"), tip=tip)
+        self.ruler_button: qt.QPushButton = button(_("Just a ruler"), tip=tip)
         self.ruler_button.setCheckable(True)
         self.ruler_button.toggled.connect(self._ruler_toggled)
-        self.existing_button: Any = button(
+        self.existing_button: qt.QPushButton = button(
             _("Existing segment or ruler…"), guarded(lambda: self.offer_existing(kind(), self.existing_button))
         )
         self.menu = qt.QMenu()
@@ -44,7 +45,7 @@ class Marking:
         self.editor.widget.layout().insertWidget(1, row(self.ruler_button, self.existing_button))
 
     def show(self, _assessment: Assessment, new_case: bool) -> None:
-        record = self._desk.session.record
+        record = self._controller.session.record
         if new_case:
             self.editor.stroke.forget()
             self.disarm()
@@ -54,25 +55,27 @@ class Marking:
 
     def select(self, key: str) -> None:
         """For refining in the Segment Editor, which holds only the contours that were drawn here."""
-        session = self._desk.session
+        session = self._controller.session
         self.editor.select(session.case.marks[key].segment_id if session.is_own(key) else None)
 
     def remove(self, key: str) -> None:
-        session = self._desk.session
+        session = self._controller.session
         mark = session.case.marks[key]
         question = _("Delete the contour of '{name}'?").format(name=mark.name)
         if not (mark.segment_id and session.is_own(key)) or confirm(question, _("Delete")):
             session.remove_mark(key)
 
-    def offer_existing(self, kind: str, below: Any) -> None:
-        session = self._desk.session
+    def offer_existing(self, kind: str, below: qt.QWidget) -> None:
+        session = self._controller.session
         if not (sources := session.unmarked_sources(kind)):
             raise InputError(_("The scene has no other segment or ruler for this scan. Load one, or draw it."))
         self.menu.clear()
         for source in sources:
             owner = source.node.GetName() if source.segment_id else _("Ruler")
             action = self.menu.addAction(f"{owner}: {source.name}".replace("&", "&&"))
-            take = self._desk.messages.guarded(lambda source=source: self._on_mark(session.add_mark(kind, source)))
+            take = self._controller.messages.guarded(
+                lambda source=source: self._on_mark(session.add_mark(kind, source))
+            )
             action.triggered.connect(take)
         self.menu.popup(below.mapToGlobal(qt.QPoint(0, below.height)))
 
@@ -95,12 +98,12 @@ class Marking:
         self._armed(on, self.draw_button)
         self._ruler.set_active(on)
 
-    def _armed(self, on: bool, other_button: Any) -> None:
+    def _armed(self, on: bool, other_button: qt.QPushButton) -> None:
         if on:
             other_button.setChecked(False)
-            self._desk.warm_up()
+            self._controller.warm_up()
 
     def _stroke_undone(self, segment_id: str) -> None:
-        session = self._desk.session
-        if key := session.key_of(Source(session.record.get("contours"), segment_id)):
+        session = self._controller.session
+        if key := session.key_of(MarkSource(session.record.get("contours"), segment_id)):
             session.remove_mark(key)

@@ -1,27 +1,29 @@
 """Reads a PET's DICOM as SUVbw, and asks the reader for whatever its header lacks."""
 
 from pathlib import Path
-from typing import Any
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from HALHomerLib.desk import Desk
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.series_choice import SeveralSeriesError
-from nodalstaging.imaging.suv_inputs import MissingSuvInputError
-from nodalstaging.imaging.volume import Volume
-from nodalstaging.scene.lung_pet import add_pet
-from nodalstaging.ui.widgets import button, column, plain_label, row
+from HALHomerLib.controller import StagingController
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.series_choice import SeveralSeriesError
+from nodalstaging.core.imaging.suv import read_suv
+from nodalstaging.core.imaging.suv_inputs import MissingSuvInputError
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.ui.widgets import button, column, plain_label, row
+from nodalstaging.core.ui.worker import Job
+from nodalstaging.core.worker.calls import call
+from nodalstaging.lung.scene.pet import add_pet
 
 
 class PetLoader:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, controller: StagingController) -> None:
+        self._controller = controller
         self._path = Path()
         self._transform_id: str | None = None
-        self._job: Any = None
+        self._job: Job | None = None
         labels = {
             "series": _("Series"),
             "weight_kg": _("Weight (kg)"),
@@ -37,9 +39,9 @@ class PetLoader:
             name: row(plain_label(label, wrap=False), controls[name], stretch=controls[name])
             for name, label in labels.items()
         }
-        self.retry_button = button(_("Read the PET"), desk.messages.guarded(self._read))
+        self.retry_button = button(_("Read the PET"), controller.messages.guarded(self._read))
         self.widget = column(
-            *self._rows.values(), row(self.retry_button, button(_("Cancel"), desk.messages.guarded(self.dismiss)))
+            *self._rows.values(), row(self.retry_button, button(_("Cancel"), controller.messages.guarded(self.dismiss)))
         )
         self.dismiss()
 
@@ -52,7 +54,7 @@ class PetLoader:
     def dismiss(self) -> None:
         """One patient's weight and dose must never wait in the fields for the next."""
         if self._job is not None and self._job.active:
-            self._desk.job_bar.cancel()
+            self._controller.job_bar.cancel()
         self.series.clear()
         for field in self.fields.values():
             field.clear()
@@ -60,13 +62,19 @@ class PetLoader:
             each.hide()
 
     def _read(self) -> None:
-        desk = self._desk
-        typed = {name: text for name, field in self.fields.items() if (text := field.text.strip())}
-        supplied = {name: text if name == "injection_time" else _number(text) for name, text in typed.items()}
-        arguments = {"folder": self._path, "series": self.series.currentData or None, **supplied}
-        function = "nodalstaging.imaging.suv:read_suv"
-        self._job = desk.job_bar.run(
-            desk.worker, function, arguments, desk.for_this_case(self._add), _("Reading the PET")
+        controller = self._controller
+        typed = {name: field.text.strip() or None for name, field in self.fields.items()}
+        job = call(
+            read_suv,
+            self._path,
+            self.series.currentData or None,
+            weight_kg=_number(typed["weight_kg"]),
+            dose_mbq=_number(typed["dose_mbq"]),
+            injection_time=typed["injection_time"],
+            height_cm=_number(typed["height_cm"]),
+        )
+        self._job = controller.job_bar.run(
+            controller.worker, job, controller.for_this_case(self._add), _("Reading the PET")
         )
         refused = self._job.on_refusal
         self._job.on_refusal = lambda refusal: refused(self._ask(refusal))
@@ -86,7 +94,7 @@ class PetLoader:
         return refusal
 
     def _add(self, pet: Volume) -> None:
-        session = self._desk.session
+        session = self._controller.session
         pet_node = add_pet(slicer.mrmlScene, pet, "PET SUVbw")
         pet_node.SetAndObserveTransformNodeID(self._transform_id)
         self.dismiss()
@@ -95,8 +103,8 @@ class PetLoader:
             session.change(dicom_age_years=pet.facts.age_years)
 
 
-def _number(text: str) -> float:
+def _number(text: str | None) -> float | None:
     try:
-        return float(text.replace(",", "."))
+        return float(text.replace(",", ".")) if text else None
     except ValueError:
         raise InputError(_("'{text}' is not a number. Write it in digits, without a unit.").format(text=text)) from None

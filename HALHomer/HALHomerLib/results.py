@@ -1,19 +1,18 @@
 """The probabilities, as labelled bars."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from HALHomerLib.controls import Note, NumberField
-from HALHomerLib.desk import Desk
-from nodalstaging.staging.assessment import Assessment
-from nodalstaging.staging.model import OUTCOMES, StagingModel
-from nodalstaging.staging.negative_ebus import percent
-from nodalstaging.staging.spellings import read_sensitivity
-from nodalstaging.ui.theme import AMBER, BLUE, GREY, RED
-from nodalstaging.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip, row
+from HALHomerLib.controller import StagingController
+from nodalstaging.core.ui.forms import Note, NumberField
+from nodalstaging.core.ui.theme import AMBER, BLUE, GREY, RED
+from nodalstaging.core.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip, row
+from nodalstaging.lung.assessment import Assessment
+from nodalstaging.lung.model import OUTCOMES, StagingModel
+from nodalstaging.lung.negative_ebus import percent
+from nodalstaging.lung.spellings import read_sensitivity
 
 _COLOURS = {"n0": BLUE, "n1": AMBER, "n23": RED}
 
@@ -24,7 +23,7 @@ class ModelBars:
         title = _("{model} (exploratory)").format(model=model.name) if model.exploratory else model.name
         heading = plain_label(title, bold=not model.exploratory)
         caution = _("Not validated on other patients, and can differ widely from HOMER.") + "\n"
-        heading.setToolTip(plain_tip(caution * model.exploratory + model.source))
+        heading.setToolTip(plain_tip(caution + model.source if model.exploratory else model.source))
         outcomes = list(OUTCOMES) if "n123" in model.formulas else ["n23"]
         self.bars = {outcome: ProbabilityBar(12 if model.exploratory else 18) for outcome in outcomes}
         self.numbers = {outcome: _fixed_label("", ">99.9%  ", not model.exploratory) for outcome in outcomes}
@@ -45,16 +44,16 @@ class ModelBars:
 
 
 class Results:
-    def __init__(self, desk: Desk, messages: MessageLine) -> None:
-        self._desk = desk
+    def __init__(self, controller: StagingController, messages: MessageLine) -> None:
+        self._controller = controller
         self._models: Sequence[StagingModel] = ()
         self.bars: dict[str, ModelBars] = {}
         self._bars_holder = column()
         self.r_homer_box = qt.QCheckBox(_("Show r-HOMER"))
-        self.r_homer_box.toggled.connect(lambda _shown: desk.changed())
+        self.r_homer_box.toggled.connect(lambda _shown: controller.changed())
         self.after_ebus = plain_label(bold=True)
         self._basis, problem = Note(), Note()
-        change = messages.guarded(lambda sensitivity: desk.session.change(sensitivity=sensitivity))
+        change = messages.guarded(lambda sensitivity: controller.session.change(sensitivity=sensitivity))
         self.sensitivity = NumberField(read_sensitivity, change, problem)
         spare = qt.QWidget()
         label = plain_label(_("EBUS sensitivity"), wrap=False)
@@ -63,7 +62,7 @@ class Results:
         self.widget.layout().setSpacing(4)
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
-        if self._models != self._desk.models:
+        if self._models != self._controller.models:
             self._build_bars()
         staging = assessment.staging
         for key, bars in self.bars.items():
@@ -82,13 +81,13 @@ class Results:
         for bars in self.bars.values():
             bars.widget.hide()
             bars.widget.deleteLater()
-        self._models = self._desk.models
+        self._models = self._controller.models
         self.bars = {model.key: ModelBars(model) for model in sorted(self._models, key=lambda m: m.key == "r_homer")}
         for bars in self.bars.values():
             self._bars_holder.layout().addWidget(bars.widget)
 
 
-def _fixed_label(text: str, widest: str, bold: bool = False) -> Any:
+def _fixed_label(text: str, widest: str, bold: bool = False) -> qt.QLabel:
     label = plain_label(text, bold=bold, wrap=False)
     label.setFixedWidth(label.fontMetrics().width(widest) + 4)
     return label

@@ -5,23 +5,27 @@ from typing import Any
 
 import qt
 import slicer
+from slicer import vtkMRMLScalarVolumeNode
 from slicer.i18n import tr as _
 
-from HALHomerLib.controls import Grid, Note
-from HALHomerLib.desk import Desk
+from HALHomerLib.controller import StagingController
 from HALHomerLib.pet_loader import PetLoader
-from nodalstaging.scene import lung_pet
-from nodalstaging.scene.lung_sample import open_sample
-from nodalstaging.scene.views import jump_to
-from nodalstaging.staging.assessment import Assessment
-from nodalstaging.ui.dialogs import choose_folder
-from nodalstaging.ui.widgets import button, column, node_selector, row
+from nodalstaging.core.mrml.views import jump_to
+from nodalstaging.core.ui.dialogs import choose_folder
+from nodalstaging.core.ui.forms import Note, form
+from nodalstaging.core.ui.widgets import button, column, node_selector, row
+from nodalstaging.core.worker.calls import call
+from nodalstaging.lung.assessment import Assessment
+from nodalstaging.lung.jobs import dicom_age_years
+from nodalstaging.lung.scene import pet as lung_pet
+from nodalstaging.samples.jobs import sample_chest
+from nodalstaging.samples.scene.chest import open_sample
 
 
 class Scans:
-    def __init__(self, desk: Desk) -> None:
-        self._desk, session, guarded = desk, desk.session, desk.messages.guarded
-        self.loader = PetLoader(desk)
+    def __init__(self, controller: StagingController) -> None:
+        self._controller, session, guarded = controller, controller.session, controller.messages.guarded
+        self.loader = PetLoader(controller)
         self.ct = node_selector("vtkMRMLScalarVolumeNode", _("No scan"))
         self.pet = node_selector("vtkMRMLScalarVolumeNode", _("No PET"))
         self.ct.connect("nodeActivated(vtkMRMLNode*)", guarded(self._choose_ct))
@@ -36,14 +40,15 @@ class Scans:
             guarded(lambda: lung_pet.declare_suv(session.record.get("pet"))),
             _("Only if you know that this volume's values are SUV by body weight. Your word is recorded."),
         )
-        grid = Grid()
-        grid.add(_("CT"), row(self.ct, self.sample_button, stretch=self.ct))
-        grid.add(_("PET"), row(self.pet, self.overlay_box, self.folder_button, stretch=self.pet))
-        grid.add("", self._pet_note.label, self.declare_button)
-        self.widget = column(grid.widget, self.loader.widget)
+        rows = [
+            (_("CT"), row(self.ct, self.sample_button, stretch=self.ct)),
+            (_("PET"), row(self.pet, self.overlay_box, self.folder_button, stretch=self.pet)),
+            ("", self._pet_note.label, self.declare_button),
+        ]
+        self.widget = column(form(rows), self.loader.widget)
 
     def show(self, _assessment: Assessment, new_case: bool) -> None:
-        record = self._desk.session.record
+        record = self._controller.session.record
         pet_node, has_suv = record.get("pet"), lung_pet.has_suv(record.get("pet"))
         self.ct.setCurrentNode(record.ct_node)
         self.pet.setCurrentNode(pet_node)
@@ -57,12 +62,12 @@ class Scans:
             self.loader.dismiss()
             self._offer_age(_dicom_file(record.ct_node))
 
-    def _choose_ct(self, ct_node: Any) -> None:
-        self._desk.session.choose_ct(ct_node)
+    def _choose_ct(self, ct_node: vtkMRMLScalarVolumeNode) -> None:
+        self._controller.session.choose_ct(ct_node)
 
-    def _choose_pet(self, pet_node: Any) -> None:
+    def _choose_pet(self, pet_node: vtkMRMLScalarVolumeNode) -> None:
         self.loader.dismiss()
-        self._desk.session.choose_pet(pet_node)
+        self._controller.session.choose_pet(pet_node)
         if not lung_pet.has_suv(pet_node) and (file := _dicom_file(pet_node)):
             self.loader.load(file, pet_node.GetTransformNodeID())
 
@@ -71,27 +76,30 @@ class Scans:
             self.loader.load(folder)
 
     def _set_overlay(self, shown: bool) -> None:
-        (lung_pet.show_pet if shown else lung_pet.hide_pet)(self._desk.session.record.get("pet"))
+        (lung_pet.show_pet if shown else lung_pet.hide_pet)(self._controller.session.record.get("pet"))
 
     def _offer_age(self, file: Path | None) -> None:
-        desk = self._desk
-        if file and desk.session.case.dicom_age_years is None:
-            offer = desk.for_this_case(lambda years: desk.session.change(dicom_age_years=years) if years else None)
-            function = "nodalstaging.staging.dicom_age:age_in"
-            desk.worker.run(function, {"file": file}, on_result=offer, on_refusal=desk.messages.show_error)
+        controller = self._controller
+        if file and controller.session.case.dicom_age_years is None:
+            offer = controller.for_this_case(
+                lambda years: controller.session.change(dicom_age_years=years) if years else None
+            )
+            controller.worker.run(
+                call(dicom_age_years, file), on_result=offer, on_refusal=controller.messages.show_error
+            )
 
     def _load_sample(self) -> None:
-        desk = self._desk
-        desk.warm_up()
-        desk.job_bar.run(desk.worker, "nodalstaging.samples.chest:chest_case", {}, self._open, _("Making the sample"))
+        controller = self._controller
+        controller.warm_up()
+        controller.job_bar.run(controller.worker, call(sample_chest), self._open, _("Making the sample"))
 
     def _open(self, sample: Any) -> None:
-        open_sample(self._desk.session, sample)
+        open_sample(self._controller.session, sample)
         slicer.util.resetSliceViews()
         jump_to(slicer.mrmlScene, sample.nodes[0].centre_lps_mm)
 
 
-def _dicom_file(volume_node: Any) -> Path | None:
+def _dicom_file(volume_node: vtkMRMLScalarVolumeNode) -> Path | None:
     """One of the files that Slicer's DICOM module loaded the volume from."""
     uids = (volume_node.GetAttribute("DICOM.instanceUIDs") or "").split() if volume_node else []
     database = getattr(slicer, "dicomDatabase", None)

@@ -7,9 +7,9 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from nodalstaging.staging.stations import n_category, station_name
-from nodalstaging.ui.theme import AMBER, BLUE, GREY, RED, set_style
-from nodalstaging.ui.widgets import plain_tip
+from nodalstaging.core.ui.theme import AMBER, BLUE, GREY, RED, set_style
+from nodalstaging.core.ui.widgets import plain_tip
+from nodalstaging.lung.stations import n_category, station_name
 
 _WIDTH, _HEIGHT = 380, 226
 _MIDLINE = _WIDTH // 2
@@ -64,12 +64,12 @@ class StationDiagram(qt.QWidget):
             if tumour_side != self._side:
                 category = n_category(each, tumour_side)
                 pushed.setProperty("category", str(category))
-                pushed.setToolTip(plain_tip(station_name(each) + f" (N{category})" * bool(category)))
+                pushed.setToolTip(plain_tip(f"{station_name(each)} (N{category})" if category else station_name(each)))
         if tumour_side != self._side:
             self._side = tumour_side
             set_style(self, _style() + f"/* {tumour_side} */")  # only a changed sheet is applied again
 
-    def paintEvent(self, _event: Any) -> None:
+    def paintEvent(self, _event: qt.QEvent) -> None:
         painter = qt.QPainter(self)
         painter.setRenderHint(qt.QPainter.Antialiasing)
         for sign in (-1, 1):
@@ -83,7 +83,7 @@ class StationDiagram(qt.QWidget):
         painter.drawText(qt.QRect(0, 0, _WIDTH, 20), qt.Qt.AlignRight, _("Left"))
         painter.end()
 
-    def _button(self, station: str, x: int, y: int) -> Any:
+    def _button(self, station: str, x: int, y: int) -> qt.QPushButton:
         def clicked() -> None:
             self.show_station(self._station, self._side)
             self._on_choose(station)
@@ -96,7 +96,7 @@ class StationDiagram(qt.QWidget):
 
 
 def legend() -> str:
-    """Rich text."""
+    """Word the colours' legend, as rich text."""
     return "&nbsp; ".join(f'<span style="color: {_COLOURS[n]}">●</span> N{n}' for n in (1, 2, 3))
 
 
@@ -109,7 +109,7 @@ def _style() -> str:
     return "\n".join(rules)
 
 
-def _path(points: Any, sign: int, closed: bool = False) -> Any:
+def _path(points: Any, sign: int, closed: bool = False) -> qt.QPainterPath:
     """A smooth line that is drawn toward each point and passes midway between them."""
     corners = [qt.QPointF(_MIDLINE + sign * x, y) for x, y in points]
     if closed:
@@ -123,11 +123,11 @@ def _path(points: Any, sign: int, closed: bool = False) -> Any:
     return path
 
 
-def _tint(colour: str, alpha: int) -> Any:
+def _tint(colour: str, alpha: int) -> qt.QColor:
     tint = qt.QColor(colour)
     tint.setAlpha(alpha)
     return tint
 
 
-def _pen(colour: Any, width: int) -> Any:
+def _pen(colour: qt.QColor, width: int) -> qt.QPen:
     return qt.QPen(qt.QBrush(colour), width, qt.Qt.SolidLine, qt.Qt.RoundCap, qt.Qt.RoundJoin)

@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmark.study import PAPER_SCANS, READERS
 from benchmark.timing import Figure, command, median_seconds
-from nodalstaging.report.study_report import study_page
-from nodalstaging.stats import mrmc
+from nodalstaging.core.stats import mrmc
 from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.reports.study_report import study_page
 from support.dualnet import write_narrow_model
 from support.simulated_ratings import null_ratings, rating_rows, write_ratings
 from support.study import grow_study, make_study, read_in_one_transaction, write_cases

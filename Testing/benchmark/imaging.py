@@ -9,13 +9,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from benchmark.timing import Figure, command, median_seconds
-from nodalstaging.imaging.cleaning import checked_node
-from nodalstaging.imaging.grids import box_around
-from nodalstaging.imaging.measure import measure_node
-from nodalstaging.imaging.nodes import read_nodes, write_nodes
-from nodalstaging.imaging.scans import checked_ct, read_ct, write_volume
-from nodalstaging.imaging.stroke import contour_from_line
-from nodalstaging.imaging.volume import Volume
+from nodalstaging.core.contouring.stroke import contour_from_line
+from nodalstaging.core.imaging.cleaning import checked_node
+from nodalstaging.core.imaging.grids import box_around
+from nodalstaging.core.imaging.measure import measure_node
+from nodalstaging.core.imaging.nodes import read_nodes, write_nodes
+from nodalstaging.core.imaging.scans import checked_ct, read_ct, write_volume
+from nodalstaging.core.imaging.volume import Volume
 from support.dicom import save, slices_of
 from support.images import ellipsoid, grid
 from support.slicer_app import call_in_slicer, why_slicer_cannot_run
@@ -111,7 +111,7 @@ def grow_from_seeds(ct, start, end, background_radii=1.8):
     import vtkITK
     from vtk.util.numpy_support import vtk_to_numpy
 
-    from nodalstaging.scene.geometry import fill_image
+    from nodalstaging.core.mrml.geometry import fill_image
 
     middle, half_mm = (start + end) / 2, np.linalg.norm(end - start) / 2
     radius_mm = background_radii * half_mm

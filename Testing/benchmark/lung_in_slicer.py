@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmark.panel_in_slicer import timed
 from benchmark.timing import Figure
-from nodalstaging.scene.lung_session import NODE
+from nodalstaging.lung.scene.session import NODE
 from support import lung_panel as lung
 
 
@@ -17,7 +17,7 @@ def measure():
     figures = [Figure("Opening HALHomer for the first time", time.perf_counter() - start)]
     lung.load_sample(panel)
     lung.open_tab(panel, lung.NODES_TAB)
-    session, bar = panel.desk.session, panel.calculator.results.bars["homer"].bars["n23"]
+    session, bar = panel.controller.session, panel.calculator.results.bars["homer"].bars["n23"]
     handlers = []
 
     def add(what, action, finished):
@@ -28,7 +28,7 @@ def measure():
     before = bar.probability
     squamous = panel.calculator.inputs.choices["histology"].buttons["squamous"]
     add("Panel: a click to new probabilities", squamous.click, lambda: bar.probability != before)
-    centre = panel.desk.assessment().findings.nodes[panel.nodes.selected].centre_lps
+    centre = panel.controller.assessment().findings.nodes[panel.nodes.selected].centre_lps
     session.remove_mark(panel.nodes.selected)
     panel.marking.draw_button.click()
     lung.idle(panel)

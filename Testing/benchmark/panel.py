@@ -7,9 +7,9 @@ from pathlib import Path
 
 from benchmark.screening import full_size_scan
 from benchmark.timing import Figure
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.imaging.volume import Node
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.imaging.volume import Node
 from support.dualnet import reference_case, write_full_model
 from support.slicer_app import call_in_slicer, why_slicer_cannot_run
 

@@ -1,6 +1,7 @@
 """The half of the panel benchmark that runs inside Slicer."""
 
 import importlib
+import os
 import statistics
 import sys
 import time
@@ -10,11 +11,12 @@ from pathlib import Path
 import slicer
 
 from benchmark.timing import Figure, median_seconds
-from nodalstaging.ene.inputs import network_inputs
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.mrml import segments, volumes
+from nodalstaging.core.ui.packages_folder import packages_folder
+from nodalstaging.core.worker.calls import call
+from nodalstaging.ene.dualnet.inputs import network_inputs
 from nodalstaging.ene.preparation import prepare_node
-from nodalstaging.imaging.volume import Node, Volume
-from nodalstaging.scene import segments, volumes
-from nodalstaging.ui.packages_folder import packages_folder
 from support import gui, screen_tab
 
 USUAL = "Slicer's segment export and the layer-for-layer export, with no heat map"
@@ -64,7 +66,7 @@ def load(panel, folder, scan, nodes):
 
 def done(panel):
     current = all(row.saved for row in panel.screening.rows)
-    return current and not panel.screening.runs.busy and panel.heat_map.overlay.visible
+    return current and not panel.screening.queue.busy and panel.heat_map.overlay.visible
 
 
 def timed(action, condition):
@@ -87,14 +89,14 @@ def timed(action, condition):
 
 def one_node(panel, case, usual):
     contours, row = panel.screening.segmentation_node, panel.screening.rows[0]
-    runs = []
+    queue = []
     for repeat in range(7):
         voxels = row.node.mask.voxels.copy()
         voxels[tuple(axis[repeat] for axis in voxels.nonzero())] = False
         segments.set_segment_mask(contours, row.segment_id, Volume(voxels, row.node.mask.affine))
         gui.settle(0.2)
-        runs.append(timed(panel.screen_button.click, lambda: done(panel)))
-    total, handler, painting = map(statistics.median, zip(*runs, strict=True))
+        queue.append(timed(panel.screen_button.click, lambda: done(panel)))
+    total, handler, painting = map(statistics.median, zip(*queue, strict=True))
     (baseline,) = median_seconds(lambda: usual(panel), repeats=3)
     yield Figure(f"Click to overlay, {case}", total, "s", USUAL, baseline, 0.25 if "typical" in case else None)
     yield Figure(f"Longest handler, {case}", handler, at_most=0.05)
@@ -104,7 +106,7 @@ def one_node(panel, case, usual):
 
 def usual_way(model):
     sys.path.append(str(packages_folder()))
-    from nodalstaging.ene.engine import runtime
+    from nodalstaging.ene.dualnet.engine import runtime
 
     options = runtime.onnxruntime.SessionOptions()
     options.add_session_config_entry("session.force_spinning_stop", "1")
@@ -124,7 +126,7 @@ def usual_way(model):
 def worker_memory(panel):
     if sys.platform == "linux":
         heard = []
-        panel.screening.worker.run("os:getpid", on_result=heard.append, on_refusal=heard.append)
+        panel.worker.run(call(os.getpid), on_result=heard.append, on_refusal=heard.append)
         status = Path(f"/proc/{gui.wait_until(lambda: heard)[0]}/status").read_text()
         yield Figure(
             "The worker's peak memory", int(status.split("VmHWM:")[1].split()[0]) * 1.024e-3, "MB", at_most=800

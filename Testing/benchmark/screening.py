@@ -10,14 +10,14 @@ import SimpleITK as sitk
 
 from benchmark.timing import Figure, command, median_seconds, peak_megabytes
 from nodalstaging import api
-from nodalstaging.ene.engine import runtime
-from nodalstaging.ene.inputs import Region, dilate, network_inputs
-from nodalstaging.ene.model_file import read_model
+from nodalstaging.core.imaging.grids import occupied_box
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import checked_ct, write_volume
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.ene.dualnet.engine import runtime
+from nodalstaging.ene.dualnet.inputs import Region, dilate, network_inputs
+from nodalstaging.ene.dualnet.model_file import read_model
 from nodalstaging.ene.preparation import prepare_node
-from nodalstaging.imaging.grids import occupied_box
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import checked_ct, write_volume
-from nodalstaging.imaging.volume import Node, Volume
 from nodalstaging.samples.neck import neck_case
 from support.dualnet import reference_case, write_full_model
 

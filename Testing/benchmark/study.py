@@ -10,8 +10,8 @@ import numpy as np
 import SimpleITK as sitk
 
 from benchmark.timing import Figure, command, median_seconds
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.imaging.scans import read_ct, write_volume
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.imaging.scans import read_ct, write_volume
 from nodalstaging.study.export import export_study
 from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import collect, pack_study

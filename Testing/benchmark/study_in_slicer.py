@@ -7,7 +7,7 @@ from pathlib import Path
 
 import slicer
 
-from nodalstaging.scene.volumes import remove_node
+from nodalstaging.core.mrml.volumes import remove_node
 from nodalstaging.study.protocol import Condition
 from support import gui
 from support.study_gui import reading

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 
 from benchmark.timing import Figure, command, median_seconds, peak_megabytes
-from nodalstaging.ene.architecture import dualnet
-from nodalstaging.ene.inputs import network_inputs
+from nodalstaging.core.progress import no_progress
+from nodalstaging.ene.dualnet.architecture import dualnet
+from nodalstaging.ene.dualnet.inputs import network_inputs
 from nodalstaging.ene.training.examples import load_examples
 from nodalstaging.ene.training.network import DualNet, covering_window
-from nodalstaging.progress import no_progress
 from nodalstaging.samples.cohort import FIRST_TEST_SEED, synthetic_cohort
 
 ONCE = {"repeats": 1, "warm_up": False}

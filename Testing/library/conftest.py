@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from nodalstaging.cli.main import main
+from nodalstaging.cli import main
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nodalstaging.cli.main import COMMANDS
+from nodalstaging.cli import COMMANDS
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 PAGES = {path.name: path for path in (CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")))}

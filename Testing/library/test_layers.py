@@ -1,48 +1,55 @@
-"""Imports run one way, as docs/architecture.md draws them."""
+"""Imports and names keep to the rules in docs/architecture.md."""
 
 import ast
+import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 import nodalstaging
+from support.slicer_app import CHECKOUT
 
 PACKAGE = Path(nodalstaging.__file__).parent
-# A package may import those on lower levels, and nothing else but itself.
-LEVELS = (
-    {"errors", "progress", "__version__"},
-    {"files"},
-    {"imaging", "stats"},
-    {"ene", "staging"},
-    {"study"},
-    {"samples"},
-    {"report"},
-    {"worker", "api"},
-    {"scene", "cli"},
-    {"ui", "__main__"},
-)
-LEVEL = {name: level for level, names in enumerate(LEVELS) for name in names}
-ONLY_IN = {"qt": {"ui"}, "ctk": {"ui"}, "slicer": {"ui", "scene"}, "vtk": {"ui", "scene"}, "torch": {"ene"}}
+# What the files whose paths match may never import.
+FORBIDDEN = {
+    "core/": r"nodalstaging\.(?!core|__version__)",
+    "lung/": r"nodalstaging\.(ene|study|samples)",
+    "ene/": r"nodalstaging\.(lung|study)",
+    "ene/(?!commands/)": r"nodalstaging\.samples",
+    "study/": r"nodalstaging\.(lung|samples)",
+    r"study/(?!dualnet\.py)": r"nodalstaging\.ene",
+    r"(?!__main__)": r"nodalstaging\.(api|cli)\b",
+    "(?!core/ui/)": r"(qt|ctk|nodalstaging\.core\.ui)\b",
+    r"(?!core/(ui|mrml)/|\w+/scene/)": r"(slicer|vtk|nodalstaging\.(core\.mrml|\w+\.scene))\b",
+    "(?!ene/training/)": r"torch\b",
+    # A report may name a statistic's type, and may call none of their functions.
+    r"\w+/reports/": r"nodalstaging\.core\.stats\.\w+\.(?!has_both|size_for)[a-z]",
+    ".*reports/": r"sklearn|statsmodels|scipy\.(stats|optimize)",
+}
+
+
+def tree_of(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
 
 
 def imported_names(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in ast.walk(tree_of(path)):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def test_imports_run_one_way():
-    wrong = []
-    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for top, *rest in imported_names(path):
-            ours = top == "nodalstaging" and rest
-            if (ours and rest[0] != own and LEVEL[rest[0]] >= LEVEL[own]) or own not in ONLY_IN.get(top, {own}):
-                wrong.append(f"{path.relative_to(PACKAGE)} imports {'.'.join([top, *rest])}")
+def test_imports_keep_to_the_rules():
+    wrong = [
+        f"{file} imports {name}"
+        for file in (path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py"))
+        for name in imported_names(PACKAGE / file)
+        if any(re.match(files, file) and re.match(names, name) for files, names in FORBIDDEN.items())
+    ]
     assert wrong == []
 
 
@@ -50,8 +57,17 @@ def test_no_init_imports_anything():
     assert [path for path in PACKAGE.rglob("__init__.py") if list(imported_names(path))] == []
 
 
-@pytest.mark.parametrize("module", ["ene.card", "ene.result", "ene.preparation", "staging.prediction", "study.reading"])
+@pytest.mark.parametrize(
+    "module",
+    ["ene.jobs", "lung.jobs", "samples.jobs", "study.jobs", "lung.prediction", "study.reading", "study.freezing"],
+)
 def test_what_runs_inside_slicer_needs_only_what_it_bundles(module):
     lacking = {"onnx", "onnxruntime", "h5py", "pandas", "matplotlib", "sklearn", "statsmodels", "torch"}
     script = f"import sys, nodalstaging.{module}; print(*sys.modules)"
     assert not lacking & set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+
+def test_no_two_classes_share_a_name():
+    sources = (path for folder in ("src", "ENEScreen", "HALHomer") for path in (CHECKOUT / folder).rglob("*.py"))
+    names = Counter(node.name for path in sources for node in tree_of(path).body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -2,15 +2,18 @@
 
 import re
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+import qt
 import slicer
 
-from nodalstaging.ene.card import DEMO_NOTICE
-from nodalstaging.imaging.nodes import read_nodes
-from nodalstaging.samples.demo_model import DEMO_MODEL
-from nodalstaging.scene import segments, volumes
+from nodalstaging.core.imaging.nodes import read_nodes
+from nodalstaging.core.mrml import segments, volumes
+from nodalstaging.core.predictions.result import DEMO_NOTICE
+from nodalstaging.ene.demo_model import DEMO_MODEL
+from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
 from support import gui, screen_tab
 from support.labelled import write_labelled_scans, write_manifest
 from support.screen_tab import finish, load_case, results, states
@@ -88,8 +91,6 @@ def test_calibrating_on_labelled_nodes_offers_operating_points(panel, tmp_path):
 def test_the_real_neck_ct_is_contoured_screened_saved_and_reopened(panel, shared_data, cli, tmp_path):
     from DICOMLib import DICOMUtils
 
-    from ENEScreenLib import settings
-
     with tarfile.open(shared_data / "neck" / "dicom.tar.xz") as archive:
         archive.extractall(tmp_path / "dicom", filter="data")
     weights = screen_tab.write_model(tmp_path / "weights.h5", "write_keras_weights(path)")
@@ -111,7 +112,14 @@ def test_the_real_neck_ct_is_contoured_screened_saved_and_reopened(panel, shared
     gui.screenshot("screen-real-neck")
     contours = panel.screening.segmentation_node
     assert slicer.util.exportNode(contours, str(tmp_path / "stroke.seg.nrrd"))
-    command = ["screen", tmp_path / "dicom", tmp_path / "stroke.seg.nrrd", "--model", settings.model_path(), "--json"]
+    command = [
+        "screen",
+        tmp_path / "dicom",
+        tmp_path / "stroke.seg.nrrd",
+        "--model",
+        Path(qt.QSettings().value(MODEL_SETTING)),
+        "--json",
+    ]
     assert stroked.p_ene == pytest.approx(cli(*command).json["nodes"][0]["p_ene"], abs=1e-4)
 
     segments.add_segment(contours, reference)

@@ -8,13 +8,13 @@ import pytest
 import qt
 import slicer
 
-from nodalstaging.imaging.grids import voxel_centres_lps
-from nodalstaging.imaging.scans import write_volume
+from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.mrml.segments import scan_of
+from nodalstaging.core.mrml.volumes import add_volume
+from nodalstaging.lung.model_file import PUBLISHED_FOLDER
 from nodalstaging.samples.chest import chest_case
 from nodalstaging.samples.lung_cohort import write_sample_cohorts
-from nodalstaging.scene.segments import scan_of
-from nodalstaging.scene.volumes import add_volume
-from nodalstaging.staging.model_file import PUBLISHED_FOLDER
 from support import gui
 from support import lung_panel as lung
 from support.lung import rows_of
@@ -33,7 +33,7 @@ def panel():
     panel = lung.open_panel()
     yield panel
     panel.calculator.dock_button.setChecked(False)
-    panel.desk.use_models([])
+    panel.controller.use_models([])
 
 
 def as_percent(result):
@@ -60,7 +60,7 @@ def test_each_button_gives_the_value_that_it_shows(panel):
     for name, choice in panel.calculator.inputs.choices.items():
         for value in choice.buttons:
             lung.give(panel, **{name: value})
-            assert panel.desk.assessment().inputs[name].value == value
+            assert panel.controller.assessment().inputs[name].value == value
 
 
 def test_an_impossible_age_takes_the_numbers_away(panel):
@@ -114,16 +114,16 @@ def test_from_strokes_to_probabilities_on_the_synthetic_pet_ct(panel, sample, cl
         if planted is sample.nodes[0]:
             assert "Node 1 needs its station" in gui.shown_text(panel.widget)
         gui.click(panel.nodes.diagram.buttons[planted.node.name])
-    measured = [float(panel.nodes.table.item(row, 2).text()) for row in range(3)]
+    measured = [float(panel.nodes.table.widget.item(row, 2).text()) for row in range(3)]
     assert measured == pytest.approx([node.short_axis_mm for node in sample.nodes[:3]], abs=1.5)
     words = "--age=67", "--histology=adeno", "--location=peripheral", "--ct=N2", "--pet=N2", "--json"
     assert lung.numbers(panel) == as_percent(cli("stage", *words).json["homer"])
     assert "N2a: Node 1 at 4R" in gui.shown_text(panel.widget)
-    gui.click_cell(panel.nodes.table, 0)
+    gui.click_cell(panel.nodes.table.widget, 0)
     gui.screenshot("halhomer-synthetic", themes=("light", "dark"))
     gui.click(panel.marking.editor.stroke.undo_button)
     lung.idle(panel)
-    assert panel.nodes.table.rowCount == 2
+    assert panel.nodes.table.widget.rowCount == 2
 
 
 def test_from_strokes_to_probabilities_on_the_real_chest_ct(panel, shared_data):
@@ -143,7 +143,7 @@ def test_from_strokes_to_probabilities_on_the_real_chest_ct(panel, shared_data):
         gui.click(panel.nodes.calls["pet"].buttons[station == "4L"])
     assert lung.chosen(panel) == ["squamous", "peripheral", "N3", "N2"]
     assert lung.numbers(panel) != BLANK
-    gui.click_cell(panel.nodes.table, 1)
+    gui.click_cell(panel.nodes.table.widget, 1)
     gui.screenshot("halhomer-real-nodes")
 
 
@@ -156,14 +156,14 @@ def test_the_readers_call_overrides_the_images_until_it_is_withdrawn(panel):
     gui.screenshot("halhomer-override", gui.module_panel())
     gui.click(panel.calculator.inputs.revert_buttons["ct"])
     lung.open_tab(panel, lung.NODES_TAB)
-    gui.click_cell(panel.nodes.table, 0)
+    gui.click_cell(panel.nodes.table.widget, 0)
     gui.click(panel.nodes.calls["pet"].buttons[False])
     lung.idle(panel)
     assert lung.chosen(panel)[2:] == ["N2", "N1"]
     for station, button in panel.nodes.diagram.buttons.items():
         assert panel.nodes.diagram.childAt(button.geometry.center()) == button
         gui.click(button)
-        assert gui.wait_until(lambda station=station: panel.nodes.table.item(0, 1).text() == station, 5)
+        assert gui.wait_until(lambda station=station: panel.nodes.table.widget.item(0, 1).text() == station, 5)
 
 
 def test_with_no_node_the_stages_wait_for_the_readers_n0(panel, sample):
@@ -242,7 +242,7 @@ def test_a_pet_that_lacks_the_weight_asks_for_it_and_offers_the_age(panel, sampl
     with gui.answering(tmp_path):
         gui.click(panel.scans.folder_button)
     lung.idle(panel)
-    assert "weight" in panel.desk.messages.text
+    assert "weight" in panel.controller.messages.text
     gui.screenshot("halhomer-weight", gui.module_panel())
     gui.type_text(panel.scans.loader.fields["weight_kg"], f"{weight_kg:g}")
     gui.click(panel.scans.loader.retry_button)
@@ -261,7 +261,9 @@ def test_a_list_is_scored_and_a_case_staged_with_nothing_installed(panel, withou
     with gui.answering(tmp_path / "cohort.csv", tmp_path / "scored.csv"):
         gui.click(panel.lists.score_button)
     lung.idle(panel)
-    assert panel.lists.messages.text == "900 of 900 patients scored."
+    scored, columns = panel.lists.messages.text.splitlines()
+    assert scored == "900 of 900 patients scored."
+    assert columns.startswith("cohort.csv: used the columns id, age")
     assert len(rows_of(tmp_path / "scored.csv")) == 900
     with gui.answering(tmp_path / "tables.html"):
         gui.click(panel.lists.scenarios_button)

@@ -8,8 +8,8 @@ import pytest
 import qt
 import slicer
 
-from nodalstaging.errors import InputError
-from nodalstaging.scene.views import SOFT_TISSUE_WINDOW_HU, centre_lps, nodes_of_class
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.mrml.views import SOFT_TISSUE_WINDOW_HU, centre_lps, nodes_of_class
 from nodalstaging.study.answers import WHOLE_SCAN, Answer, AnswerSheet
 from nodalstaging.study.journal import Journal
 from nodalstaging.study.pack import OpenPack, journal_owner, read_manifest

@@ -1,17 +1,19 @@
 import csv
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pytest
 import qt
 import slicer
 
-from nodalstaging.imaging.grids import corners_lps
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.imaging.volume import Node, Volume
-from nodalstaging.scene import segments, views, volumes
-from nodalstaging.scene.geometry import flipped
+from nodalstaging.core.imaging.grids import corners_lps
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.mrml import segments, views, volumes
+from nodalstaging.core.mrml.geometry import flipped
+from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
 from support import gui, mrml, screen_tab
 from support.screen_tab import finish, load_case, neck, patients_ct, results, states, table_text
 
@@ -198,7 +200,7 @@ def test_live_mode_answers_only_for_the_newest_contour(panel):
         segments.set_segment_mask(contours, segment_id, mask)
         gui.settle()
         # The next edit falls into this one's run, unless the run fits between two looks.
-        gui.wait_until(lambda: panel.screening.runs.busy or results(panel)[0])
+        gui.wait_until(lambda: panel.screening.queue.busy or results(panel)[0])
         (shown,) = results(panel)
         assert shown is None or shown.short_axis_mm == pytest.approx(2 * radius_mm, abs=1)
     assert gui.wait_until(lambda: results(panel)[0]).short_axis_mm == pytest.approx(14, abs=1)
@@ -258,12 +260,11 @@ def test_an_image_that_is_not_ct_is_refused(panel):
     load_case(dataclasses.replace(patients_ct(), voxels=patients_ct().voxels + 1024))
     gui.click(panel.screen_all_button)
     assert "Hounsfield" in panel.scan_message.text
-    assert not panel.screening.runs.busy
+    assert not panel.screening.queue.busy
     assert table_text(panel) == []
 
 
 def test_a_damaged_model_gives_no_number_and_is_not_remembered(panel, narrow_model, tmp_path):
-    from ENEScreenLib import settings
 
     load_case()
     screen_all(panel)
@@ -271,7 +272,7 @@ def test_a_damaged_model_gives_no_number_and_is_not_remembered(panel, narrow_mod
     screen_tab.choose_model(panel, tmp_path / "cut.onnx")
     assert "damaged" in gui.shown_text(panel.widget)
     assert screen_all(panel) == [None, None]
-    assert settings.model_path() == narrow_model
+    assert Path(qt.QSettings().value(MODEL_SETTING)) == narrow_model
 
 
 @pytest.mark.parametrize("kind", ["linear", "non-linear"])

@@ -5,16 +5,19 @@ import pytest
 import qt
 import slicer
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.grids import voxel_centres_lps
-from nodalstaging.scene import segments
-from nodalstaging.scene.strokes import StrokeTarget
-from nodalstaging.ui import runtime, widgets
-from nodalstaging.ui import worker as worker_module
-from nodalstaging.ui.contour_editor import ContourEditor
-from nodalstaging.ui.worker import Worker
-from nodalstaging.worker.packages import MissingPackagesError
-from support import gui, screen_tab
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.mrml import segments
+from nodalstaging.core.mrml.strokes import StrokeTarget
+from nodalstaging.core.ui import runtime, widgets
+from nodalstaging.core.ui import worker as worker_module
+from nodalstaging.core.ui.contour_editor import ContourEditor
+from nodalstaging.core.ui.worker import Worker
+from nodalstaging.core.worker.calls import call
+from nodalstaging.core.worker.packages import MissingPackagesError
+from nodalstaging.ene.demo_model import DEMO_MODEL
+from nodalstaging.ene.jobs import ModelChoice, load_model
+from support import gui, jobs, screen_tab
 from support.slicer_app import TESTING
 
 
@@ -29,8 +32,7 @@ def worker(monkeypatch):
 def start(worker, name, **arguments):
     heard = []
     job = worker.run(
-        f"support.jobs:{name}",
-        arguments,
+        call(getattr(jobs, name), **arguments),
         on_result=heard.append,
         on_refusal=heard.append,
         on_partial=heard.append,
@@ -110,7 +112,7 @@ def test_text_stays_legible_when_the_theme_changes():
 def test_slicer_itself_lacks_the_add_on_packages(without_packages):
     assert not runtime.is_installed(["onnxruntime"])
     with pytest.raises(MissingPackagesError):
-        gui.in_worker("nodalstaging.worker.screening:load_model")
+        gui.in_worker(load_model, model=ModelChoice(DEMO_MODEL))
 
 
 def test_declining_failing_and_cancelling_an_install_leave_slicer_as_it_was(without_packages, tmp_path):

@@ -5,16 +5,15 @@ import pytest
 import qt
 import slicer
 
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.samples.demo_model import DEMO_MODEL
+from nodalstaging.core.cases.pathology import NodeTruth, Pathology
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.mrml.views import jump_to, nodes_of_class
+from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import neck_case
-from nodalstaging.scene.views import jump_to, nodes_of_class
 from nodalstaging.study.protocol import Design, Extra, Measure, Scale
 from nodalstaging.study.record import Study
-from nodalstaging.study.results import Pathology
-from nodalstaging.study.truth import NodeTruth
 from support import gui
 from support.study_gui import finish, prepare, press, reading, tab
 
@@ -66,7 +65,7 @@ def test_a_whole_study_runs_through_the_widgets_and_keys(panel, tmp_path, monkey
     form.scale_section.collapsed = form.size_section.collapsed = False
     assert form.sample_size.text.startswith("155 independent nodes")
     gui.screenshot("study-1-create", themes=THEMES)
-    assert finish(panel, panel.create_button, folder) == ""
+    assert finish(panel, panel.create_button, folder).startswith("cases.csv: used the columns id, ct, mask; ignored")
     assert "Finish annotating" in overview.next_step.text
     assert "has no contour" in finish(panel, overview.freeze_button, "Freeze")
 
@@ -154,11 +153,11 @@ def test_the_form_gives_the_protocol_that_it_shows_and_lists_every_problem(panel
     gui.choose(form.measure.widget, "Specificity")
     form.wording.setPlainText("No\nUnsure\n\nYes\n")
     gui.click(form.extras[Extra.GRADE])
-    protocol = form.arguments()["protocol"]
+    protocol = form.creation()(tmp_path).args[2]
     assert (protocol.design, protocol.washout_days, protocol.extras) == (Design.CROSSOVER, 14, (Extra.GRADE,))
     assert (protocol.endpoint.measure, protocol.scale) == (Measure.SPECIFICITY, Scale(("No", "Unsure", "Yes"), 3, (2,)))
     problems = finish(panel, panel.create_button, tmp_path / "study").splitlines()
-    assert [problem[:12] for problem in problems] == [
+    assert [problem[:12] for problem in problems if not problem.startswith("cases.csv")] == [
         "Coordinator ",
         f"Case a: {tmp_path}"[:12],
         f"Case b: {tmp_path}"[:12],

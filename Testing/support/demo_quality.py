@@ -4,12 +4,12 @@ import sys
 
 import numpy as np
 
-from nodalstaging.ene.inputs import node_region
-from nodalstaging.ene.screening import Screener
-from nodalstaging.imaging.grids import voxel_centres_lps
-from nodalstaging.imaging.volume import Volume
+from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.ene.demo_model import DEMO_MODEL
+from nodalstaging.ene.dualnet.inputs import node_region
+from nodalstaging.ene.screener import Screener
 from nodalstaging.samples.cohort import FIRST_TEST_SEED
-from nodalstaging.samples.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import MOST_NODES, neck_case
 
 HIT_MM = 5.0

@@ -9,13 +9,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from nodalstaging.ene.architecture import dualnet
-from nodalstaging.ene.keras_import import import_keras
-from nodalstaging.ene.model_file import Model, write_model
-from nodalstaging.ene.published import imported_card
-from nodalstaging.imaging.nodes import read_nodes
-from nodalstaging.imaging.scans import read_ct
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.imaging.nodes import read_nodes
+from nodalstaging.core.imaging.scans import read_ct
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.ene.dualnet.architecture import dualnet
+from nodalstaging.ene.dualnet.keras_import import import_keras
+from nodalstaging.ene.dualnet.model_file import Model, write_model
+from nodalstaging.ene.dualnet.published import imported_card
 
 REFERENCE = Path(__file__).resolve().parents[1] / "data" / "reference"
 REFERENCE_CASES = ("small", "typical", "large", "scan_edge")

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from nodalstaging.ene.architecture import ENE, HPV_LAYER
+from nodalstaging.ene.dualnet.architecture import ENE, HPV_LAYER
 
 
 def eager_dualnet(model, dtype=torch.float32, device="cpu"):

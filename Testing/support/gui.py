@@ -35,8 +35,9 @@ def prepare_application():
 
 def _provide_packages():
     """Fill a cached folder with the product's own installer, once. Slicer itself stays without them."""
-    from nodalstaging.ui.packages_folder import FOLDER_VARIABLE, packages_folder
-    from nodalstaging.worker.packages import requirements
+    from nodalstaging.core.ui.packages_folder import FOLDER_VARIABLE, packages_folder
+    from nodalstaging.core.worker.install import install
+    from nodalstaging.core.worker.packages import requirements
 
     wanted = requirements(gpu=False)
     key = hashlib.sha256(repr((wanted, slicer.app.slicerHome)).encode()).hexdigest()[:12]
@@ -45,18 +46,19 @@ def _provide_packages():
     folder.parent.mkdir(parents=True, exist_ok=True)
     if not folder.is_dir():
         own = folder.with_name(f"{folder.name}-{os.getpid()}")  # another test run may be doing the same
-        in_worker("nodalstaging.worker.install:install", timeout_s=1200, folder=own, requirements=wanted)
+        in_worker(install, timeout_s=1200, folder=own, requirements=wanted)
         if not folder.is_dir():
             own.rename(folder)
 
 
 def in_worker(function, timeout_s=120, **arguments):
     """The result of one of the package's functions, from a worker of its own."""
-    from nodalstaging.ui.worker import Worker
+    from nodalstaging.core.ui.worker import Worker
+    from nodalstaging.core.worker.calls import call
 
     worker, ends = Worker(), []
     try:
-        worker.run(function, arguments, on_result=ends.append, on_refusal=ends.append)
+        worker.run(call(function, **arguments), on_result=ends.append, on_refusal=ends.append)
         wait_until(lambda: ends, timeout_s)
     finally:
         worker.stop()

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.imaging.volume import Node, Volume
 
 CENTRE = np.array([11.3, -6.8, 104.1])
 AXIS_ORDERS = list(itertools.permutations(range(3)))

@@ -3,8 +3,8 @@
 import os
 import time
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.cleaning import SeparateNodesError
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.cleaning import SeparateNodesError
 
 calls = []
 

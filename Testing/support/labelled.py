@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from nodalstaging.ene.labelled import LABELS
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.cases.pathology import Pathology
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.imaging.volume import Node, Volume
+
+LABELS = tuple(label.value for label in Pathology)
 
 
 def write_labelled_scans(folder, patients, first=0):

@@ -2,7 +2,7 @@
 
 import csv
 
-from nodalstaging.files.table_output import write_csv
+from nodalstaging.core.files.table_output import write_csv
 from nodalstaging.samples.lung_cohort import COLUMNS
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 import slicer
 
-from nodalstaging.scene.views import show_scan
-from nodalstaging.scene.volumes import add_volume
+from nodalstaging.core.mrml.views import show_scan
+from nodalstaging.core.mrml.volumes import add_volume
 from support import gui
 
 TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(3)
@@ -22,8 +22,10 @@ def open_tab(panel, index):
 
 def idle(panel):
     gui.settle(0.02)
-    desk = panel.desk
-    gui.wait_until(lambda: not (desk.session.measuring or desk.worker.busy or panel.marking.editor.stroke.busy))
+    controller = panel.controller
+    gui.wait_until(
+        lambda: not (controller.session.measuring or controller.worker.busy or panel.marking.editor.stroke.busy)
+    )
     gui.settle(0.02)
 
 

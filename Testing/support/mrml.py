@@ -4,9 +4,9 @@ import numpy as np
 import slicer
 import vtk
 
-from nodalstaging.imaging.grids import voxel_centres_lps
-from nodalstaging.imaging.volume import Volume
-from nodalstaging.scene.geometry import FLIP, flipped, vtk_matrix
+from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.mrml.geometry import FLIP, flipped, vtk_matrix
 
 
 def new_scene():

@@ -7,9 +7,9 @@ import numpy as np
 import slicer
 
 import nodalstaging
-from nodalstaging.imaging.volume import Volume
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.mrml import segments, views, volumes
 from nodalstaging.samples.neck import neck_case
-from nodalstaging.scene import segments, views, volumes
 from support import gui
 
 
@@ -25,7 +25,7 @@ def finish(panel):
     def idle():
         gui.settle()
         screening = panel.screening
-        busy = screening.runs.busy or screening.model.loading or panel.task_bar.running
+        busy = screening.queue.busy or screening.model.loading or panel.task_bar.running
         return not (busy or panel.contour_editor.stroke.busy)
 
     gui.wait_until(idle)
@@ -89,11 +89,9 @@ def choose_model(panel, path):
 
 
 def forget_model(panel):
-    from ENEScreenLib import settings
-
-    settings.remember_model(None)
     keeper = panel.screening.model
     keeper.own, keeper.demo_on_synthetic, keeper.changing = None, True, False
+    keeper.remember()
     keeper.reload()
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.stats.ratings import Ratings
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.stats.ratings import Ratings
 
 
 def null_ratings(random, patients=60, readers=5, treatments=2):

@@ -13,8 +13,8 @@ import pytest
 import qt
 import slicer
 
-from nodalstaging.ui.packages_folder import FOLDER_VARIABLE, packages_folder
-from nodalstaging.ui.worker import stop_all_workers
+from nodalstaging.core.ui.packages_folder import FOLDER_VARIABLE, packages_folder
+from nodalstaging.core.ui.worker import stop_all_workers
 from support import gui
 from support.commands import Outcome, shared_data_folder
 from support.slicer_app import CHECKOUT

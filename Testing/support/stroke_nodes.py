@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from nodalstaging.imaging.grids import voxel_centres_lps
-from nodalstaging.imaging.resample import resample
-from nodalstaging.imaging.volume import Volume
+from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.imaging.resample import resample
+from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.samples.neck import neck_case
 
 KINDS = ("plain", "necrotic", "muscle", "vessel", "matted", "thick")

@@ -7,10 +7,10 @@ from dataclasses import asdict
 
 import numpy as np
 
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.journal import Event, Journal
 from nodalstaging.study.pack import OpenPack, journal_owner
@@ -87,7 +87,7 @@ def grow_study(folder, scans):
     """Repeat a frozen study's cases under new names until it has this many, with no model run."""
     study = Study(folder)
     originals, events = list(study.cases.values()), []
-    frozen = {case.code: asdict(case.frozen) for case in originals}
+    frozen = {case.code: case.frozen.stored() for case in originals}
     for number in range(len(originals), scans):
         case, code = originals[number % len(originals)], f"{number:012x}"
         facts = {name: value for name, value in vars(case).items() if name not in ("versions", "truth", "frozen")}

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from nodalstaging.core.cases.pathology import Pathology
+from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.protocol import Condition, Design, Protocol
 from nodalstaging.study.results import (
     CaseResult,
@@ -10,8 +12,6 @@ from nodalstaging.study.results import (
     Impression,
     NodeOutcome,
     NodeRead,
-    Pathology,
-    Prediction,
     ReaderProgress,
     StudyResults,
 )
@@ -22,7 +22,7 @@ MAKERS = ("GE MEDICAL SYSTEMS", "SIEMENS", "Siemens Healthineers", "Philips", No
 
 def node(number, case, pathology=Pathology.BENIGN, p_ene=0.1, short_axis_mm=12.0, extent_mm=None):
     raw = float(expit(1.5 * np.log(p_ene / (1 - p_ene))))
-    prediction = Prediction(p_ene, raw, 0.5, p_ene > MODEL.threshold)
+    prediction = NodeResult(p_ene=p_ene, p_ene_raw=raw, p_metastasis=0.5, ene_call=p_ene > MODEL.threshold)
     return NodeOutcome(
         f"n{number}",
         case,

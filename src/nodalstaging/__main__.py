@@ -1,5 +1,5 @@
 import sys
 
-from nodalstaging.cli.main import main
+from nodalstaging.cli import main
 
 sys.exit(main())

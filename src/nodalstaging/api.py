@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from nodalstaging.ene.architecture import DEFAULT_GRADCAM_LAYER
-from nodalstaging.ene.card import Calibration, ModelCard
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.cleaning import checked_nodes
+from nodalstaging.core.imaging.measure import NodeSize, measure_node
+from nodalstaging.core.imaging.nodes import read_nodes
+from nodalstaging.core.imaging.scans import read_ct, read_scan
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.ene.cohort.run import screen_cohort
-from nodalstaging.ene.keras_import import import_keras
+from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER
+from nodalstaging.ene.dualnet.card import Calibration, ModelCard
+from nodalstaging.ene.dualnet.keras_import import import_keras
 from nodalstaging.ene.preparation import prepare_nodes
-from nodalstaging.ene.result import NodeResult
-from nodalstaging.ene.screening import Screener
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.cleaning import checked_nodes
-from nodalstaging.imaging.measure import NodeSize, measure_node
-from nodalstaging.imaging.nodes import read_nodes
-from nodalstaging.imaging.scans import read_ct, read_scan
-from nodalstaging.imaging.volume import Node, Volume
-from nodalstaging.staging.patient import Patient
-from nodalstaging.staging.prediction import Staging, stage_patient
+from nodalstaging.ene.screener import Screener
+from nodalstaging.lung.patient import Patient
+from nodalstaging.lung.prediction import Staging, stage_patient
 
 __all__ = [
     "Calibration",

@@ -7,20 +7,21 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ENEScreenLib.study.parts import Choice, RowTable, form, grid
 from ENEScreenLib.study.truth_form import TruthForm, pathology_names
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.volume import Volume
-from nodalstaging.scene import segments
-from nodalstaging.scene.strokes import StrokeTarget, next_node_name
-from nodalstaging.scene.study_view import CONTOUR_COLOUR, StudyView
+from nodalstaging.core.cases.pathology import NodeTruth, PatientEne
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.mrml import segments
+from nodalstaging.core.mrml.strokes import StrokeTarget, next_node_name
+from nodalstaging.core.ui.contour_editor import ContourEditor
+from nodalstaging.core.ui.forms import ComboChoice, form, grid
+from nodalstaging.core.ui.table import RowTable
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row
 from nodalstaging.study.annotation import NodeDraft, annotate_case, drafts_of, set_exclusion
 from nodalstaging.study.record import Case, Study
+from nodalstaging.study.scene.view import CONTOUR_COLOUR, StudyView
 from nodalstaging.study.status import case_gaps
-from nodalstaging.study.truth import NodeTruth, PatientEne
 from nodalstaging.study.voxels import load_scan
-from nodalstaging.ui.contour_editor import ContourEditor
-from nodalstaging.ui.widgets import MessageLine, button, column, plain_label, row
 
 
 class AnnotationPage:
@@ -36,17 +37,16 @@ class AnnotationPage:
         self._node_ids: dict[str, str] = {}
         self._selected: str | None = None
         guarded = messages.guarded
-        self.cases = Choice({code: self._case_text(case) for code, case in study.cases.items()})
+        self.cases = ComboChoice({code: self._case_text(case) for code, case in study.cases.items()})
         self.cases.widget.connect("activated(int)", guarded(lambda: self._go_to(self.cases.value)))
         self.back_button = button(_("Back"), guarded(partial(self._move, -1)))
         self.next_button = button(_("Save and next"), guarded(partial(self._move, 1)))
-        self.table = RowTable((_("Node"), _("Level"), _("Pathology"), _("Extent"), _("Certain")), rows_shown=3)
-        self.table.widget.connect("cellClicked(int,int)", guarded(self._row_chosen))
-        self.table.widget.connect("currentCellChanged(int,int,int,int)", guarded(self._row_chosen))
+        headings = _("Node"), _("Level"), _("Pathology"), _("Extent"), _("Certain")
+        self.table = RowTable(headings, (3, 3), guarded(self._row_chosen))
         self.editor = ContourEditor(messages, self._stroke_target, self._select, self._undone, self._select)
         self.truth = TruthForm(self._truth_edited)
         answers = {PatientEne.YES: _("Yes"), PatientEne.NO: _("No"), PatientEne.UNKNOWN: _("Unknown")}
-        self.patient_ene = Choice({None: "–", **answers})
+        self.patient_ene = ComboChoice({None: "–", **answers})
         self.add_button = button(_("Paint a node"), guarded(self._add_node))
         self.remove_button = button(_("Remove node"), guarded(self._remove_node))
         self.save_button = button(_("Save"), guarded(self._save_and_say))
@@ -158,10 +158,9 @@ class AnnotationPage:
         names = self._names()
         self._select(segment_id if segment_id in names else next(iter(names), None))
 
-    def _row_chosen(self, index: int) -> None:
-        if index >= 0:
-            self._select(list(self._names())[index])
-            self._view.centre_on(segments.read_segment(self._view.segmentation_node, str(self._selected)).mask)
+    def _row_chosen(self, segment_id: str) -> None:
+        self._select(segment_id)
+        self._view.centre_on(segments.read_segment(self._view.segmentation_node, segment_id).mask)
 
     def _select(self, segment_id: str | None) -> None:
         self._selected = segment_id
@@ -179,13 +178,13 @@ class AnnotationPage:
         return segments.segment_names(self._view.segmentation_node)
 
     def _show_nodes(self) -> None:
-        names, rows = self._names(), []
-        for segment_id, name in names.items():
+        rows = {}
+        for segment_id, name in self._names().items():
             truth = self._truths.get(segment_id, NodeTruth())
-            extent = _("{extent:g} mm").format(extent=truth.extent_mm) if truth.extent_mm else ""
+            extent = _("{extent} mm").format(extent=truth.extent_text) if truth.extent_mm else ""
             certain = _("yes") if truth.certain else _("no")
-            rows.append((name, truth.level or "–", pathology_names()[truth.pathology], extent, certain))
-        self.table.show_rows(rows, list(names).index(self._selected) if self._selected in names else -1)
+            rows[segment_id] = name, truth.level or "–", pathology_names()[truth.pathology], extent, certain
+        self.table.show_rows(rows, self._selected)
 
     def _show_case_state(self, case: Case) -> None:
         self.cases.widget.setItemText(list(self._study.cases).index(case.code), self._case_text(case))

@@ -8,13 +8,13 @@ import qt
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.keys import Keys
-from ENEScreenLib.study.parts import grid, text_box
+from nodalstaging.core.ui.forms import grid, text_box
+from nodalstaging.core.ui.theme import BLUE, set_style
+from nodalstaging.core.ui.widgets import column, plain_label, plain_tip
 from nodalstaging.study.answers import WHOLE_SCAN
 from nodalstaging.study.protocol import Extra
 from nodalstaging.study.questions import GRADES, SIGNS
 from nodalstaging.study.reading import Reading
-from nodalstaging.ui.theme import BLUE, set_style
-from nodalstaging.ui.widgets import column, plain_label, plain_tip
 
 _SIGN_KEYS, _GRADE_KEYS = "QWERTYU", "ASDF"
 _STYLE = f"""
@@ -83,7 +83,9 @@ class AnswerForm:
             self._comment_of = reading.step, reading.item
             self.comment.setText(answer.comment)
 
-    def _choice(self, key: str, text: str, action: Callable[[], object], tip: str = "", kind: Any = None) -> Any:
+    def _choice(
+        self, key: str, text: str, action: Callable[[], object], tip: str = "", kind: Any = None
+    ) -> qt.QAbstractButton:
         control = (kind or qt.QPushButton)()
         control.setCheckable(True)
         control.setToolTip(plain_tip(tip or text))

@@ -2,12 +2,10 @@
 
 from slicer.i18n import tr as _
 
-from nodalstaging.ene.card import DEMO_NOTICE
-from nodalstaging.ene.result import HEAT_MAP_LEGEND, NO_HEAT, probability_texts
+from nodalstaging.core.predictions.result import DEMO_NOTICE, HEAT_MAP_LEGEND, NO_HEAT, NodeResult
+from nodalstaging.core.ui.theme import BLUE, RED
+from nodalstaging.core.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip
 from nodalstaging.study.results import FrozenModel
-from nodalstaging.study.seal import Assistance
-from nodalstaging.ui.theme import BLUE, RED
-from nodalstaging.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip
 
 
 class AssistanceCard:
@@ -20,13 +18,13 @@ class AssistanceCard:
         self.warnings = MessageLine()
         self.widget = column(self.headline, self.bar, self.details, self.warnings)
 
-    def brief(self, result: Assistance | None) -> str:
+    def brief(self, result: NodeResult | None) -> str:
         if result is None:
             return ""
         call = _("positive") if result.ene_call else _("negative")
-        return f"{probability_texts(result.p_ene, self._model.threshold)[0]} {call}"
+        return f"{result.probability_texts[0]} {call}"
 
-    def show_result(self, result: Assistance | None) -> None:
+    def show_result(self, result: NodeResult | None) -> None:
         """With None, the widgets are emptied as well as hidden."""
         model = self._model
         self.widget.setVisible(result is not None)
@@ -36,12 +34,12 @@ class AssistanceCard:
             self.bar.show_probability(None)
             self.warnings.dismiss()
             return
-        probability, threshold = probability_texts(result.p_ene, model.threshold)
+        probability, threshold = result.probability_texts
         call = _("positive") if result.ene_call else _("negative")
         self.headline.setText(_("Model: ENE probability {p}, called {call}").format(p=probability, call=call))
         self.bar.show_probability(result.p_ene, threshold=model.threshold, colour=RED if result.ene_call else BLUE)
         scaled = _("calibrated") if model.calibrated else _("uncalibrated")
         details = _("Threshold {threshold}. {name}, {scaled}.")
-        cold = "" if result.heat_map.voxels.any() else f" {_(NO_HEAT)}"
+        cold = "" if result.heat_map and result.heat_map.voxels.any() else f" {_(NO_HEAT)}"
         self.details.setText(details.format(threshold=threshold, name=model.name, scaled=scaled) + cold)
         self.warnings.show_warning(" ".join((*result.warnings, *([_(DEMO_NOTICE)] if model.synthetic else []))))

@@ -1,7 +1,6 @@
 """The Study tab: it shows one page at a time, of setting up, running or annotating a study."""
 
 from pathlib import Path
-from typing import Any
 
 import qt
 import slicer
@@ -9,24 +8,25 @@ from slicer.i18n import tr as _
 
 from ENEScreenLib.study.annotation_page import AnnotationPage
 from ENEScreenLib.study.overview_page import OverviewPage
-from ENEScreenLib.study.parts import form, grid, text_box
 from ENEScreenLib.study.proposals_page import ProposalsPage
 from ENEScreenLib.study.sample import LAST_STUDY, make_sample, remember, remembered
 from ENEScreenLib.study.setup_form import SetupForm
 from ENEScreenLib.study.views import StudyViews, scene_may_be_closed
-from nodalstaging.errors import InputError
-from nodalstaging.scene.watch import Watch
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.mrml.observers import Observers
+from nodalstaging.core.ui import runtime
+from nodalstaging.core.ui.dialogs import choose_folder, choose_output
+from nodalstaging.core.ui.forms import form, grid, text_box
+from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label
+from nodalstaging.core.ui.worker import Worker
+from nodalstaging.core.worker.packages import SCREENING, for_tables
 from nodalstaging.study.record import Study, refuse_reader_as_annotator
-from nodalstaging.ui import runtime
-from nodalstaging.ui.dialogs import choose_folder, choose_output
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label
-from nodalstaging.ui.worker import Worker
-from nodalstaging.worker.packages import SCREENING, for_tables
 
 
 class CoordinatorPanel:
     def __init__(self) -> None:
-        self._worker, self._watch, self.views = Worker(), Watch(), StudyViews()
+        self._worker, self._observers, self.views = Worker(), Observers(), StudyViews()
         self.page: AnnotationPage | ProposalsPage | None = None
         self.messages = MessageLine()
         self.job_bar = JobBar(self.messages)
@@ -92,17 +92,15 @@ class CoordinatorPanel:
         make_sample(self.job_bar, self._worker, lambda study, pack: self.open(study, note.format(pack=pack)))
 
     def _create(self) -> None:
-        arguments = self.setup.arguments()
+        creation, cases = self.setup.creation(), Path(self.setup.cases.text.strip())
         if not (folder := choose_output(_("New folder for the study"), "study")):
             return
 
         def start() -> None:
-            function, activity = "nodalstaging.study.creation:create_study", _("Checking the cases")
-            self.job_bar.run(
-                self._worker, function, {**arguments, "folder": folder}, lambda _: self.open(folder), activity
-            )
+            activity = _("Checking the cases")
+            self.job_bar.run(self._worker, creation(folder), lambda _none: self.open(folder), activity)
 
-        runtime.require((*SCREENING, *for_tables(arguments["cases"])), self.messages.guarded(start))
+        runtime.require((*SCREENING, *for_tables(cases)), self.messages.guarded(start))
 
     def _begin(self, kind: type[AnnotationPage | ProposalsPage]) -> None:
         if self.job_bar.running:
@@ -114,7 +112,7 @@ class CoordinatorPanel:
         self.views.take_over()
         self.page = page = kind(study, self.views.view, self.messages, self._author)
         self._working.layout().insertWidget(0, page.widget)
-        self._watch.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], self._scene_closing)
+        self._observers.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], self._scene_closing)
         self._show(self._working)
         self.enter()
         page.start()
@@ -134,7 +132,7 @@ class CoordinatorPanel:
         page, self.page = self.page, None
         if page is None:
             return
-        self._watch.clear()
+        self._observers.clear()
         if isinstance(page, AnnotationPage):
             page.cleanup()
         page.widget.hide()
@@ -143,7 +141,7 @@ class CoordinatorPanel:
         self.reason.clear()
         self._show(self.overview.widget)
 
-    def _show(self, shown: Any) -> None:
+    def _show(self, shown: qt.QWidget) -> None:
         for page in self._pages:
             page.setVisible(page is shown)
         self._top.setVisible(shown is not self._working)

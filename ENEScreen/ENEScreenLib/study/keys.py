@@ -24,7 +24,7 @@ class Keys:
         shortcut.connect("activated()", action)
         self._shortcuts.append(shortcut)
 
-    def add_button(self, key: str, control: Any, text: str) -> Any:
+    def add_button(self, key: str, control: qt.QAbstractButton, text: str) -> qt.QAbstractButton:
         """The key clicks the button, and the button shows its key, so the two cannot disagree."""
         control.setText(f"{key}   {text}".replace("&", "&&"))
         control.setFocusPolicy(qt.Qt.NoFocus)

@@ -1,20 +1,27 @@
 """An open study: where it stands, and a button for each step from annotation to the report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
-from ENEScreenLib.study.parts import RowTable, form, grid
+from nodalstaging.core.ui import runtime
+from nodalstaging.core.ui.dialogs import TABLES, choose_file, choose_folder, choose_output, confirm, open_in_browser
+from nodalstaging.core.ui.forms import form, grid
+from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.table import RowTable
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label
+from nodalstaging.core.ui.worker import Worker
+from nodalstaging.core.worker.calls import Call, Result, call
+from nodalstaging.core.worker.packages import REPORTING, SCREENING, for_tables
+from nodalstaging.study.annotation import annotate_from_table
+from nodalstaging.study.export import export_contours, export_study
+from nodalstaging.study.freezing import freeze_study
+from nodalstaging.study.jobs import report_study
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.status import StudyStatus
-from nodalstaging.ui import runtime
-from nodalstaging.ui.dialogs import TABLES, choose_file, choose_folder, choose_output, confirm, open_in_browser
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label
-from nodalstaging.ui.worker import Worker
-from nodalstaging.worker.packages import REPORTING, SCREENING, for_tables
+from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.status import StudyStatus, study_status
 
 
 class OverviewPage:
@@ -57,8 +64,7 @@ class OverviewPage:
             self._show(status)
             then()
 
-        function = "nodalstaging.study.status:study_status"
-        self._job_bar.run(self._worker, function, {"folder": folder}, loaded, _("Opening the study"))
+        self._job_bar.run(self._worker, call(study_status, folder), loaded, _("Opening the study"))
 
     def _show(self, status: StudyStatus) -> None:
         self.status = status
@@ -73,21 +79,27 @@ class OverviewPage:
         for control in (self.pack_button, self.export_button, self.report_button):
             control.setEnabled(status.frozen)
         self.readers.show_rows(
-            [
-                (r.name, _(r.state), str(r.contours_reviewed), f"{r.reads_done} / {r.reads_planned}", r.last_answer_day)
+            {
+                r.name: (
+                    r.name,
+                    _(r.state),
+                    str(r.contours_reviewed),
+                    f"{r.reads_done} / {r.reads_planned}",
+                    r.last_answer_day,
+                )
                 for r in status.readers
-            ]
+            }
         )
         self.readers.widget.clearSelection()
 
-    def _run(self, function: str, activity: str, say: Callable[[Any], str], needs: Any = (), **arguments: Any) -> None:
+    def _run(self, job: Call[Result], activity: str, say: Callable[[Result], str], needs: Iterable[str] = ()) -> None:
         folder = self.folder
 
-        def done(result: Any) -> None:
+        def done(result: Result) -> None:
             self.load(folder, lambda: self._messages.show_note(say(result)))
 
         def start() -> None:
-            self._job_bar.run(self._worker, f"nodalstaging.{function}", arguments, done, activity)
+            self._job_bar.run(self._worker, job, done, activity)
 
         runtime.require(needs, self._messages.guarded(start))
 
@@ -95,14 +107,10 @@ class OverviewPage:
         if table := choose_file(_("Table of contours and pathology"), TABLES):
             by, reason = self._author()
             self._run(
-                "study.annotation:annotate_from_table",
+                call(annotate_from_table, self.folder, table, by, reason),
                 _("Checking annotations"),
                 lambda count: _("Cases changed: {count}.").format(count=count),
                 for_tables(table),
-                folder=self.folder,
-                table=table,
-                by=by,
-                reason=reason,
             )
 
     def _freeze_with(self) -> None:
@@ -113,43 +121,33 @@ class OverviewPage:
         question = _("After the freeze, each change to the contours, truth or model is logged as a protocol deviation.")
         if (self.status and self.status.ever_frozen) or confirm(question, _("Freeze")):
             self._run(
-                "study.freezing:freeze_study",
+                call(freeze_study, self.folder, model, self._author()[1]),
                 _("Loading the model"),
                 lambda count: _("Frozen. Scans computed: {count}.").format(count=count),
                 SCREENING,
-                folder=self.folder,
-                model=model,
-                reason=self._author()[1],
             )
 
     def _pack(self, purpose: Purpose) -> None:
-        table = self.readers.widget
-        readers = [table.item(row, 0).text() for row in range(table.rowCount) if table.item(row, 0).isSelected()]
+        readers = self.readers.selected_keys
         if out := choose_folder(_("Folder for the readers' packs")):
             self._run(
-                "study.packing:pack_study",
+                call(pack_study, self.folder, out, readers, purpose),
                 _("Packing"),
                 lambda packs: "\n".join([_("Give each reader their own folder, and no other:"), *map(str, packs)]),
-                folder=self.folder,
-                out=out,
-                readers=readers,
-                purpose=purpose,
             )
 
     def _collect(self) -> None:
         if source := choose_folder(_("A reader's pack, or a folder of packs")):
-            say = lambda collected: "\n".join(map(str, collected))  # noqa: E731
-            self._run("study.packing:collect", _("Collecting"), say, folder=self.folder, sources=[source])
+            self._run(call(collect, self.folder, [source]), _("Collecting"), lambda found: "\n".join(map(str, found)))
 
     def _export(self) -> None:
         if out := choose_output(_("New folder for the tables"), "tables"):
-            say = lambda notes: "\n".join([_written(out), *notes])  # noqa: E731
-            self._run("study.export:export_study", _("Exporting"), say, folder=self.folder, out=out)
+            job = call(export_study, self.folder, out)
+            self._run(job, _("Exporting"), lambda notes: "\n".join([_written(out), *notes]))
 
     def _export_contours(self) -> None:
         if out := choose_output(_("New folder for the contours"), "contours"):
-            say = lambda _none: _written(out)  # noqa: E731
-            self._run("study.export:export_contours", _("Exporting"), say, folder=self.folder, out=out)
+            self._run(call(export_contours, self.folder, out), _("Exporting"), lambda _none: _written(out))
 
     def _report(self) -> None:
         def show(page: Path) -> str:
@@ -157,8 +155,7 @@ class OverviewPage:
             return _written(page)
 
         if out := choose_output(_("Report"), "report.html", "Web pages (*.html)"):
-            function = "report.study_report:write_study_report"
-            self._run(function, _("Analysing"), show, REPORTING, study_folder=self.folder, out=out)
+            self._run(call(report_study, self.folder, out), _("Analysing"), show, REPORTING)
 
 
 def _written(path: Path) -> str:

@@ -5,13 +5,14 @@ from functools import lru_cache, partial
 
 from slicer.i18n import tr as _
 
-from ENEScreenLib.study.parts import grid
-from nodalstaging.imaging.volume import Node
-from nodalstaging.scene.study_view import StudyView
+from nodalstaging.core.imaging.codec import volume_from_text
+from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.ui.forms import grid
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label
 from nodalstaging.study.record import Study
 from nodalstaging.study.review import decide, open_proposals
-from nodalstaging.study.voxels import load_scan, mask_from
-from nodalstaging.ui.widgets import MessageLine, button, column, plain_label
+from nodalstaging.study.scene.view import StudyView
+from nodalstaging.study.voxels import load_scan
 
 _PROPOSED_COLOUR = (1.0, 0.6, 0.1)
 
@@ -36,7 +37,7 @@ class ProposalsPage:
         self.title.setText(_("Proposals to decide: {count}").format(count=len(self._proposals)))
         if self._proposals:
             proposal = self._proposals[0]
-            present = Node(_("Present"), mask_from(proposal.contour.mask))
+            present = Node(_("Present"), volume_from_text(proposal.contour.mask))
             nodes = {"present": present, **({"proposed": proposal.node} if proposal.mask else {})}
             self._view.show(self._scan(proposal.case.code), nodes, {"proposed": _PROPOSED_COLOUR})
             self._view.centre_on(present.mask)

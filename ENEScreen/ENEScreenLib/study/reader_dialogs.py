@@ -1,24 +1,24 @@
 """The teaching sheet, the amendment form and the closing survey."""
 
 from collections.abc import Callable
-from typing import Any
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from ENEScreenLib.study.parts import Choice, form, grid, text_box
-from nodalstaging.errors import InputError
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.ui.forms import ComboChoice, form, grid, text_box
+from nodalstaging.core.ui.widgets import MessageLine, column, plain_label
 from nodalstaging.study.answers import WHOLE_SCAN
 from nodalstaging.study.plan import Step
 from nodalstaging.study.protocol import Condition, Extra
 from nodalstaging.study.questions import SIGNS, SURVEY
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.teaching import sign_picture
-from nodalstaging.ui.widgets import MessageLine, column, plain_label
 
 
 def step_title(reading: Reading, step: Step) -> str:
+    """Word a step for the reader."""
     number, count = reading.place_of(step)
     what = _("Practice scan {number} of {count}") if step.practice else _("Scan {number} of {count}")
     session = _(", second pass") if step.session == 2 else ""
@@ -27,6 +27,7 @@ def step_title(reading: Reading, step: Step) -> str:
 
 
 def show_teaching_sheet() -> None:
+    """Show the drawings of the signs."""
     plain = _("For comparison"), _("A smooth, sharp, oval node, with dark fat all around it."), None
     cards = []
     for title, words, name in (plain, *((_(sign.title), _(sign.look_for), name) for name, sign in SIGNS.items())):
@@ -41,15 +42,19 @@ def show_teaching_sheet() -> None:
 
 
 def ask_amendment(reading: Reading) -> bool:
-    """It shows no locked score, since that could carry over into a crossover's second pass."""
+    """Ask for an amendment. No locked score shows, since it could carry over into a crossover's second pass."""
     locks = reading.locked
     if not locks:
         raise InputError(_("Nothing is locked yet. To correct a score, go back to it and score it again."))
-    steps, items, scale = Choice({s: step_title(reading, s) for s in reversed(locks)}), Choice(), reading.protocol.scale
+    steps, items, scale = (
+        ComboChoice({s: step_title(reading, s) for s in reversed(locks)}),
+        ComboChoice(),
+        reading.protocol.scale,
+    )
     scores: dict[int | None, str] = {n: f"{n}   {words}" for n, words in enumerate(scale.wording, start=1)}
     if Extra.CANNOT_ASSESS in reading.protocol.extras:
         scores[None] = f"0   {_('Cannot assess')}"
-    score, reason = Choice(scores), text_box(_("Why the locked answer was wrong"))
+    score, reason = ComboChoice(scores), text_box(_("Why the locked answer was wrong"))
 
     def list_items() -> None:
         names = {item: node.name for item, node in reading.pack.contours(steps.value.case).items()}
@@ -73,8 +78,9 @@ def ask_amendment(reading: Reading) -> bool:
 
 
 def ask_survey(reading: Reading) -> bool:
+    """Ask the closing survey, and say whether it was saved."""
     replies = {
-        name: Choice({None: _("No answer"), **{n: str(n) for n in range(question.lowest, question.highest + 1)}})
+        name: ComboChoice({None: _("No answer"), **{n: str(n) for n in range(question.lowest, question.highest + 1)}})
         for name, question in SURVEY.items()
     }
     widgets = [each for name, reply in replies.items() for each in (plain_label(_(SURVEY[name].text)), reply.widget)]
@@ -85,7 +91,7 @@ def ask_survey(reading: Reading) -> bool:
     return _run(_("Closing survey"), widgets, save)
 
 
-def _run(title: str, widgets: list[Any], save: Callable[[], object] | None = None) -> bool:
+def _run(title: str, widgets: list[qt.QWidget], save: Callable[[], object] | None = None) -> bool:
     """A modal dialog that stays open until `save` has worked, or the reader gives up."""
     dialog, messages = qt.QDialog(slicer.util.mainWindow()), MessageLine()
     dialog.setWindowTitle(title)

@@ -12,13 +12,14 @@ from ENEScreenLib.study.reading_page import ReadingPage
 from ENEScreenLib.study.review_page import ReviewPage
 from ENEScreenLib.study.sample import LAST_PACK, make_sample, remember, remembered
 from ENEScreenLib.study.views import StudyViews, scene_may_be_closed
-from nodalstaging.scene.watch import Watch
+from nodalstaging.core.mrml.observers import Observers
+from nodalstaging.core.ui.dialogs import choose_folder
+from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
+from nodalstaging.core.ui.worker import Worker
 from nodalstaging.study.pack import OpenPack, Purpose
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.reviewing import Reviewing
-from nodalstaging.ui.dialogs import choose_folder
-from nodalstaging.ui.widgets import JobBar, MessageLine, button, column, plain_label, plain_tip, row
-from nodalstaging.ui.worker import Worker
 
 _YIELD_EVERY_MS, _YIELD_SECONDS = 10, 0.005
 
@@ -27,7 +28,7 @@ class ReaderPanel:
     def __init__(self, on_blinding: Callable[[bool], None]) -> None:
         self._on_blinding = on_blinding
         self._entered = False
-        self._worker, self._watch, self.views = Worker(), Watch(), StudyViews()
+        self._worker, self._observers, self.views = Worker(), Observers(), StudyViews()
         self.pack: OpenPack | None = None
         self.page: ReadingPage | ReviewPage | None = None
         self.messages = MessageLine()
@@ -82,7 +83,7 @@ class ReaderPanel:
         parts = self.views.view, self.messages
         self.page = page = ReadingPage(work, *parts) if isinstance(work, Reading) else ReviewPage(work, *parts)
         self._holder.layout().addWidget(page.widget)
-        self._watch.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], page.pause)
+        self._observers.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], page.pause)
         self._yielder.start(_YIELD_EVERY_MS)
         self._show()
         if self._entered:
@@ -95,7 +96,7 @@ class ReaderPanel:
         if self.pack is None:
             return
         self._yielder.stop()
-        self._watch.clear()
+        self._observers.clear()
         if self.page:
             self.page.cleanup()
             self.page.widget.hide()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import qt
 import slicer
@@ -11,15 +10,16 @@ from slicer.i18n import tr as _
 from ENEScreenLib.study.answer_form import AnswerForm
 from ENEScreenLib.study.assistance_card import AssistanceCard
 from ENEScreenLib.study.keys import Keys
-from ENEScreenLib.study.parts import RowTable, grid
 from ENEScreenLib.study.reader_dialogs import ask_amendment, ask_survey, show_teaching_sheet, step_title
 from ENEScreenLib.study.views import PLANES
-from nodalstaging.scene.study_view import StudyView, remove_markups
+from nodalstaging.core.ui.forms import grid
+from nodalstaging.core.ui.table import RowTable
+from nodalstaging.core.ui.theme import set_bold
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row
 from nodalstaging.study.answers import WHOLE_SCAN, Answer
 from nodalstaging.study.protocol import Condition
 from nodalstaging.study.reading import Presentation, Reading
-from nodalstaging.ui.theme import set_bold
-from nodalstaging.ui.widgets import MessageLine, button, column, plain_label, row
+from nodalstaging.study.scene.view import StudyView, remove_markups
 
 _PRESENCE_MS = 1000
 
@@ -38,9 +38,8 @@ class ReadingPage:
         self.progress = qt.QProgressBar()
         self.progress.setTextVisible(False)
         self.progress.setFixedHeight(6)
-        self.table = RowTable((_("To score"), _("Unaided"), _("Model"), _("Your score")))
+        self.table = RowTable((_("To score"), _("Unaided"), _("Model"), _("Your score")), on_choose=self._row_clicked)
         self.table.widget.setFocusPolicy(qt.Qt.NoFocus)
-        self.table.widget.connect("cellClicked(int,int)", self._row_clicked)
         self.form = AnswerForm(reading, self._keys, self._slot)
         self.card = AssistanceCard(reading.pack.manifest.model)
         self._build_buttons()
@@ -101,7 +100,14 @@ class ReadingPage:
         parts = self.title, self.progress, self.note, self.survey_button, self.step_area, always
         self.widget = column(*parts, plain_label(scrolling))
 
-    def _key_button(self, key: str, text: str, action: Callable[[], object], tip: str = "", control: Any = None) -> Any:
+    def _key_button(
+        self,
+        key: str,
+        text: str,
+        action: Callable[[], object],
+        tip: str = "",
+        control: qt.QAbstractButton | None = None,
+    ) -> qt.QAbstractButton:
         control = button("", tip=tip) if control is None else control
         control.clicked.connect(self._slot(action))
         return self._keys.add_button(key, control, text)
@@ -116,9 +122,9 @@ class ReadingPage:
 
         return self._messages.guarded(run)
 
-    def _row_clicked(self, index: int) -> None:
+    def _row_clicked(self, item: str) -> None:
         self._centred_on = None
-        self._slot(partial(self.reading.go_to, self.reading.items[index]))()
+        self._slot(partial(self.reading.go_to, item))()
 
     def _lock(self) -> None:
         self.reading.lock()
@@ -184,7 +190,7 @@ class ReadingPage:
             return
         self._view.blank()
         self.card.show_result(None)
-        self.table.show_rows([])
+        self.table.show_rows({})
         if washout_ends:
             note = _("The first pass is done. The second opens after the washout, on {date}.")
             self.note.setText(note.format(date=f"{washout_ends.astimezone():%Y-%m-%d %H:%M}"))
@@ -195,16 +201,16 @@ class ReadingPage:
     def _show_step(self, shown: Presentation) -> None:
         reading, view, item = self.reading, self._view, self.reading.item
         names = {key: node.name for key, node in shown.nodes.items()} | {WHOLE_SCAN: _("Whole scan")}
-        rows = [
-            (
+        rows = {
+            each: (
                 names[each],
                 _score_text(reading.unaided_answer(each)),
                 self.card.brief(shown.assistance.get(each)),
                 _score_text(reading.answer(each)),
             )
             for each in reading.items
-        ]
-        self.table.show_rows(rows, reading.items.index(item))
+        }
+        self.table.show_rows(rows, item)
         first, result = reading.unaided_answer(item), shown.assistance.get(item)
         aided = reading.step is not None and reading.step.condition is Condition.AIDED
         self.table.widget.setColumnHidden(1, first is None)

@@ -3,14 +3,14 @@
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.keys import Keys
-from ENEScreenLib.study.parts import grid, text_box
-from nodalstaging.errors import InputError
-from nodalstaging.scene import segments
-from nodalstaging.scene.strokes import StrokeTarget
-from nodalstaging.scene.study_view import StudyView
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.mrml import segments
+from nodalstaging.core.mrml.strokes import StrokeTarget
+from nodalstaging.core.ui.contour_editor import ContourEditor
+from nodalstaging.core.ui.forms import grid, text_box
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label
 from nodalstaging.study.reviewing import Reviewing
-from nodalstaging.ui.contour_editor import ContourEditor
-from nodalstaging.ui.widgets import MessageLine, button, column, plain_label
+from nodalstaging.study.scene.view import StudyView
 
 _KEY = "under review"
 

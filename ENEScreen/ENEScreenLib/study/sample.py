@@ -8,26 +8,30 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from nodalstaging.ui import runtime
-from nodalstaging.ui.packages_folder import data_folder
-from nodalstaging.ui.widgets import JobBar
-from nodalstaging.ui.worker import Worker
-from nodalstaging.worker.packages import SCREENING
+from nodalstaging.core.ui import runtime
+from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.packages_folder import data_folder
+from nodalstaging.core.ui.worker import Worker
+from nodalstaging.core.worker.calls import call
+from nodalstaging.core.worker.packages import SCREENING
+from nodalstaging.samples.jobs import sample_study
 
 LAST_STUDY, LAST_PACK = "ENEScreen/LastStudy", "ENEScreen/LastPack"
 
 
 def remembered(key: str) -> Path | None:
+    """Read a remembered folder."""
     text = qt.QSettings().value(key)
     return Path(text) if text else None
 
 
 def remember(key: str, folder: Path) -> None:
+    """Remember a folder for the next day."""
     qt.QSettings().setValue(key, str(folder))
 
 
 def make_sample(job_bar: JobBar, worker: Worker, then: Callable[[Path, Path], object]) -> None:
-    """`then` gets the study and the newcomer's pack. Each sample is new, so none overwrites answers."""
+    """Make a new sample study, which overwrites no answers. `then` gets the study and the newcomer's pack."""
 
     def made(folders: Any) -> None:
         remember(LAST_STUDY, folders.study)
@@ -36,9 +40,6 @@ def make_sample(job_bar: JobBar, worker: Worker, then: Callable[[Path, Path], ob
 
     def start() -> None:
         folder = data_folder() / "sample studies" / f"{datetime.now():%Y-%m-%d %H.%M.%S}"
-        arguments = {"folder": folder, "simulate_readers": True}
-        job_bar.run(
-            worker, "nodalstaging.samples.study:write_sample_study", arguments, made, _("Making a sample study")
-        )
+        job_bar.run(worker, call(sample_study, folder), made, _("Making a sample study"))
 
     runtime.require(SCREENING, start)

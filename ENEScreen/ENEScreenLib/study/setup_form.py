@@ -7,10 +7,14 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from ENEScreenLib import settings
-from ENEScreenLib.study.parts import Choice, form, grid, text_box
-from nodalstaging.errors import InputError
-from nodalstaging.stats.power import size_for_auc_test
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.stats.power import size_for_auc_test
+from nodalstaging.core.ui.dialogs import TABLES, choose_file, choose_folder
+from nodalstaging.core.ui.forms import ComboChoice, form, grid, number_box, text_box
+from nodalstaging.core.ui.widgets import button, column, plain_label, plain_tip, row, section
+from nodalstaging.core.worker.calls import Call, call
+from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
+from nodalstaging.study.creation import create_study
 from nodalstaging.study.protocol import (
     DEFAULT_WORDING,
     MAX_POINTS,
@@ -23,8 +27,6 @@ from nodalstaging.study.protocol import (
     Target,
     scale_of,
 )
-from nodalstaging.ui.dialogs import TABLES, choose_file, choose_folder
-from nodalstaging.ui.widgets import button, column, plain_label, plain_tip, row, section
 
 
 class SetupForm:
@@ -34,7 +36,7 @@ class SetupForm:
         self.readers = text_box(_("Names, separated by commas"))
         self.cases = text_box(_("Columns id and ct, or a folder"))
         self.model = text_box(_("An .onnx file"))
-        self.model.setText(str(settings.model_path() or ""))
+        self.model.setText(qt.QSettings().value(MODEL_SETTING) or "")
         self.table_button = _browse(_("Table…"), self.cases, lambda: choose_file(_("List of cases"), TABLES))
         self.folder_button = _browse(_("Folder…"), self.cases, lambda: choose_folder(_("Folder of scans")))
         self.model_button = _browse(_("Choose…"), self.model, lambda: choose_file(_("Model"), "Models (*.onnx)"))
@@ -56,8 +58,8 @@ class SetupForm:
         self._wording_changed()
         self._show_sample_size()
 
-    def arguments(self) -> dict[str, Any]:
-        """For `create_study`, all but the folder."""
+    def creation(self) -> Callable[[Path], Call[None]]:
+        """Check the form, and return what makes the job once the folder is known."""
         if missing := [
             _("{what} is not chosen. Choose it.").format(what=what)
             for what, box in ((_("The list of cases"), self.cases), (_("The model"), self.model))
@@ -76,11 +78,15 @@ class SetupForm:
         )
         protocol.check()
         readers = [name.strip() for name in self.readers.text.replace(";", ",").split(",") if name.strip()]
-        paths = {"cases": Path(self.cases.text.strip()), "model": Path(self.model.text.strip())}
-        return {**paths, "protocol": protocol, "readers": readers, "coordinator": self.coordinator.text.strip()}
+        cases, model, coordinator = (
+            Path(self.cases.text.strip()),
+            Path(self.model.text.strip()),
+            self.coordinator.text.strip(),
+        )
+        return lambda folder: call(create_study, folder, cases, protocol, readers, coordinator, model)
 
     def _design_rows(self) -> list[tuple[str, Any]]:
-        self.design = Choice(
+        self.design = ComboChoice(
             {
                 Design.SEQUENTIAL: _("Sequential: each scan unaided, then aided"),
                 Design.UNAIDED_FIRST: _("All unaided reads, then all aided"),
@@ -90,12 +96,12 @@ class SetupForm:
         )
         self.design.widget.currentIndexChanged.connect(lambda _index: self._design_chosen())
         self.uncertain_only = qt.QCheckBox(_("Assist only uncertain scores"))
-        self.washout = _number(Protocol.washout_days, 1, 365, decimals=0)
+        self.washout = number_box(Protocol.washout_days, 1, 365, decimals=0)
         self.washout.setSuffix(_(" days"))
-        self.measure = Choice(dict(zip(Measure, (_("AUC"), _("Sensitivity"), _("Specificity")), strict=True)))
-        self.target = Choice({Target.ANY_ENE: _("for any ENE"), Target.OVER_1_MM: _("for ENE over 1 mm")})
+        self.measure = ComboChoice(dict(zip(Measure, (_("AUC"), _("Sensitivity"), _("Specificity")), strict=True)))
+        self.target = ComboChoice({Target.ANY_ENE: _("for any ENE"), Target.OVER_1_MM: _("for ENE over 1 mm")})
         comparisons = _("Aided against unaided reading"), _("The model against the readers")
-        self.comparison = Choice(dict(zip(Comparison, comparisons, strict=True)))
+        self.comparison = ComboChoice(dict(zip(Comparison, comparisons, strict=True)))
         return [
             (_("Design"), self.design.widget),
             ("", self.uncertain_only),
@@ -104,7 +110,7 @@ class SetupForm:
             ("", self.comparison.widget),
         ]
 
-    def _scale_and_questions(self) -> Any:
+    def _scale_and_questions(self) -> qt.QWidget:
         self.wording = qt.QPlainTextEdit()
         self.wording.setPlainText("\n".join(DEFAULT_WORDING))
         self.wording.setTabChangesFocus(True)
@@ -125,9 +131,9 @@ class SetupForm:
             ]
         )
 
-    def _sample_size(self) -> Any:
-        self.expected_auc, self.null_auc = _number(0.85, 0.5, 0.99), _number(0.70, 0.5, 0.99)
-        self.ratio = _number(4, 0.1, 100, decimals=1)
+    def _sample_size(self) -> qt.QWidget:
+        self.expected_auc, self.null_auc = number_box(0.85, 0.5, 0.99), number_box(0.70, 0.5, 0.99)
+        self.ratio = number_box(4, 0.1, 100, decimals=1)
         self.sample_size = plain_label()
         rows = (_("Expected AUC"), self.expected_auc), (_("Null AUC"), self.null_auc), (_("Others per ENE"), self.ratio)
         for _label, box in rows:
@@ -163,14 +169,5 @@ class SetupForm:
         self.sample_size.setText(words.format(total=size.total, positives=size.positives))
 
 
-def _browse(text: str, box: Any, choose: Callable[[], Path | None]) -> Any:
+def _browse(text: str, box: qt.QLineEdit, choose: Callable[[], Path | None]) -> qt.QPushButton:
     return button(text, lambda: box.setText(str(choose() or box.text)))
-
-
-def _number(value: float, lowest: float, highest: float, decimals: int = 2) -> Any:
-    box = qt.QDoubleSpinBox()
-    box.setDecimals(decimals)
-    box.setRange(lowest, highest)
-    box.setSingleStep(10**-decimals)
-    box.setValue(value)
-    return box

@@ -3,8 +3,8 @@
 import slicer
 from slicer.i18n import tr as _
 
-from nodalstaging.scene.study_view import StudyView, holds_work
-from nodalstaging.ui.dialogs import confirm
+from nodalstaging.core.ui.dialogs import confirm
+from nodalstaging.study.scene.view import StudyView, holds_work
 
 PLANES = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
 _LAYOUT_ID = 7301
@@ -26,7 +26,7 @@ _LAYOUT = f"""
 
 
 def scene_may_be_closed() -> bool:
-    """Another scan in the scene could name a patient, show a result, or be mistaken for the study's."""
+    """Ask before closing the user's work. Another scan could name a patient, or be mistaken for the study's."""
     question = _("The study needs the views to itself, so the scene will be closed. Anything unsaved in it is lost.")
     return not holds_work(slicer.mrmlScene) or confirm(question, _("Close the scene"))
 
@@ -59,5 +59,6 @@ class StudyViews:
 
 
 def step_slice(name: str, slices: int) -> None:
+    """Scroll a view by whole slices."""
     logic = slicer.app.layoutManager().sliceWidget(name).sliceLogic()
     logic.SetSliceOffset(logic.GetSliceOffset() + slices * logic.GetLowestVolumeSliceSpacing()[2])

@@ -5,12 +5,12 @@ import time
 
 import pytest
 
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.imaging.volume import Node
 from nodalstaging.ene.cohort import run
-from nodalstaging.ene.cohort.journal import open_journal
-from nodalstaging.ene.screening import Screener
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.imaging.volume import Node
+from nodalstaging.ene.cohort.checkpoint import open_checkpoint
+from nodalstaging.ene.screener import Screener
 from support.dualnet import blob_case, write_narrow_model
 
 
@@ -103,9 +103,9 @@ def test_a_stopped_run_reuses_only_what_still_holds(folder, narrow_model, change
 
 def test_a_killed_run_loses_and_repeats_no_row(cli, folder, narrow_model):
     words = ["cohort", many(folder, 60), "--model", narrow_model, "--out", folder / "out.csv"]
-    journal = folder / "out.csv.progress"
+    checkpoint = folder / "out.csv.progress"
     with subprocess.Popen([sys.executable, "-m", "nodalstaging", *words], stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None and not (journal.exists() and journal.stat().st_size > 20_000):
+        while process.poll() is None and not (checkpoint.exists() and checkpoint.stat().st_size > 20_000):
             time.sleep(0.002)
         process.kill()
     assert 0 < cli(*words, "--json").json["resumed"] < 60
@@ -113,7 +113,7 @@ def test_a_killed_run_loses_and_repeats_no_row(cli, folder, narrow_model):
 
 
 def test_two_runs_cannot_share_an_output(cli, folder, narrow_model):
-    with open_journal(folder / "out.csv.progress"):
+    with open_checkpoint(folder / "out.csv.progress"):
         assert (
             "no other run" in cli("cohort", many(folder, 1), "--model", narrow_model, "--out", folder / "out.csv").err
         )

@@ -8,9 +8,9 @@ from PIL import Image
 from scipy.special import expit, logit
 
 from nodalstaging import api
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import read_scan, write_volume
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import read_scan, write_volume
+from nodalstaging.core.imaging.volume import Node, Volume
 from support.dualnet import blob_case
 
 CONTRACT = {
@@ -93,7 +93,7 @@ def test_stability_is_reported_beside_the_node(cli, files, narrow_model):
 
 def test_screening_turns_telemetry_off_and_imports_no_training_library(files, narrow_model):
     script = (
-        "import os, sys; from nodalstaging.cli.main import main; assert main(sys.argv[1:]) == 0;"
+        "import os, sys; from nodalstaging.cli import main; assert main(sys.argv[1:]) == 0;"
         "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1';"
         "assert not {'torch', 'tensorflow', 'h5py'} & set(sys.modules)"
     )

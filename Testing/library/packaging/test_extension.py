@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nodalstaging.worker.packages import REQUIREMENTS
+from nodalstaging.core.worker.packages import REQUIREMENTS
 from support.slicer_app import CHECKOUT, call_in_slicer, why_slicer_cannot_run
 
 PANEL_FOLDERS = ("ENEScreen", "HALHomer", "src/nodalstaging/ui")

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from nodalstaging.ene.screening import Screener
-from nodalstaging.scene import segments, volumes
-from nodalstaging.scene.saved_results import ATTRIBUTE
-from nodalstaging.scene.screening import Method, ScanNodes, State
-from nodalstaging.staging.case import LungCase, Mark
+from nodalstaging.core.mrml import segments, volumes
+from nodalstaging.ene.scene.saved_results import ATTRIBUTE
+from nodalstaging.ene.scene.scan_nodes import NodeState, ScanNodes, ScoringMethod
+from nodalstaging.ene.screener import Screener
+from nodalstaging.lung.case import LungCase, Mark
 from nodalstaging.study.export import export_study
 from nodalstaging.study.packing import collect
 from support import mrml
@@ -50,8 +50,8 @@ def test_a_scenes_result_is_still_current_and_the_model_still_gives_it(stored):
     contours.SetAttribute(ATTRIBUTE, results.replace('"node"', json.dumps(segments.add_segment(contours, node))))
 
     screener = Screener(stored / "model.onnx")
-    (row,) = ScanNodes(volume_node, contours).rows(Method(screener.card))
-    assert row.state is State.CURRENT
+    (row,) = ScanNodes(volume_node, contours).rows(ScoringMethod(screener.card))
+    assert row.state is NodeState.CURRENT
     assert screener.screen(shown.ct, node).p_ene == pytest.approx(row.result.p_ene, abs=1e-4)
 
 

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from nodalstaging.ene.card import DEMO_NOTICE
-from nodalstaging.ene.model_file import read_model
-from nodalstaging.ene.screening import Screener
+from nodalstaging.core.predictions.result import DEMO_NOTICE
+from nodalstaging.core.stats.scan_groups import maker_groups
+from nodalstaging.ene.demo_model import DEMO_MODEL
+from nodalstaging.ene.dualnet.model_file import read_model
+from nodalstaging.ene.screener import Screener
 from nodalstaging.samples.chest import chest_case
 from nodalstaging.samples.cohort import FIRST_TEST_SEED
 from nodalstaging.samples.demo import stage_chest
-from nodalstaging.samples.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import neck_case
-from nodalstaging.stats.scan_groups import maker_groups
 from support.demo_quality import HIT_MM, heat_map_hits
 from support.lung import rows_of
 

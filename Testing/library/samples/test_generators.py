@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nodalstaging.ene.synthetic_mark import is_synthetic
-from nodalstaging.imaging.cleaning import checked_node
-from nodalstaging.imaging.grids import voxel_centres_lps
-from nodalstaging.imaging.measure import measure_node
-from nodalstaging.imaging.scans import read_ct, write_volume
-from nodalstaging.imaging.volume import Volume
+from nodalstaging.core.imaging.cleaning import checked_node
+from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.imaging.measure import measure_node
+from nodalstaging.core.imaging.scans import read_ct, write_volume
+from nodalstaging.core.imaging.synthetic_mark import is_synthetic
+from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.samples.neck import neck_case
 from nodalstaging.samples.neck_nodes import SHORT_AXIS_MM, SIGNS, plan_node
 

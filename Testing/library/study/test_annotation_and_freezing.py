@@ -4,10 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from nodalstaging.ene.screening import Screener
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.nodes import read_nodes, write_nodes
-from nodalstaging.imaging.scans import read_ct
+from nodalstaging.core.cases.pathology import NodeTruth, Pathology
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.nodes import read_nodes, write_nodes
+from nodalstaging.core.imaging.scans import read_ct
+from nodalstaging.ene.screener import Screener
 from nodalstaging.study.annotation import annotate_case, annotate_from_table, drafts_of, set_exclusion
 from nodalstaging.study.export import export_contours
 from nodalstaging.study.freezing import freeze_study
@@ -15,10 +16,8 @@ from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import Purpose
 from nodalstaging.study.packing import collect, pack_study
 from nodalstaging.study.record import Study
-from nodalstaging.study.results import Pathology
 from nodalstaging.study.review import decide, open_proposals
 from nodalstaging.study.reviewing import Reviewing
-from nodalstaging.study.truth import NodeTruth
 from support.dualnet import write_narrow_model
 from support.study import ball, make_study, opened, read_pack, read_steps, tiny_scan, write_cases, write_sheet
 

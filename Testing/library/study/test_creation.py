@@ -3,15 +3,14 @@ import shutil
 import numpy as np
 import pytest
 
-from nodalstaging.ene.inputs import scan_fingerprint
-from nodalstaging.ene.synthetic_mark import mark_synthetic
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.scans import read_ct, write_volume
+from nodalstaging.core.cases.pathology import NodeTruth, Pathology, PatientEne
+from nodalstaging.core.cases.sameness import scan_fingerprint
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.scans import read_ct, write_volume
+from nodalstaging.core.imaging.synthetic_mark import mark_synthetic
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.protocol import Design, Protocol, Scale, scale_of
 from nodalstaging.study.record import Study
-from nodalstaging.study.results import Pathology
-from nodalstaging.study.truth import NodeTruth, PatientEne
 from nodalstaging.study.voxels import load_scan
 from support.dualnet import stored_otherwise, write_narrow_model
 from support.study import make_study, write_cases, write_sheet
@@ -57,7 +56,7 @@ def test_every_problem_is_listed_at_once_and_nothing_is_written(tmp_path, narrow
         "lowest positive score",
         "Row 2, column 'level': '11' is not a neck level",
         "absent.nrrd does not exist",
-        "Case CASE-002: Row 5: the column 'node' must name one of",
+        'Case CASE-002: Row 5: The mask has no contour "misspelt"',
         "Case CASE-003: 'small reactive': it has an extent of ENE but",
         "'ENE-' could mean no ENE",
         "Case CASE-005: it is the same scan as case CASE-003",
@@ -118,7 +117,7 @@ def test_a_sheet_as_a_spreadsheet_saves_it_reads_like_the_clean_one(packed, tmp_
     (source / "typed.csv").write_text(
         "Neck trial;;;\r\n\r\nCase ID;CT;Mask;Node;Neck level;Pathology;Extent (mm);Certainty;Patient ENE\r\n"
         "CASE-000;.\\hospital-file-0.nrrd;hospital-file-0.seg.nrrd;Big one with ENE;Level 2a;ENE+;2,5;certain;Yes\r\n"
-        "CASE-000;;;small reactive;IIa;Negative;0;Y;\r\n;;;\r\n",
+        "CASE-000;;;small reactive;IIa;Benign;0;Y;\r\n;;;\r\n",
         encoding="utf-8-sig",
     )
     create_study(tmp_path / "typed", source / "typed.csv", Protocol("T"), ["R1"], "C", narrow_model)

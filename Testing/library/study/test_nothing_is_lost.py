@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from nodalstaging.errors import InputError
+from nodalstaging.core.errors import InputError
 from nodalstaging.study import journal
 from nodalstaging.study.journal import Event, Journal
 from nodalstaging.study.pack import OpenPack, journal_owner, sealed_path

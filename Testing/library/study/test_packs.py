@@ -14,16 +14,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.volume import Volume
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.codec import volume_bytes, volume_from
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import read_manifest
 from nodalstaging.study.packing import collect, pack_study
 from nodalstaging.study.plan import plan_steps
 from nodalstaging.study.protocol import Condition, Design
 from nodalstaging.study.record import Study
-from nodalstaging.study.seal import Assistance, seal, unseal
-from nodalstaging.study.voxels import volume_bytes, volume_from
+from nodalstaging.study.seal import seal, unseal
 from support.study import copy_of, make_study, opened, read_pack, write_cases
 
 
@@ -67,7 +68,10 @@ def test_no_result_can_be_read_from_a_packs_files(packed):
 def test_a_sealed_files_size_says_nothing_of_its_results_and_it_opens_only_with_its_key():
     def sealed(p):
         heat = Volume(np.random.default_rng(0).random((4, 9, 9)) * p, np.eye(4))
-        return seal({"n": Assistance(p, p, p > 0.3, ("Cut by the edge.",), heat)}, "key")
+        return seal(
+            {"n": NodeResult(p_ene=p, p_metastasis=p, ene_call=p > 0.3, warnings=("Cut by the edge.",), heat_map=heat)},
+            "key",
+        )
 
     assert len(sealed(0.0)) == len(sealed(0.987654321))
     result = unseal(sealed(0.75), "key")["n"]

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from nodalstaging.errors import InputError
+from nodalstaging.core.errors import InputError
 from nodalstaging.study import reading as reading_module
 from nodalstaging.study.answers import WHOLE_SCAN
 from nodalstaging.study.journal import utc_now

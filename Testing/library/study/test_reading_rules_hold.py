@@ -11,7 +11,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from nodalstaging.errors import InputError
+from nodalstaging.core.errors import InputError
 from nodalstaging.study.answers import WHOLE_SCAN, AnswerSheet
 from nodalstaging.study.journal import Journal
 from nodalstaging.study.pack import OpenPack, journal_owner

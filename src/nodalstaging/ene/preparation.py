@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from nodalstaging.ene.inputs import Region, node_region
-from nodalstaging.errors import all_or_refuse
-from nodalstaging.imaging.cleaning import checked_node
-from nodalstaging.imaging.measure import NodeSize, measure_node
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.errors import all_or_refuse
+from nodalstaging.core.imaging.cleaning import checked_node
+from nodalstaging.core.imaging.measure import NodeSize, measure_node
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.ene.dualnet.inputs import Region, node_region
 
 PERTURBATION_MM = 10.0  # the paper varies contours by up to this much
 
@@ -22,7 +22,7 @@ class PreparedNode:
 
 
 def prepare_node(ct: Volume, node: Node, margin_mm: float = 0.0) -> PreparedNode:
-    """`ct` has passed `checked_ct`. Give a margin of PERTURBATION_MM to perturb the contour later."""
+    """Check, measure and resample a node of a `checked_ct`. A margin of PERTURBATION_MM allows perturbing it later."""
     checked = checked_node(node, ct)
     region = node_region(ct, checked.node, margin_mm)
     warnings = (*ct.facts.warnings, *checked.warnings)
@@ -32,4 +32,5 @@ def prepare_node(ct: Volume, node: Node, margin_mm: float = 0.0) -> PreparedNode
 
 
 def prepare_nodes(ct: Volume, nodes: Iterable[Node], margin_mm: float = 0.0) -> list[PreparedNode]:
+    """Prepare every node, or refuse with the problems of them all."""
     return all_or_refuse(lambda node: prepare_node(ct, node, margin_mm), nodes)

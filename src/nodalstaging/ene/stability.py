@@ -1,47 +1,6 @@
-"""How a node's probability moves when its contour and its noise vary (the paper's S17)."""
+"""How far a node's probability moves when its contour and its noise vary."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
-
-import numpy as np
-from scipy import ndimage
-
-from nodalstaging.ene.architecture import ENE, GRID_MM
-from nodalstaging.ene.inputs import Region, network_inputs
-from nodalstaging.ene.preparation import PERTURBATION_MM, PreparedNode
-
-if TYPE_CHECKING:
-    from nodalstaging.ene.screening import Screener
-
-REPEATS = 10
-NOISE_HU = 5.0
-_LEAST_SHIFT_MM = 1.0
-_WAVE_MM = 6.0  # how far along the outline a shift stays alike
-
-
-def vary_contour(region: Region, rng: np.random.Generator) -> Region:
-    """Move the dilated outline in and out along a smooth random wave whose largest shift is 1 to 10 mm.
-
-    The contoured node itself always stays inside, so a small one is never erased.
-    """
-    # Slices count as far apart, so that the outline moves within its slice, as a drawn one does.
-    sampling = (1e6, GRID_MM[1], GRID_MM[0])
-    outside_mm = ndimage.distance_transform_edt(~region.dilated, sampling) - 0.5
-    inside_mm = ndimage.distance_transform_edt(np.pad(region.dilated, 1), sampling)[1:-1, 1:-1, 1:-1] - 0.5
-    signed_mm = np.where(region.dilated, -inside_mm, outside_mm)
-    wave = ndimage.gaussian_filter(rng.standard_normal(signed_mm.shape), _WAVE_MM / np.array(GRID_MM[::-1]))
-    wave *= rng.uniform(_LEAST_SHIFT_MM, PERTURBATION_MM) / np.abs(wave[np.abs(signed_mm) < 1]).max()
-    return replace(region, dilated=(signed_mm < np.minimum(wave, PERTURBATION_MM)) | region.contour)
-
-
-def add_noise(region: Region, rng: np.random.Generator) -> Region:
-    """Gaussian noise cut at 5 HU. The paper gives only that limit; we put it at two standard deviations."""
-    noise = np.clip(rng.normal(0, NOISE_HU / 2, region.hu.shape), -NOISE_HU, NOISE_HU)
-    return replace(region, hu=(region.hu + noise).astype(np.float32))
-
-
-PERTURBATIONS = {"contour": vary_contour, "noise": add_noise}
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -59,18 +18,3 @@ class Stability:
         verdict = f"The call flips in {self.flips}." if self.flips else "The call holds."
         done = f"{self.trials}" if self.trials == self.trials_in_all else f"{self.trials} of {self.trials_in_all}"
         return f"ENE probability {self.lowest:.2f} to {self.highest:.2f} in {done} contour and noise trials. {verdict}"
-
-
-def stability(screener: "Screener", node: PreparedNode, hpv: bool | None = None, seed: int = 0) -> Iterator[Stability]:
-    """Yields after each trial: ten contours, then ten of noise. Prepare the node with a margin of PERTURBATION_MM."""
-
-    def ene_logit(region: Region) -> float:
-        return float(screener.run(network_inputs(region), hpv=hpv).logits[ENE])
-
-    card, rng = screener.card, np.random.default_rng(seed)
-    logits = [ene_logit(node.region)]
-    trials = [perturb for perturb in PERTURBATIONS.values() for _ in range(REPEATS)]
-    for done, perturb in enumerate(trials, start=1):
-        logits.append(ene_logit(perturb(node.region, rng)))
-        flips = sum(card.is_positive(logit) != card.is_positive(logits[0]) for logit in logits)
-        yield Stability(done, len(trials), card.probability(min(logits)), card.probability(max(logits)), flips)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage
 
-from nodalstaging.ene.synthetic_mark import mark_synthetic
-from nodalstaging.imaging.grids import Box, tight_mask
-from nodalstaging.imaging.volume import ScanFacts, Volume
+from nodalstaging.core.imaging.grids import Box, tight_mask
+from nodalstaging.core.imaging.synthetic_mark import mark_synthetic
+from nodalstaging.core.imaging.volume import ScanFacts, Volume
 
 AIR_HU, FAT_HU, MUSCLE_HU, MARROW_HU, BONE_HU = -1000.0, -95.0, 55.0, 260.0, 850.0
 _VOXELS_IN_CACHE = 60_000  # painting this many at a time is twice as fast as a whole scan at once

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from nodalstaging.imaging.volume import Node, ScanFacts, Volume
+from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
 from nodalstaging.samples.canvas import AIR_HU, BONE_HU, FAT_HU, MARROW_HU, MUSCLE_HU, Canvas
 
 _SIZE_MM = (340.0, 240.0, 220.0)
@@ -51,7 +51,7 @@ class ChestCase:
 
 
 def chest_case(seed: int = 0) -> ChestCase:
-    """The seed moves the tumour a little, and changes the lung vessels and the noise."""
+    """Draw a chest PET/CT. The seed moves the tumour a little, and changes the lung vessels and the noise."""
     rng = np.random.default_rng(seed)
     canvas = Canvas(_SIZE_MM, (1.0, 1.0, 2.5))
     _chest_wall(canvas)

@@ -3,19 +3,19 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from nodalstaging.ene.card import ModelCard
-from nodalstaging.ene.result import NodeResult
-from nodalstaging.ene.screening import Screener
-from nodalstaging.imaging.volume import Volume
-from nodalstaging.progress import Progress
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.predictions.result import NodeResult
+from nodalstaging.core.progress import Progress
+from nodalstaging.ene.demo_model import DEMO_MODEL
+from nodalstaging.ene.dualnet.card import ModelCard
+from nodalstaging.ene.screener import Screener
+from nodalstaging.lung.assessment import Assessment, assess
+from nodalstaging.lung.case import TUMOUR, LungCase, Mark
+from nodalstaging.lung.findings import MarkedImages, MarkedRegion, read_images
 from nodalstaging.samples.chest import ChestCase, chest_case
 from nodalstaging.samples.demo_files import write_lung_files, write_neck_files
-from nodalstaging.samples.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import NeckNode
 from nodalstaging.samples.study import SampleStudy, write_sample_study
-from nodalstaging.staging.assessment import Assessment, assess
-from nodalstaging.staging.case import TUMOUR, LungCase, Mark
-from nodalstaging.staging.findings import Marked, Shape, read_images
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Demo:
 
 
 def run_demo(folder: Path, progress: Progress) -> Demo:
-    """Leaves the sample files and the study in `folder`."""
+    """Run every feature, and leave the sample files and the study in `folder`."""
     screener = Screener(DEMO_MODEL, device="cpu")
     screened = [
         ScreenedSample(name, case.ct, planted, screener.screen(case.ct, planted.node))
@@ -50,9 +50,9 @@ def run_demo(folder: Path, progress: Progress) -> Demo:
 
 
 def stage_chest(chest: ChestCase) -> Assessment:
-    """As a reader would who marks the tumour, the hilum and the nodes, and accepts the proposed location."""
-    nodes = {each.node.name: Shape(each.node, chest.ct, chest.pet) for each in chest.nodes}
-    findings = read_images(Marked(nodes, Shape(chest.tumour, chest.ct), chest.hilum_lps_mm, ct=chest.ct))
+    """Stage as a reader would who marks the tumour, the hilum and the nodes, and accepts the proposed location."""
+    nodes = {each.node.name: MarkedRegion(each.node, chest.ct, chest.pet) for each in chest.nodes}
+    findings = read_images(MarkedImages(nodes, MarkedRegion(chest.tumour, chest.ct), chest.hilum_lps_mm, ct=chest.ct))
     marks = {name: Mark(name, name, station=name) for name in nodes} | {TUMOUR: Mark(TUMOUR, chest.tumour.name)}
     case = LungCase(age_years=chest.age_years, histology=chest.histology, marks=marks)
     return assess(replace(case, confirmed_location=assess(case, findings).proposal.value), findings)

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.progress import Progress
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.progress import Progress
+from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.samples.chest import ChestCase
-from nodalstaging.samples.demo_model import DEMO_MODEL
 from nodalstaging.samples.lung_cohort import synthetic_patients, write_sample_cohorts
 from nodalstaging.samples.neck import MOST_NODES, NeckCase, neck_case
 
@@ -18,21 +18,21 @@ _FIRST_SEED = 103
 
 
 def write_neck_files(folder: Path, progress: Progress) -> dict[str, NeckCase]:
-    """Returns the first few cases by name: those of manifest.csv. labelled.csv lists them all."""
+    """Write the necks and their lists, and return the first few by name: those of manifest.csv."""
     shown, scans, labelled = {}, [], []
     for place in range(_LABELLED_SCANS):
         progress(place, _LABELLED_SCANS, "Drawing synthetic scans")
         name, seed = f"case{place + 1}", _FIRST_SEED + place
-        paths = {"ct": f"neck/{name}_ct.nrrd", "mask": f"neck/{name}_nodes.seg.nrrd", "patient": name}
+        paths = {"id": name, "ct": f"neck/{name}_ct.nrrd", "mask": f"neck/{name}_nodes.seg.nrrd", "patient": name}
         if place < len(_SHOWN_LABELS):
             shown[name] = case = neck_case(seed, _SHOWN_LABELS[place], pixel_mm=0.5, slice_mm=2.5)
-            scans.append({"id": name, **paths})
+            scans.append(paths)
         else:
             case = neck_case(seed, MOST_NODES, pixel_mm=0.9, slice_mm=(2.0, 2.5, 3.0)[place % 3])
         write_volume(case.ct, folder / paths["ct"])
         write_nodes([each.node for each in case.nodes], folder / paths["mask"])
         about = {"hpv": ("positive", "negative")[place % 2], "maker": case.ct.facts.maker}
-        labelled += [paths | {"node": each.node.name, "label": each.label} | about for each in case.nodes]
+        labelled += [paths | {"node": each.node.name, "pathology": each.label} | about for each in case.nodes]
     write_csv(folder / "manifest.csv", list(scans[0]), scans)
     for_study = [
         scan | {"node": each.node.name, "pathology": each.label, "patient_ene": "ene" in labels}
@@ -46,6 +46,7 @@ def write_neck_files(folder: Path, progress: Progress) -> dict[str, NeckCase]:
 
 
 def write_lung_files(folder: Path, chest: ChestCase) -> None:
+    """Write the chest and the lists of patients."""
     write_volume(chest.ct, folder / "chest" / "ct.nrrd")
     write_volume(chest.pet, folder / "chest" / "pet.nrrd")
     write_nodes([chest.tumour], folder / "chest" / "tumour.seg.nrrd")

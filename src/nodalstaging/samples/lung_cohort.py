@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.staging.model import term_values
-from nodalstaging.staging.model_file import published_models
-from nodalstaging.staging.patient import HISTOLOGIES, STAGES, Patient
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.lung.model import term_values
+from nodalstaging.lung.model_file import published_models
+from nodalstaging.lung.patient import HISTOLOGIES, STAGES, Patient
 
 COLUMNS = ("id", "age", "histology", "location", "ct", "pet", "ebus", "centre", "tumour_size_cm")
 
 
 def synthetic_patients(centres: Mapping[str, tuple[int, float]], seed: int = 0) -> list[dict[str, object]]:
-    """`centres` gives each one's number of patients, and what it adds to HOMER's log odds."""
+    """Draw patients. `centres` gives each one's number of patients, and what it adds to HOMER's log odds."""
     rng, homer = np.random.default_rng(seed), published_models()[0]
     places = [(name, shift) for name, (count, shift) in centres.items() for _ in range(count)]
     count = len(places)
@@ -40,7 +40,7 @@ def synthetic_patients(centres: Mapping[str, tuple[int, float]], seed: int = 0) 
 
 
 def write_sample_cohorts(folder: Path) -> None:
-    """cohort.csv, of five centres; and one site's patients, in site_earlier.csv and site_later.csv."""
+    """Write cohort.csv, of five centres, and one site's patients in site_earlier.csv and site_later.csv."""
     centres = {"A": (400, 0.0), "B": (250, 0.5), "C": (150, -0.5), "D": (70, 0.2), "E": (30, 0.0)}
     cohorts = {"cohort": centres, "site_earlier": {"B": (600, 0.5)}, "site_later": {"B": (300, 0.5)}}
     for seed, (name, sizes) in enumerate(cohorts.items()):

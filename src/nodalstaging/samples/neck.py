@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from nodalstaging.imaging.volume import Node, ScanFacts, Volume
+from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
 from nodalstaging.samples import neck_anatomy as anatomy
 from nodalstaging.samples.canvas import Canvas
 from nodalstaging.samples.neck_nodes import NodePainter, NodePlan, plan_node
@@ -48,7 +48,7 @@ def neck_case(
     necrotic: bool | None = None,
     touches: str | None = None,
 ) -> NeckCase:
-    """`labels` is up to four labels or a number of nodes. What is not given is drawn as in the paper's cohort.
+    """Draw a neck with up to four `labels`, or that many nodes. The rest is drawn as in the paper's cohort.
 
     `matted` presses the first node against the second, and the third against the fourth.
     """

@@ -26,7 +26,7 @@ _DEEP_MUSCLES = (
 
 
 def paint_neck(canvas: Canvas, rng: np.random.Generator, bulge_mm: Mapping[int, NDArray]) -> None:
-    """`bulge_mm` says, for each side and over (z, y), how far nodes push the sternomastoid and the skin outward."""
+    """Paint the neck. `bulge_mm` is how far nodes push each sternomastoid and the skin outward, over (z, y)."""
     muscle_hu = MUSCLE_HU + rng.uniform(-6, 10)
     _skin_and_fat(canvas, rng.uniform(-1, 5), bulge_mm)
     for side in _SIDES:
@@ -40,6 +40,7 @@ def paint_neck(canvas: Canvas, rng: np.random.Generator, bulge_mm: Mapping[int, 
 
 
 def paint_vessels(canvas: Canvas, blood_hu: float) -> None:
+    """Paint the neck's great vessels."""
     fork_mm = _along(canvas, (5, 0), (35, 4.5))
     for side in _SIDES:
         jugular = (side * JUGULAR_XY_MM[0], JUGULAR_XY_MM[1])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from nodalstaging.imaging.grids import Box
+from nodalstaging.core.imaging.grids import Box
 from nodalstaging.samples.canvas import FAT_HU, MUSCLE_HU, Canvas, Patch, covered, waves
 
 STRANDING, IRREGULAR_MARGIN, LOST_FAT_PLANE = SIGNS = ("stranding", "irregular margin", "lost fat plane")
@@ -33,6 +33,7 @@ class NodePlan:
 
 
 def plan_node(rng: np.random.Generator, label: str) -> NodePlan:
+    """Draw a node's size and signs at random, to suit its label."""
     median, least, greatest = SHORT_AXIS_MM[label]
     spread = float(np.clip(rng.normal() / 2.5, -1, 1))
     radius = (median + spread * (greatest - median if spread > 0 else median - least)) / 2

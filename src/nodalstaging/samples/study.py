@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.scans import write_volume
-from nodalstaging.progress import Progress, no_progress
-from nodalstaging.samples.demo_model import DEMO_MODEL
+from nodalstaging.core.cases.pathology import Pathology
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import neck_case
 from nodalstaging.study.answers import WHOLE_SCAN
 from nodalstaging.study.creation import create_study
+from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import collect, pack_study
 from nodalstaging.study.protocol import Extra, Protocol
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.record import Study
-from nodalstaging.study.results import Pathology
 
 NEWCOMER = "Newcomer"
 SIMULATED_READERS = ("Simulated reader 1", "Simulated reader 2", "Simulated reader 3")
@@ -47,8 +48,6 @@ def write_sample_study(
     folder: Path, *, simulate_readers: bool = False, progress: Progress = no_progress
 ) -> SampleStudy:
     """Writes `folder`/coordinator and `folder`/packs. Simulated readers score by a seeded rule."""
-    from nodalstaging.study.freezing import freeze_study  # Slicer takes in our result, and has no ONNX
-
     study, others = folder / "coordinator", SIMULATED_READERS if simulate_readers else ()
     protocol = Protocol("Sample study on synthetic scans", extras=(Extra.SIGNS, Extra.CANNOT_ASSESS, Extra.COMMENT))
     with tempfile.TemporaryDirectory() as scratch:

@@ -7,21 +7,22 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.cleaning import checked_node
-from nodalstaging.imaging.grids import voxel_centres_lps
-from nodalstaging.imaging.measure import measure_node
-from nodalstaging.imaging.nodes import read_nodes
-from nodalstaging.imaging.volume import Node, Volume
-from nodalstaging.progress import Progress, no_progress
-from nodalstaging.study.intake import CaseEntry, NodeEntry, read_annotations
+from nodalstaging.core.cases.case_list import CaseRow, read_case_list, rows_by_case
+from nodalstaging.core.cases.node_choice import described_node, pick_nodes, read_listed_contours
+from nodalstaging.core.cases.pathology import NodeTruth, Pathology, PatientEne
+from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.imaging.cleaning import checked_node
+from nodalstaging.core.imaging.codec import volume_from_text
+from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.imaging.measure import measure_node
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.notices import notify
+from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.journal import Event
-from nodalstaging.study.problems import Problems
 from nodalstaging.study.record import Case, Contour, Study, refuse_reader_as_annotator
-from nodalstaging.study.results import Pathology
-from nodalstaging.study.truth import NodeTruth, PatientEne
-from nodalstaging.study.voxels import load_scan, mask_from, mask_text, same_mask
+from nodalstaging.study.voxels import load_scan, mask_text, same_mask
 
+ANNOTATION_COLUMNS = ("mask", "node", "level", "pathology", "extent_mm", "certain", "patient_ene", "annotator")
 ScanLoader = Callable[[], Volume]  # a change to the truth alone never loads the scan
 
 
@@ -33,7 +34,8 @@ class NodeDraft:
 
 
 def drafts_of(case: Case) -> list[NodeDraft]:
-    return [NodeDraft(Node(c.name, mask_from(c.mask)), case.truth_of(c), c.id) for c in case.contours]
+    """Give a case's nodes in a form that can be edited."""
+    return [NodeDraft(Node(c.name, volume_from_text(c.mask)), case.truth_of(c), c.id) for c in case.contours]
 
 
 def annotate_case(
@@ -45,7 +47,7 @@ def annotate_case(
     reason: str = "",
     scan: Volume | None = None,
 ) -> None:
-    """`drafts` are all the case's nodes as they should now be."""
+    """Record what has changed. `drafts` are all the case's nodes as they should now be."""
     refuse_reader_as_annotator(by, study.readers)
     study.refresh()
     case = study.cases[code]
@@ -60,27 +62,30 @@ def annotate_from_table(folder: Path, table: Path, by: str, reason: str = "", pr
     """Change what the table gives, and leave the rest. Returns the number of cases that changed."""
     study, problems = Study(folder), Problems()
     refuse_reader_as_annotator(by, study.readers)
-    entries = read_annotations(table, problems)
+    cases = rows_by_case(read_case_list(table, ("id",), (*ANNOTATION_COLUMNS, "remove")), problems)
     events: list[Event] = []
     changed, patients = [], dict[str, PatientEne]()
-    for done, entry in enumerate(entries):
-        progress(done, len(entries), "Checking annotations")
+    for done, rows in enumerate(cases.values()):
+        progress(done, len(cases), "Checking annotations")
+        entry = rows[0]
         with problems.noted(f"Case {entry.id}: "):
             case, author = study.case_named(entry.id), entry.annotator or by
             refuse_reader_as_annotator(author, study.readers)
             scan = cache(partial(load_scan, folder, case.code))
-            drafts = drafts_with(drafts_of(case), entry, scan)
+            drafts = drafts_with(drafts_of(case), rows, scan)
             found = node_events(case, drafts, scan, author)
             found += patient_events(case.patient, entry.patient_ene, patients, study.patients, author)
             check_patient(patients.get(case.patient, study.patients.get(case.patient)), (d.truth for d in drafts))
             events += found
-            changed += [case] if found else []
+            if found:
+                changed.append(case)
     problems.refuse_any()
     study.change(events, by, _described(events, changed), reason)
     return len(changed)
 
 
 def set_exclusion(study: Study, code: str, excluded: bool, by: str, reason: str) -> None:
+    """Leave a case out, or take it back."""
     if not reason.strip():
         raise InputError("The report states why each case was left out or taken back. Give a reason.")
     study.refresh()
@@ -88,30 +93,34 @@ def set_exclusion(study: Study, code: str, excluded: bool, by: str, reason: str)
     study.change([event], by, f"Case {study.cases[code].id} was {'excluded' if excluded else 'taken back'}", reason)
 
 
-def drafts_with(existing: Sequence[NodeDraft], entry: CaseEntry, scan: ScanLoader) -> list[NodeDraft]:
-    """The nodes after a table's rows. A contour replaces the one of the same name."""
+def drafts_with(existing: Sequence[NodeDraft], rows: Sequence[CaseRow], scan: ScanLoader) -> list[NodeDraft]:
+    """Apply one case's rows to its nodes. A contour replaces the one of the same name."""
     drafts, problems = {draft.node.name: draft for draft in existing}, Problems()
-    in_file: dict[Path, list[Node]] = {}
-    for path in dict.fromkeys(row.mask for row in entry.nodes if row.mask):
-        with problems.noted():
-            in_file[path] = _named(read_nodes(path, scan()), [row for row in entry.nodes if row.mask == path])
+    in_file = read_listed_contours(rows, scan()) if any(row.mask for row in rows) else {}
     read = [node for nodes in in_file.values() for node in nodes]
-    problems.add(_repeated(node.name for node in read))
+    pool = list(({name: draft.node for name, draft in drafts.items()} | {node.name: node for node in read}).values())
+    taken, described = set[int](), dict[str, CaseRow]()
+    for row in rows:
+        with problems.noted(f"Row {row.line}: "):
+            offered = in_file[row.mask] if row.mask else pool
+            if row.truth or row.remove:
+                node = described_node(row, offered)
+                if described.setdefault(node.name, row) is not row:
+                    raise InputError(f"'{node.name}' is described twice. Give each node one row.")
+            if row.mask or row.node or row.truth:
+                taken.update(map(id, pick_nodes(offered, [row.node])))
+    problems.add(_repeated(node.name for node in read if id(node) in taken))
     problems.refuse_any()
+
+    if passed_over := [f'"{node.name}"' for node in read if id(node) not in taken]:
+        notify(f"Case {rows[0].id}: no row names {', '.join(passed_over)}, which the study leaves out.")
     for node in read:
-        drafts[node.name] = replace(drafts.get(node.name, NodeDraft(node, NodeTruth())), node=node)
-    described = set()
-    for row in entry.nodes:
-        if row.name or row.truth or row.remove:
-            with problems.noted(f"Row {row.line}: "):
-                name = _row_node(row, [node.name for node in in_file[row.mask]] if row.mask else list(drafts))
-                if name in described:
-                    raise InputError(f"'{name}' is described twice. Give each node one row.")
-                described.add(name)
-                drafts[name] = replace(drafts[name], truth=_updated(drafts[name].truth, row))
-                if row.remove:
-                    del drafts[name]
-    problems.refuse_any()
+        if id(node) in taken:
+            drafts[node.name] = replace(drafts.get(node.name, NodeDraft(node, NodeTruth())), node=node)
+    for name, row in described.items():
+        drafts[name] = replace(drafts[name], truth=_updated(drafts[name].truth, row))
+        if row.remove:
+            del drafts[name]
     return list(drafts.values())
 
 
@@ -138,56 +147,39 @@ def node_events(case: Case, drafts: Sequence[NodeDraft], scan: ScanLoader, by: s
 def patient_events(
     patient: str, ene: PatientEne | None, given: dict[str, PatientEne], recorded: Mapping[str, PatientEne], by: str
 ) -> list[Event]:
-    """`given` gathers what one table says, so that two scans of a patient cannot disagree."""
+    """Record a patient's ENE status. `given` gathers what one table says, so that two scans cannot disagree."""
     if ene is not None and given.setdefault(patient, ene) is not ene:
         raise InputError("another case of this patient has a different ENE status. Make them agree.")
     return [] if ene in (None, recorded.get(patient)) else [Event("patient", by, {"patient": patient, "ene": ene})]
 
 
 def check_patient(ene: PatientEne | None, truths: Iterable[NodeTruth]) -> None:
+    """Refuse a node with ENE in a patient who is recorded as having none."""
     if ene is PatientEne.NO and any(truth.certain and truth.pathology is Pathology.ENE for truth in truths):
         raise InputError("A node has ENE, but the patient is recorded as having none. Check the pathology report.")
 
 
 def _contour(draft: NodeDraft, earlier: Contour | None, scan: ScanLoader) -> Contour:
-    if earlier and same_mask(mask_from(earlier.mask), draft.node.mask):
+    if earlier and same_mask(volume_from_text(earlier.mask), draft.node.mask):
         return replace(earlier, name=draft.node.name)
     checked = checked_node(draft.node, scan())
-    if earlier and same_mask(mask_from(earlier.mask), checked.node.mask):
+    if earlier and same_mask(volume_from_text(earlier.mask), checked.node.mask):
         return replace(earlier, name=draft.node.name)
     size = measure_node(checked.node, scan())
     sizes = float(size.short_axis_mm), float(size.long_axis_mm), float(size.volume_ml)
     node_id = draft.id or secrets.token_hex(6)
-    return Contour(node_id, mask_text(checked.node.mask), draft.node.name, *sizes, list(checked.warnings))
+    return Contour(node_id, mask_text(checked.node.mask), draft.node.name, *sizes, checked.warnings)
 
 
 def _anatomical_place(contour: Contour) -> tuple[float, ...]:
     """From the head down, then from the patient's right. The order of drawing would give the pathology away."""
-    x, y, z = voxel_centres_lps(mask_from(contour.mask)).mean(axis=0).round(2)
+    x, y, z = voxel_centres_lps(volume_from_text(contour.mask)).mean(axis=0).round(2)
     return -z, x, y
 
 
-def _named(nodes: list[Node], rows: Sequence[NodeEntry]) -> list[Node]:
-    """A file with one contour and one row takes that row's name for it."""
-    return [Node(rows[0].name, nodes[0].mask)] if len(nodes) == len(rows) == 1 and rows[0].name else nodes
-
-
-def _row_node(row: NodeEntry, names: Sequence[str]) -> str:
-    if row.name in names:
-        return row.name
-    # A label map's nodes are named "<file> <label>", so a bare label finds its node too.
-    wanted = row.name.casefold()
-    alike = [name for name in names if not wanted or wanted in (name.casefold(), name.rpartition(" ")[2])]
-    if len(alike) == 1:
-        return alike[0]
-    if not names:
-        raise InputError("it describes a node, but the case has no contour. Give its file in the column 'mask'.")
-    raise InputError(f"the column 'node' must name one of this case's contours: {', '.join(names)}.")
-
-
-def _updated(truth: NodeTruth, row: NodeEntry) -> NodeTruth:
+def _updated(truth: NodeTruth, row: CaseRow) -> NodeTruth:
     no_longer_ene = row.truth.get("pathology", Pathology.ENE) is not Pathology.ENE
-    return replace(replace(truth, extent_mm=None) if no_longer_ene else truth, **row.truth)
+    return replace(replace(truth, extent_mm=None, extent_bound="") if no_longer_ene else truth, **row.truth)
 
 
 def _repeated(names: Iterable[str]) -> list[str]:

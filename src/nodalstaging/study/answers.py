@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from nodalstaging.core.files.records import load_record
 from nodalstaging.study.journal import Event
 from nodalstaging.study.plan import StepKey
 from nodalstaging.study.protocol import Condition
@@ -21,7 +22,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Lock:
+class LockedRead:
     answers: Mapping[str, Answer]  # by item
     seconds: Mapping[str, float]
     shown: tuple[str, ...]  # the nodes whose model results were on offer
@@ -36,8 +37,8 @@ class AnswerSheet:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.drafts: dict[StepKey, dict[str, Answer]] = {}
         self.seconds: dict[StepKey, dict[str, float]] = {}
-        self.locks: dict[StepKey, Lock] = {}
-        self.repeats: list[tuple[StepKey, Lock]] = []  # locked again, in another copy of the pack
+        self.locks: dict[StepKey, LockedRead] = {}
+        self.repeats: list[tuple[StepKey, LockedRead]] = []  # locked again, in another copy of the pack
         self.amendments: list[Event] = []
         self.verdicts: dict[tuple[str, str], Event] = {}  # by node and the digest of the contour reviewed
         self.survey: Mapping[str, float] | None = None
@@ -53,7 +54,7 @@ class AnswerSheet:
         if event.kind in ("answer", "time"):
             self.seconds[step_key(data)] = dict(data["seconds"])
         if event.kind == "answer":
-            self.drafts.setdefault(step_key(data), {})[data["item"]] = _answer(data["answer"])
+            self.drafts.setdefault(step_key(data), {})[data["item"]] = load_record(Answer, data["answer"])
         elif event.kind == "lock":
             self._lock(event)
         elif event.kind == "amendment":
@@ -67,9 +68,7 @@ class AnswerSheet:
 
     def _lock(self, event: Event) -> None:
         data, key = event.data, step_key(event.data)
-        answers = {item: _answer(stored) for item, stored in data["answers"].items()}
-        place = data["order"], data["session"], data["frozen_key"]
-        lock = Lock(answers, data["seconds"], tuple(data["shown"]), *place, event.at, event.model)
+        lock = load_record(LockedRead, {**data, "at": event.at, "model": event.model})
         if key in self.locks:
             # The earlier one counts, whichever copy was collected first.
             lock, repeat = sorted((self.locks[key], lock), key=lambda either: either.at)
@@ -80,8 +79,5 @@ class AnswerSheet:
 
 
 def step_key(data: Mapping[str, Any]) -> StepKey:
+    """Name the step that an event belongs to."""
     return data["case"], Condition(data["condition"])
-
-
-def _answer(stored: Mapping[str, Any]) -> Answer:
-    return Answer(stored["score"], stored["cannot_assess"], tuple(stored["signs"]), stored["grade"], stored["comment"])

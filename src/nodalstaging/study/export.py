@@ -4,21 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
 
-from nodalstaging.ene.card import DEMO_NOTICE
-from nodalstaging.errors import InputError
-from nodalstaging.files.names import file_stems
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.files.writing import whole_folder
-from nodalstaging.imaging.nodes import write_nodes
-from nodalstaging.imaging.volume import Node
-from nodalstaging.progress import Progress, no_progress
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.names import file_stems
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.files.writing import whole_folder
+from nodalstaging.core.imaging.codec import volume_from_text
+from nodalstaging.core.imaging.nodes import write_nodes
+from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.predictions.result import DEMO_NOTICE
+from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.protocol import Condition, Design, Extra
 from nodalstaging.study.questions import SIGNS, SURVEY
 from nodalstaging.study.record import Study
 from nodalstaging.study.results import Amendment, Deviation, Exclusion, NodeRead, StudyResults
 from nodalstaging.study.review import proposals
-from nodalstaging.study.voxels import mask_from
 
 Cells = Mapping[str, object]
 _TIDY_COLUMNS = (
@@ -68,7 +68,7 @@ def export_contours(folder: Path, out: Path, progress: Progress = no_progress) -
     study = Study(folder)
     stems = dict(zip(study.cases, file_stems(case.id for case in study.cases.values()), strict=True))
     files = {
-        f"{stems[code]}_v{number}": [Node(contour.name, mask_from(contour.mask)) for contour in version.contours]
+        f"{stems[code]}_v{number}": [Node(contour.name, volume_from_text(contour.mask)) for contour in version.contours]
         for code, case in study.cases.items()
         for number, version in enumerate(case.versions, start=1)
         if version.contours
@@ -96,7 +96,9 @@ def _tidy_rows(results: StudyResults) -> Iterator[Cells]:
     about_model["model_notice"] = DEMO_NOTICE if model.synthetic else ""
     for certain, nodes in ((True, results.nodes), (False, results.uncertain_nodes)):
         for node in nodes:
-            about = {**vars(cases[node.case]), **vars(node), **vars(node.prediction), **about_model, "certain": certain}
+            about = {**vars(node.prediction), **vars(cases[node.case]), **vars(node), **about_model, "certain": certain}
+            if node.extent_bound:
+                about["extent_mm"] = node.truth.extent_text
             for reader in results.readers:
                 for condition in _conditions(results):
                     row = {**about, "reader": reader.name, "node": node.name, "condition": condition}

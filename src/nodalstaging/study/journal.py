@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from nodalstaging.errors import InputError
+from nodalstaging.core.errors import InputError
 
 FORMAT_VERSION = 1
 _BUSY_SECONDS = 3.0
@@ -39,14 +39,17 @@ _CAUSES = {
 
 
 def utc_now() -> datetime:
+    """Read the clock."""
     return datetime.now(UTC)
 
 
 def timestamp(moment: datetime | None = None) -> str:
+    """Write a moment, or the present one, in ISO 8601."""
     return (moment or utc_now()).isoformat(timespec="microseconds")
 
 
 def check_version(found: int, what: str) -> None:
+    """Refuse a format that is newer than ours."""
     if found > FORMAT_VERSION:
         raise InputError(f"{what} was made by a newer NodalStaging (format {found}). Update NodalStaging to open it.")
 

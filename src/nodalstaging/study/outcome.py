@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from nodalstaging.core.errors import Problems
 from nodalstaging.study.answers import WHOLE_SCAN, AnswerSheet, step_key
-from nodalstaging.study.problems import Problems
 from nodalstaging.study.record import Case, Contour, Study
 from nodalstaging.study.results import (
     Amendment,
@@ -20,6 +20,7 @@ from nodalstaging.study.status import annotation_gaps, reader_progress
 
 
 def load_results(folder: Path) -> StudyResults:
+    """Read a frozen study for analysis."""
     study, problems = Study(folder), Problems()
     model = study.frozen_model()
     problems.add(annotation_gaps(study))
@@ -59,7 +60,7 @@ def _node(case: Case, contour: Contour) -> NodeOutcome:
     assert case.frozen is not None
     truth, sizes = case.truth_of(contour), (contour.short_axis_mm, contour.long_axis_mm, contour.volume_ml)
     about = _node_id(case, contour), case.id, contour.name, truth.level, truth.pathology, truth.extent_mm
-    return NodeOutcome(*about, *sizes, case.frozen.predictions[contour.id])
+    return NodeOutcome(*about, *sizes, case.frozen.predictions[contour.id], truth.extent_bound)
 
 
 def _reads(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case]) -> Iterator[NodeRead]:

@@ -9,14 +9,16 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.records import load_record
+from nodalstaging.core.imaging.codec import volume_from_text
+from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import FORMAT_VERSION, Event, Journal, check_version, hold_alone
 from nodalstaging.study.plan import Step
-from nodalstaging.study.protocol import Condition, Protocol, protocol_from
+from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.results import FrozenModel
-from nodalstaging.study.voxels import load_scan, mask_from
+from nodalstaging.study.voxels import load_scan
 
 MANIFEST = "pack.json"
 ANSWERS = "answers.sqlite"
@@ -53,19 +55,11 @@ class Manifest:
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Read what a pack says about itself."""
     try:
         stored = json.loads((folder / MANIFEST).read_bytes())
         check_version(stored["format_version"], "This pack")
-        return Manifest(
-            stored["study"],
-            stored["reader"],
-            Purpose(stored["purpose"]),
-            protocol_from(stored["protocol"]),
-            stored["model"] and FrozenModel(**stored["model"]),
-            tuple(Step(**{**step, "condition": Condition(step["condition"])}) for step in stored["steps"]),
-            {code: tuple(PackedNode(**node) for node in nodes) for code, nodes in stored["nodes"].items()},
-            stored["frozen_keys"],
-        )
+        return load_record(Manifest, stored)
     except OSError as error:
         raise InputError(f"{folder} is not a reader's pack. Choose the folder that holds {MANIFEST}.") from error
     except (ValueError, KeyError, TypeError) as error:
@@ -73,10 +67,12 @@ def read_manifest(folder: Path) -> Manifest:
 
 
 def journal_owner(study: str, reader: str) -> str:
+    """Name the study and reader that an answers file belongs to."""
     return f"{study}/{reader}"
 
 
 def sealed_path(folder: Path, code: str) -> Path:
+    """Name the file of a scan's results in a pack."""
     return folder / "sealed" / f"{code}.sealed"
 
 
@@ -109,7 +105,7 @@ class OpenPack:
     def contours(self, code: str) -> dict[str, Node]:
         """By id, under neutral names."""
         numbered = enumerate(self.manifest.nodes[code], start=1)
-        return {node.id: Node(f"Node {number}", mask_from(node.mask)) for number, node in numbered}
+        return {node.id: Node(f"Node {number}", volume_from_text(node.mask)) for number, node in numbered}
 
     def scan(self, code: str) -> Volume:
         loading = self._scans.pop(code, None)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nodalstaging.errors import InputError
-from nodalstaging.files.names import file_stems
-from nodalstaging.files.writing import whole_folder
-from nodalstaging.progress import Progress, no_progress
+from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.files.names import file_stems
+from nodalstaging.core.files.writing import whole_folder
+from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.journal import Event, Journal
 from nodalstaging.study.pack import (
     ANSWERS,
@@ -21,7 +21,6 @@ from nodalstaging.study.pack import (
     sealed_path,
 )
 from nodalstaging.study.plan import Step, shuffled
-from nodalstaging.study.problems import Problems
 from nodalstaging.study.protocol import Condition, Design
 from nodalstaging.study.record import Study, frozen_path
 from nodalstaging.study.voxels import scan_path
@@ -83,7 +82,7 @@ def pack_study(
 
 
 def collect(folder: Path, sources: Sequence[Path]) -> list[Collected]:
-    """Each source is a pack, or a folder of packs. Any copy may be collected any number of times, in any order."""
+    """Merge the answers of packs, or folders of packs. Any copy may be collected any number of times, in any order."""
     study, problems = Study(folder), Problems()
     found = []
     for source in sources:

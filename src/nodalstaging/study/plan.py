@@ -25,14 +25,14 @@ class Step:
 
 
 def shuffled(codes: Iterable[str], seed: str) -> list[str]:
-    """Sorted by a hash, so that leaving one scan out does not reorder the rest."""
+    """Shuffle by a hash, so that leaving one scan out does not reorder the rest."""
     return sorted(codes, key=lambda code: hashlib.sha256(f"{seed}/{code}".encode()).digest())
 
 
 def plan_steps(
     design: Design, cases: Sequence[str], practice: Sequence[str], seed: str, aided_first: Set[str]
 ) -> list[Step]:
-    """`aided_first` holds the scans that are aided in the first pass of a crossover."""
+    """Order a reader's steps. `aided_first` holds the scans that are aided in the first pass of a crossover."""
     order = shuffled(cases, seed)
 
     def block(condition: Condition) -> list[Step]:

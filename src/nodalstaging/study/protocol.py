@@ -1,12 +1,11 @@
 """What a study fixes before any reading: its design, scale, questions and primary endpoint."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
 
-from nodalstaging.errors import InputError
+from nodalstaging.core.errors import InputError
 
 MAX_POINTS = 9  # one digit key for each
 DEFAULT_WORDING = ("ENE very unlikely", "ENE unlikely", "ENE likely", "ENE very likely")
@@ -81,7 +80,7 @@ class Scale:
 
 
 def scale_of(wording: Sequence[str], positive_from: int | None = None, uncertain: Sequence[int] | None = None) -> Scale:
-    """By default the upper half is positive, and all but the two ends are uncertain."""
+    """Make a scale. By default the upper half is positive, and all but the two ends are uncertain."""
     points = len(wording)
     positive_from = (points + 1) // 2 + 1 if positive_from is None else positive_from
     return Scale(
@@ -129,17 +128,3 @@ class Protocol:
         }
         if problems := [sentence for sentence, found in faults.items() if found]:
             raise InputError(*problems)
-
-
-def protocol_from(stored: Mapping[str, Any]) -> Protocol:
-    """The inverse of `dataclasses.asdict`, after a trip through JSON."""
-    endpoint, scale = stored["endpoint"], stored["scale"]
-    return Protocol(
-        stored["title"],
-        Design(stored["design"]),
-        Endpoint(Measure(endpoint["measure"]), Comparison(endpoint["comparison"]), Target(endpoint["target"])),
-        Scale(tuple(scale["wording"]), scale["positive_from"], tuple(scale["uncertain"])),
-        tuple(map(Extra, stored["extras"])),
-        stored["assist_uncertain_only"],
-        stored["washout_days"],
-    )

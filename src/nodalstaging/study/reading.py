@@ -6,15 +6,16 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.volume import Node, Volume
-from nodalstaging.study.answers import WHOLE_SCAN, Answer, Lock
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.predictions.result import NodeResult
+from nodalstaging.study.answers import WHOLE_SCAN, Answer, LockedRead
 from nodalstaging.study.journal import Event, utc_now
 from nodalstaging.study.pack import OpenPack, Purpose, sealed_path
 from nodalstaging.study.plan import Step
 from nodalstaging.study.protocol import Condition, Design, Extra
 from nodalstaging.study.questions import GRADES, SIGNS, SURVEY
-from nodalstaging.study.seal import Assistance, unseal
+from nodalstaging.study.seal import unseal
 from nodalstaging.study.stopwatch import Stopwatch
 
 
@@ -24,7 +25,7 @@ class Presentation:
 
     ct: Volume
     nodes: Mapping[str, Node]
-    assistance: Mapping[str, Assistance]  # empty unless the step is aided
+    assistance: Mapping[str, NodeResult]  # empty unless the step is aided
 
 
 class Reading:
@@ -98,7 +99,7 @@ class Reading:
         return self.presented and all(map(self.is_complete, self.items))
 
     @property
-    def locked(self) -> dict[Step, Lock]:
+    def locked(self) -> dict[Step, LockedRead]:
         return {step: self._sheet.locks[step.key] for step in self._steps if step.key in self._sheet.locks}
 
     # What the reader does
@@ -202,7 +203,7 @@ class Reading:
             return self._to_assist(step.case, first.answers)
         return [node.id for node in self.pack.manifest.nodes[step.case]]
 
-    def _rescored(self, step: Step) -> Lock | None:
+    def _rescored(self, step: Step) -> LockedRead | None:
         independent = self.protocol.design is Design.CROSSOVER and not step.practice
         if step.condition is Condition.UNAIDED or independent:
             return None
@@ -216,8 +217,8 @@ class Reading:
             return scored
         return [node for node in scored if unaided[node].score in self.protocol.scale.uncertain]
 
-    def _assistance(self, step: Step) -> dict[str, Assistance]:
-        if step.condition is Condition.UNAIDED:
+    def _assistance(self, step: Step) -> dict[str, NodeResult]:
+        if step.condition is Condition.UNAIDED or (model := self.pack.manifest.model) is None:
             return {}
         try:
             sealed = sealed_path(self.pack.folder, step.case).read_bytes()
@@ -227,7 +228,7 @@ class Reading:
                 f"The model's results in sealed/{step.case}.sealed are missing or damaged. "
                 "Reconnect the drive, or copy the folder 'sealed' again, and retry."
             ) from None
-        return {node: results[node] for node in self.items[:-1]}
+        return {node: model.completed(results[node]) for node in self.items[:-1]}
 
     def _shown_step(self) -> Step:
         if not self.presented or self.step is None:

@@ -1,23 +1,26 @@
 """The coordinator's study folder, as its journal's events add up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from nodalstaging.errors import InputError
-from nodalstaging.files.names import file_stems
-from nodalstaging.files.tables import plain
+from nodalstaging.core.cases.pathology import NodeTruth, PatientEne
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.names import file_stems
+from nodalstaging.core.files.records import load_record
+from nodalstaging.core.files.text import plain
+from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import Event, Journal
 from nodalstaging.study.pack import PackedNode, Purpose, journal_owner
 from nodalstaging.study.plan import Step, plan_steps
-from nodalstaging.study.protocol import protocol_from
-from nodalstaging.study.results import Deviation, FrozenModel, Pathology, Prediction
-from nodalstaging.study.truth import NodeTruth, PatientEne
+from nodalstaging.study.protocol import Protocol
+from nodalstaging.study.results import Deviation, FrozenModel
 
 JOURNAL = "study.sqlite"
 JOURNAL_OWNER = "study"
+_FROZEN_FIELDS = ("p_ene", "p_ene_raw", "p_metastasis", "ene_call", "warnings")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,13 @@ class ContourVersion:
 class FrozenCase:
     key: str  # of the model and the contours that gave these results
     digests: Sequence[str]
-    predictions: Mapping[str, Prediction]
+    predictions: Mapping[str, NodeResult]
+
+    def stored(self) -> dict[str, Any]:
+        results = {
+            node: {name: getattr(result, name) for name in _FROZEN_FIELDS} for node, result in self.predictions.items()
+        }
+        return {"key": self.key, "digests": self.digests, "predictions": results}
 
 
 @dataclass
@@ -91,7 +100,7 @@ class Study:
         self.id: str = created.data["id"]
         self.seed: str = created.data["seed"]
         self.coordinator, self.created_at = created.who, created.at
-        self.protocol = protocol_from(created.data["protocol"])
+        self.protocol = load_record(Protocol, created.data["protocol"])
         self.readers: tuple[str, ...] = tuple(created.data["readers"])
         self.model_path, self.model_sha256 = Path(created.data["model_path"]), created.model
         self.model: FrozenModel | None = None
@@ -164,13 +173,12 @@ class Study:
         data = event.data
         match event.kind:
             case "case":
-                self.cases[data["code"]] = Case(**data)
+                self.cases[data["code"]] = load_record(Case, data)
             case "contours":
-                contours = tuple(Contour(**contour) for contour in data["contours"])
+                contours = tuple(load_record(Contour, contour) for contour in data["contours"])
                 self.cases[data["case"]].versions.append(ContourVersion(event.at, event.who, contours))
             case "truth":
-                pathology = data["truth"]["pathology"] and Pathology(data["truth"]["pathology"])
-                self.cases[data["case"]].truth[data["node"]] = NodeTruth(**{**data["truth"], "pathology": pathology})
+                self.cases[data["case"]].truth[data["node"]] = load_record(NodeTruth, data["truth"])
             case "patient":
                 self.patients[data["patient"]] = PatientEne(data["ene"])
             case "exclusion":
@@ -185,30 +193,30 @@ class Study:
                 self._freeze(event)
 
     def _freeze(self, event: Event) -> None:
-        self.model, self.frozen_at = FrozenModel(**event.data["model"]), self.frozen_at or event.at
+        self.model, self.frozen_at = load_record(FrozenModel, event.data["model"]), self.frozen_at or event.at
         self.model_path, self.model_sha256 = Path(event.data["model_path"]), event.model
         self.aided_first = dict(event.data["aided_first"])
         for case in self.cases.values():
-            stored = event.data["cases"].get(case.code)
-            case.frozen = stored and FrozenCase(
-                stored["key"], stored["digests"], {node: _prediction(p) for node, p in stored["predictions"].items()}
-            )
+            case.frozen = None
+            if stored := event.data["cases"].get(case.code):
+                frozen = load_record(FrozenCase, stored)
+                results = {node: self.model.completed(result) for node, result in frozen.predictions.items()}
+                case.frozen = replace(frozen, predictions=results)
 
 
 def answers_path(folder: Path, readers: Sequence[str], reader: str) -> Path:
+    """Name the file of a reader's collected answers."""
     return folder / "answers" / f"{file_stems(readers)[readers.index(reader)]}.sqlite"
 
 
 def frozen_path(folder: Path, key: str) -> Path:
+    """Name the file of a scan's frozen results."""
     return folder / "frozen" / f"{key}.sealed"
 
 
 def refuse_reader_as_annotator(name: str, readers: Sequence[str]) -> None:
+    """Refuse a reader, or no name, as the one who enters the truth."""
     if not plain(name):
         raise InputError("The study records who entered the truth. Give your name.")
     if plain(name) in map(plain, readers):
         raise InputError(f"{name} is a reader, and whoever sees or enters the truth cannot be one. Ask someone else.")
-
-
-def _prediction(stored: Mapping[str, Any]) -> Prediction:
-    return Prediction(**{**stored, "warnings": tuple(stored["warnings"])})

@@ -5,16 +5,11 @@ Times are ISO 8601 in UTC.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
 
+from nodalstaging.core.cases.pathology import NodeTruth, Pathology
+from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.protocol import Condition, Protocol, Target
-
-
-class Pathology(StrEnum):
-    BENIGN = "benign"
-    METASTATIC = "metastatic"  # without ENE
-    ENE = "ene"
 
 
 @dataclass(frozen=True)
@@ -28,14 +23,18 @@ class FrozenModel:
     threshold: float  # on the scale of `p_ene`
     threshold_source: str  # in words
 
-
-@dataclass(frozen=True)
-class Prediction:
-    p_ene: float
-    p_ene_raw: float
-    p_metastasis: float
-    ene_call: bool  # at the frozen threshold
-    warnings: tuple[str, ...] = ()
+    def completed(self, result: NodeResult) -> NodeResult:
+        """Add what a study stores once for the model, and not with each result."""
+        return replace(
+            result,
+            threshold=self.threshold,
+            threshold_label=self.threshold_source,
+            calibrated=self.calibrated,
+            calibration=self.calibration,
+            model=self.name,
+            model_sha256=self.sha256,
+            demo_model=self.synthetic,
+        )
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,16 @@ class NodeOutcome:
     short_axis_mm: float
     long_axis_mm: float
     volume_ml: float
-    prediction: Prediction
+    prediction: NodeResult
+    extent_bound: str = ""
+
+    @property
+    def truth(self) -> NodeTruth:
+        return NodeTruth(self.level, self.pathology, self.extent_mm, extent_bound=self.extent_bound)
 
     def is_positive(self, target: Target) -> bool:
         """ENE of unknown extent counts as over 1 mm, as in the paper's table S8."""
-        small = target is Target.OVER_1_MM and self.extent_mm is not None and self.extent_mm <= 1
+        small = target is Target.OVER_1_MM and self.truth.comparable_extent_mm <= 1
         return self.pathology is Pathology.ENE and not small
 
 

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.grids import voxel_volume_mm3
-from nodalstaging.imaging.volume import Node
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.codec import volume_from_text
+from nodalstaging.core.imaging.grids import voxel_volume_mm3
+from nodalstaging.core.imaging.volume import Node
 from nodalstaging.study.annotation import drafts_of, node_events
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import Event
 from nodalstaging.study.record import Case, Contour, Study, refuse_reader_as_annotator
-from nodalstaging.study.voxels import load_scan, mask_from
+from nodalstaging.study.voxels import load_scan
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Proposal:
 
     @property
     def node(self) -> Node:
-        return Node(self.contour.name, mask_from(self.mask or self.contour.mask))
+        return Node(self.contour.name, volume_from_text(self.mask or self.contour.mask))
 
     @property
     def summary(self) -> str:
@@ -37,7 +38,7 @@ class Proposal:
 
 
 def proposals(study: Study) -> list[Proposal]:
-    """Decided or not, in the order of the cases."""
+    """List the readers' proposals, decided or not, in the order of the cases."""
     by_node: dict[str, list[Event]] = {}
     for reader in study.readers:
         for verdict in AnswerSheet(study.answers_journal(reader).of_kinds("verdict")).verdicts.values():
@@ -52,11 +53,12 @@ def proposals(study: Study) -> list[Proposal]:
 
 
 def open_proposals(study: Study) -> list[Proposal]:
+    """List the proposals that are not yet decided."""
     return [proposal for proposal in proposals(study) if proposal.id not in study.decisions]
 
 
 def decide(study: Study, proposal: Proposal, accept: bool, by: str, reason: str = "") -> None:
-    """An accepted correction becomes the next version of the case's contours. A rejected one is kept too."""
+    """Record a decision. An accepted correction becomes the contours' next version; a rejected one is kept too."""
     refuse_reader_as_annotator(by, study.readers)
     study.refresh()
     if proposal.id in study.decisions:

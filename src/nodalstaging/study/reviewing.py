@@ -1,10 +1,11 @@
 """A reader's part of the review round: accept each contour, or propose a better one."""
 
-from nodalstaging.errors import InputError
-from nodalstaging.imaging.cleaning import checked_node
-from nodalstaging.imaging.volume import Node, Volume
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.cleaning import checked_node
+from nodalstaging.core.imaging.codec import volume_from_text
+from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.pack import OpenPack, PackedNode, Purpose
-from nodalstaging.study.voxels import mask_from, mask_text, same_mask
+from nodalstaging.study.voxels import mask_text, same_mask
 
 
 class Reviewing:
@@ -28,11 +29,13 @@ class Reviewing:
             self.pack.prefetch(following)
         verdict = self.pack.sheet.verdicts.get((node.id, node.digest))
         shown = self.pack.contours(code)[node.id]
-        return ct, Node(shown.name, mask_from(verdict.data["mask"])) if verdict and verdict.data["mask"] else shown
+        return ct, Node(shown.name, volume_from_text(verdict.data["mask"])) if verdict and verdict.data[
+            "mask"
+        ] else shown
 
     @property
     def original(self) -> Volume:
-        return mask_from(self._current()[1].mask)
+        return volume_from_text(self._current()[1].mask)
 
     @property
     def comment(self) -> str:

@@ -8,29 +8,22 @@ import hashlib
 import hmac
 import struct
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
-from nodalstaging.imaging.volume import Volume
-from nodalstaging.study.voxels import volume_bytes, volume_from
+from nodalstaging.core.imaging.codec import volume_bytes, volume_from
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.predictions.result import NodeResult
 
 _NODE = struct.Struct("<16sdd?QQ")  # id, two probabilities, the call, the lengths of its warnings and its map
 _CHECK_BYTES = 32
 
 
-@dataclass(frozen=True, repr=False)  # no repr, so that no traceback or log can show it
-class Assistance:
-    p_ene: float
-    p_metastasis: float
-    ene_call: bool
-    warnings: tuple[str, ...]
-    heat_map: Volume
-
-
-def seal(results: Mapping[str, Assistance], key: str) -> bytes:
+def seal(results: Mapping[str, NodeResult], key: str) -> bytes:
+    """Scramble results by node ID."""
     parts = []
     for node, result in results.items():
+        assert result.heat_map is not None
         warnings = "\n".join(result.warnings).encode()
         heat = volume_bytes(Volume(result.heat_map.voxels.astype(np.float16), result.heat_map.affine), compression=0)
         numbers = (result.p_ene, result.p_metastasis, result.ene_call)
@@ -40,8 +33,8 @@ def seal(results: Mapping[str, Assistance], key: str) -> bytes:
     return check + _scrambled(plain, key, check)
 
 
-def unseal(sealed: bytes, key: str) -> dict[str, Assistance]:
-    """Raises `ValueError` if the bytes are damaged, or are another scan's."""
+def unseal(sealed: bytes, key: str) -> dict[str, NodeResult]:
+    """Unscramble results. Raises `ValueError` if the bytes are damaged, or are another scan's."""
     check = sealed[:_CHECK_BYTES]
     plain = _scrambled(sealed[_CHECK_BYTES:], key, check)
     if check != hmac.digest(key.encode(), plain, "sha256"):
@@ -54,7 +47,9 @@ def unseal(sealed: bytes, key: str) -> dict[str, Assistance]:
         start = heat_start + heat_length
         heat = volume_from(plain[heat_start:start])
         heat = Volume(heat.voxels.astype(np.float32), heat.affine)
-        results[node.rstrip(b"\0").decode()] = Assistance(p_ene, p_metastasis, call, warnings, heat)
+        results[node.rstrip(b"\0").decode()] = NodeResult(
+            p_ene=p_ene, p_metastasis=p_metastasis, ene_call=call, warnings=warnings, heat_map=heat
+        )
     return results
 
 

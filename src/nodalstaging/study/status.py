@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from nodalstaging.core.errors import Problems
 from nodalstaging.study.annotation import check_patient
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.problems import Problems
 from nodalstaging.study.record import Case, Study
 from nodalstaging.study.results import ReaderProgress
 from nodalstaging.study.review import open_proposals
@@ -59,6 +59,7 @@ class StudyStatus:
 
 
 def study_status(folder: Path) -> StudyStatus:
+    """Sum up where a study stands."""
     study = Study(folder)
     scored = [case for case in study.included if not case.practice]
     truths = [case.truth_of(contour) for case in scored for contour in case.contours]
@@ -95,6 +96,7 @@ def study_status(folder: Path) -> StudyStatus:
 
 
 def annotation_gaps(study: Study) -> list[str]:
+    """List what must be done before the freeze."""
     gaps = [f"Case {case.id}: {gap}" for case in study.included for gap in case_gaps(study, case)]
     if all(case.practice for case in study.included):
         gaps.append("No case is left to be scored. Take an excluded case back.")
@@ -102,6 +104,7 @@ def annotation_gaps(study: Study) -> list[str]:
 
 
 def case_gaps(study: Study, case: Case) -> list[str]:
+    """List what one case still lacks."""
     gaps = Problems()
     if not case.contours:
         gaps.add(["it has no contour. Contour a node, or exclude the case."])
@@ -116,6 +119,7 @@ def case_gaps(study: Study, case: Case) -> list[str]:
 
 
 def reader_progress(study: Study, reader: str, sheet: AnswerSheet) -> ReaderProgress:
+    """Count a reader's reads."""
     planned = [step.key for step in study.steps_of(reader) if not step.practice]
     done = sum(key in sheet.locks for key in planned)
     return ReaderProgress(reader, done, len(planned), sheet.last_answer_at, dict(sheet.survey or {}))

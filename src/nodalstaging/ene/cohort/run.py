@@ -4,23 +4,24 @@ import hashlib
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from nodalstaging import __version__
-from nodalstaging.ene.cohort.journal import Journal, Rows, open_journal
+from nodalstaging.core.cases.case_list import CaseRow, read_case_list
+from nodalstaging.core.cases.node_choice import pick_nodes, read_listed_contours
+from nodalstaging.core.cases.sameness import file_stamps
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.files.writing import refuse_overwriting
+from nodalstaging.core.imaging.scans import read_ct
+from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.ene.cohort.checkpoint import Checkpoint, open_checkpoint
 from nodalstaging.ene.cohort.tables import NODE_COLUMNS, PATIENT_COLUMNS, node_row, patient_row
-from nodalstaging.ene.manifest import ScanEntry, read_manifest, scan_entry
 from nodalstaging.ene.preparation import PreparedNode, prepare_node
-from nodalstaging.ene.screening import Screener
-from nodalstaging.errors import InputError
-from nodalstaging.files.table_output import write_csv
-from nodalstaging.files.tables import Table
-from nodalstaging.files.writing import refuse_overwriting
-from nodalstaging.imaging.nodes import read_nodes
-from nodalstaging.imaging.scans import read_ct
-from nodalstaging.imaging.volume import Node, Volume
-from nodalstaging.progress import Progress, no_progress
+from nodalstaging.ene.screener import Screener
 
 _SCANS_AHEAD = 2
 
@@ -41,73 +42,65 @@ class _Failure:
 
 @dataclass(frozen=True)
 class _Case:
-    """One row of the manifest. Its key changes with its files and the model, so no stale result is ever reused."""
+    """One row of the list. Its key changes with its files and the model, so no stale result is ever reused."""
 
-    id: str
-    patient: str
+    row: CaseRow
     key: str
-    entry: ScanEntry | _Failure
 
 
 _Prepared = list[tuple[_Case, list[PreparedNode | _Failure]]]
 
 
 def screen_cohort(manifest: Path, screener: Screener, out: Path, progress: Progress = no_progress) -> CohortOutcome:
-    """Writes `out` and, beside it, the patients' table. Until every case has succeeded, a progress file stays too."""
-    table = read_manifest(manifest, ("id", "hpv") if screener.card.uses_hpv else ("id",))
-    cases = list(_cases(table, screener))
+    """Screen a list of cases into `out` and a patients' table. A progress file stays until every case succeeds."""
+    required = ("id", "ct", "mask", *(["hpv"] if screener.card.uses_hpv else []))
+    rows = read_case_list(manifest, required, ("patient", "series", "node"))
+    cases = list(_cases(rows, screener))
     patients_table = out.with_name(f"{out.stem}_patients.csv")
-    journal_path = out.with_name(f"{out.name}.progress")
-    entries = [case.entry for case in cases if isinstance(case.entry, ScanEntry)]
-    for output in (out, patients_table, journal_path):
-        refuse_overwriting(output, [manifest, screener.path, *(path for e in entries for path in (e.ct, e.mask))])
+    checkpoint_path = out.with_name(f"{out.name}.progress")
+    inputs = [manifest, screener.path, *(path for row in rows for path in (row.ct, row.mask) if path)]
+    for output in (out, patients_table, checkpoint_path):
+        refuse_overwriting(output, inputs)
 
-    with open_journal(journal_path) as journal:
-        waiting = [case for case in cases if not journal.succeeded(case.key)]
+    with open_checkpoint(checkpoint_path) as checkpoint:
+        waiting = [case for case in cases if not checkpoint.succeeded(case.key)]
         done = resumed = len(cases) - len(waiting)
         progress(done, len(cases), "Screening cases")
         for prepared in _read_ahead(waiting):
             for case, nodes in prepared:
-                journal.record(case.key, [_row(case, node, screener) for node in nodes])
+                checkpoint.record(case.key, [_result_row(case.row, node, screener) for node in nodes])
                 done += 1
                 progress(done, len(cases), "Screening cases")
-        write_csv(out, NODE_COLUMNS, (node_row(row) for case in cases for row in journal.rows(case.key)))
-        write_csv(patients_table, PATIENT_COLUMNS, _patient_rows(cases, journal))
-        failed = sum(not journal.succeeded(case.key) for case in cases)
+        write_csv(out, NODE_COLUMNS, (node_row(row) for case in cases for row in checkpoint.rows(case.key)))
+        write_csv(patients_table, PATIENT_COLUMNS, _patient_rows(cases, checkpoint))
+        failed = sum(not checkpoint.succeeded(case.key) for case in cases)
     if not failed:
-        journal_path.unlink()
+        checkpoint_path.unlink()
     return CohortOutcome(len(cases), resumed, failed, patients_table)
 
 
-def _cases(table: Table, screener: Screener) -> Iterator[_Case]:
-    settings = hashlib.sha256(f"{__version__} {screener.card.to_json()}".encode()).hexdigest()
-    first_lines: dict[tuple[str, ScanEntry], int] = {}
-    for row in table:
-        case_id, patient = row.get("id"), row.get("patient")
+def _cases(rows: list[CaseRow], screener: Screener) -> Iterator[_Case]:
+    settings, stamps = f"{__version__} {screener.card.to_json()}", cache(file_stamps)
+    first_lines: dict[str, int] = {}
+    for row in rows:
+        identity = repr(replace(row, line=0))
+        if (first := first_lines.setdefault(identity, row.line)) != row.line:
+            yield _Case(replace(row, problems=(f"Row {row.line} repeats row {first}. Remove it.",)), f"row {row.line}")
+            continue
         try:
-            entry = scan_entry(row, screener.card.uses_hpv)
-            if (first := first_lines.setdefault((row.text("id"), entry), row.line)) != row.line:
-                raise InputError(f"Row {row.line} repeats row {first}. Remove it.")
-            paths = (entry.ct, entry.mask)
-            identity = (settings, case_id, patient, entry.series, entry.hpv, *map(_file_state, paths))
-            yield _Case(case_id, patient, hashlib.sha256(repr(identity).encode()).hexdigest(), entry)
-        except (InputError, OSError, ValueError) as error:
-            yield _Case(case_id, patient, f"row {row.line}", _failure(error))
-
-
-def _file_state(path: Path) -> list[tuple[str, int, int]]:
-    path = path.resolve()
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [(str(file), (state := file.stat()).st_size, state.st_mtime_ns) for file in files if file.is_file()]
+            files = [stamps(path) for path in (row.ct, row.mask) if path]
+            yield _Case(row, hashlib.sha256(repr((settings, identity, files)).encode()).hexdigest())
+        except (OSError, ValueError) as error:
+            yield _Case(replace(row, problems=(_failure(error).error,)), f"row {row.line}")
 
 
 def _read_ahead(cases: Iterable[_Case]) -> Iterator[_Prepared]:
     by_scan: dict[tuple[Path, str | None], list[_Case]] = defaultdict(list)
     for case in cases:
-        if isinstance(case.entry, _Failure):
-            yield [(case, [case.entry])]
+        if case.row.problems or case.row.ct is None:
+            yield [(case, [_Failure(" ".join(case.row.problems))])]
         else:
-            by_scan[case.entry.ct.resolve(), case.entry.series].append(case)
+            by_scan[case.row.ct.resolve(), case.row.series].append(case)
     with ThreadPoolExecutor(1) as reader:
         reading: deque[Future[_Prepared]] = deque()
         for (path, series), cases_of_scan in by_scan.items():
@@ -122,28 +115,31 @@ def _prepare_scan(path: Path, series: str | None, cases: list[_Case]) -> _Prepar
         ct = read_ct(path, series)
     except Exception as error:
         return [(case, [_failure(error)]) for case in cases]
-    return [(case, _prepare_mask(ct, case.entry.mask)) for case in cases if isinstance(case.entry, ScanEntry)]
 
+    @cache
+    def contours(mask: Path) -> list[Node]:
+        return read_listed_contours([case.row for case in cases if case.row.mask == mask], ct)[mask]
 
-def _prepare_mask(ct: Volume, mask: Path) -> list[PreparedNode | _Failure]:
     def prepared(node: Node) -> PreparedNode | _Failure:
         try:
             return prepare_node(ct, node)
         except InputError as refusal:
             return _failure(refusal, node.name)
 
-    try:
-        return [prepared(node) for node in read_nodes(mask, ct)]
-    except Exception as error:
-        return [_failure(error)]
+    def nodes_of(row: CaseRow) -> list[PreparedNode | _Failure]:
+        try:
+            return [prepared(node) for node in pick_nodes(contours(row.mask), [row.node])]
+        except Exception as error:
+            return [_failure(error, row.node)]
+
+    return [(case, nodes_of(case.row)) for case in cases]
 
 
-def _row(case: _Case, node: PreparedNode | _Failure, screener: Screener) -> dict:
+def _result_row(case: CaseRow, node: PreparedNode | _Failure, screener: Screener) -> dict:
     row = {"id": case.id, "patient": case.patient}
     if isinstance(node, PreparedNode):
         try:
-            hpv = case.entry.hpv if isinstance(case.entry, ScanEntry) else None
-            return row | screener.score(node, layer=None, hpv=hpv).to_json()
+            return row | screener.score(node, layer=None, hpv=case.hpv).to_json()
         except InputError as refusal:
             node = _failure(refusal, node.region.name)
     return row | {"name": node.node_name, "error": node.error}
@@ -156,11 +152,9 @@ def _failure(error: Exception, node_name: str = "") -> _Failure:
     return _Failure(f"The case could not be read ({type(error).__name__}: {error}). Check its files.", node_name)
 
 
-def _patient_rows(cases: list[_Case], journal: Journal) -> Iterator[dict]:
-    # A case without a patient is its own patient, even if its id happens to be another's patient.
-    keys: dict[tuple[str, bool], list[str]] = defaultdict(list)
+def _patient_rows(cases: list[_Case], checkpoint: Checkpoint) -> Iterator[dict]:
+    keys: dict[str, list[str]] = defaultdict(list)
     for case in cases:
-        keys[case.patient or case.id, bool(case.patient)].append(case.key)
-    for (patient, _), case_keys in keys.items():
-        rows: Rows = [row for key in case_keys for row in journal.rows(key)]
-        yield patient_row(patient, rows)
+        keys[case.row.patient_label].append(case.key)
+    for patient, case_keys in keys.items():
+        yield patient_row(patient, [row for key in case_keys for row in checkpoint.rows(key)])

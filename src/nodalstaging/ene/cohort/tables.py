@@ -1,7 +1,9 @@
 """The two tables of a cohort: a row for each node, and a row for each patient."""
 
-from nodalstaging.ene.cohort.journal import Rows
-from nodalstaging.ene.result import RESULT_COLUMNS, NodeResult, largest_node
+from nodalstaging.core.files.records import load_record
+from nodalstaging.core.predictions.result import RESULT_COLUMNS, NodeResult
+from nodalstaging.ene.cohort.checkpoint import Rows
+from nodalstaging.ene.result_text import largest_node
 
 NODE_COLUMNS = ("id", "patient", *RESULT_COLUMNS, "error")
 _OF_THE_MODEL = ("calibrated", "threshold", "model", "model_sha256", "demo_model")
@@ -14,17 +16,19 @@ PATIENT_COLUMNS = (
 
 
 def node_row(stored: dict) -> dict:
-    return stored if stored.get("error") else stored | NodeResult.from_json(stored).to_row()
+    """Turn a stored result into its row of the table."""
+    return stored if stored.get("error") else stored | load_record(NodeResult, stored).to_row()
 
 
 def patient_row(patient: str, stored: Rows) -> dict:
+    """Sum up one patient's stored results."""
     scored = [row for row in stored if not row.get("error")]
     summary: dict = {"patient": patient, "nodes": len(scored)}
     if len(scored) < len(stored):
         summary["error"] = f"Incomplete: {len(stored) - len(scored)} of this patient's {len(stored)} rows failed."
     if not scored:
         return summary
-    results = [NodeResult.from_json(row) for row in scored]
+    results = [load_record(NodeResult, row) for row in scored]
     largest = largest_node(results)
     return summary | {
         "nodes_positive": sum(result.ene_call for result in results),

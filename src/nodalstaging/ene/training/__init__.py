@@ -1,1 +1,1 @@
-"""Training DualNet with PyTorch, which nothing else in the package needs."""
+"""Training, calibrating and evaluating a model on labelled nodes."""

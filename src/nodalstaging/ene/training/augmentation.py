@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from nodalstaging.ene.architecture import DILATION_VOXELS, WINDOW_HU
-from nodalstaging.ene.inputs import Region, dilate
+from nodalstaging.ene.dualnet.architecture import DILATION_VOXELS, WINDOW_HU
+from nodalstaging.ene.dualnet.inputs import Region, dilate
 
 _CONTOUR_CHANGES_MM = (-2, -1, 0, 0, 0, 0, 1, 2, 3)  # the grid has 1 mm pixels
 _REACH = DILATION_VOXELS + max(_CONTOUR_CHANGES_MM)
@@ -15,7 +15,7 @@ MARGIN_MM = float(np.ceil(_REACH * np.sqrt(2)) - DILATION_VOXELS)  # room for a 
 
 
 def augmented(region: Region, rng: np.random.Generator) -> Region:
-    """The contour is dilated after it is turned, as that of a turned patient would be."""
+    """Vary a node at random. The contour is dilated after it is turned, as that of a turned patient would be."""
     angle, flips = rng.uniform(-np.pi, np.pi), rng.choice([-1, 1], 2)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]) * flips
     changed = _changed_contour(_turned(region, turn), int(rng.choice(_CONTOUR_CHANGES_MM)))

@@ -11,26 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging import __version__
-from nodalstaging.ene.inputs import Region, network_inputs, node_region, scan_fingerprint
-from nodalstaging.ene.labelled import LabelledCohort, ScanSource, Truth, refuse_repeated_scans
-from nodalstaging.ene.synthetic_mark import is_synthetic
+from nodalstaging.core.cases.sameness import scan_fingerprint
+from nodalstaging.core.files.records import load_record
+from nodalstaging.core.files.writing import whole_file
+from nodalstaging.core.imaging.synthetic_mark import is_synthetic
+from nodalstaging.core.progress import Progress
+from nodalstaging.ene.dualnet.inputs import Region, network_inputs, node_region
 from nodalstaging.ene.training.augmentation import MARGIN_MM
-from nodalstaging.files.writing import whole_file
-from nodalstaging.progress import Progress
+from nodalstaging.ene.training.labelled import LabelledCohort, NodeLabel, ScanSource, refuse_repeated_scans
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _ARRAYS = ("hu", "contour", "dilated")
 
 
 @dataclass(frozen=True)
 class Example:
     region: Region
-    truth: Truth
+    truth: NodeLabel
     fingerprint: str  # of its scan
     synthetic: bool
 
 
 def load_examples(cohort: LabelledCohort, cache: Path, progress: Progress) -> list[Example]:
+    """Prepare every node, from the cache where its files are unchanged."""
     scans = list(cohort.map(partial(_cached, cache), "Preparing scans", progress))
     refuse_repeated_scans((examples[0].fingerprint for examples in scans), cohort)
     return [example for examples in scans for example in examples]
@@ -73,6 +76,6 @@ def _read(path: Path) -> list[Example]:
         truths, fingerprint, synthetic = json.loads(str(stored["facts"]))
         arrays = ({name: stored[f"{name}{number}"] for name in _ARRAYS} for number in range(len(truths)))
         return [
-            Example(Region("node", affine=np.eye(4), **region), Truth(**truth), fingerprint, synthetic)
+            Example(Region("node", affine=np.eye(4), **region), load_record(NodeLabel, truth), fingerprint, synthetic)
             for region, truth in zip(arrays, truths, strict=True)
         ]

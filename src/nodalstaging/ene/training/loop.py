@@ -13,26 +13,28 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from nodalstaging.ene import architecture
-from nodalstaging.ene.inputs import network_inputs
-from nodalstaging.ene.labelled import BENIGN, ENE
+from nodalstaging.core.cases.pathology import Pathology
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.writing import whole_file
+from nodalstaging.core.progress import Progress
+from nodalstaging.ene.dualnet import architecture
+from nodalstaging.ene.dualnet.inputs import network_inputs
 from nodalstaging.ene.training import protocol
 from nodalstaging.ene.training.augmentation import augmented
 from nodalstaging.ene.training.examples import Example
 from nodalstaging.ene.training.network import DualNet, covering_window
 from nodalstaging.ene.training.protocol import Epoch, TrainingSettings
-from nodalstaging.errors import InputError
-from nodalstaging.files.writing import whole_file
-from nodalstaging.progress import Progress
 
 
 def choose_device(asked: str) -> torch.device:
+    """Pick PyTorch's device for auto, cpu or cuda."""
     if asked == "cuda" and not torch.cuda.is_available():
         raise InputError("PyTorch finds no CUDA device. Install its CUDA build and a driver, or train on the CPU.")
     return torch.device("cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def upsampled(examples: Sequence[Example]) -> list[Example]:
+    """Repeat the ENE nodes, as the paper does."""
     return [each for each in examples for _ in range(_copies(each))]
 
 
@@ -44,7 +46,7 @@ def fit(
     checkpoint: Path,
     progress: Progress,
 ) -> list[Epoch]:
-    """Goes on from the checkpoint if there is one, and leaves the network as it was at its best epoch."""
+    """Train from the checkpoint if there is one, and leave the network as it was at its best epoch."""
     optimiser = new_optimiser(network)
     history, best = _resume(checkpoint, network, optimiser)
     pool = upsampled(training)
@@ -72,13 +74,14 @@ def fit(
 
 
 def new_optimiser(network: DualNet) -> torch.optim.Optimizer:
+    """Make the optimiser at its first learning rate."""
     return torch.optim.Adam(network.parameters(), protocol.LEARNING_RATE, eps=1e-7)  # Keras's epsilon
 
 
 def train_step(
     network: DualNet, optimiser: torch.optim.Optimizer, batch: Sequence[Example], rng: np.random.Generator
 ) -> float:
-    """Returns the batch's cross-entropy before the step."""
+    """Take one step, and return the batch's cross-entropy before it."""
     logits = _logits(network.train(), batch, rng)
     loss = functional.binary_cross_entropy_with_logits(logits, _targets(batch).to(logits))
     optimiser.zero_grad()
@@ -97,7 +100,7 @@ def predict(network: DualNet, examples: Sequence[Example], batch_size: int) -> N
 
 
 def _copies(example: Example) -> int:
-    return protocol.ENE_COPIES if example.truth.label == ENE else 1
+    return protocol.ENE_COPIES if example.truth.pathology is Pathology.ENE else 1
 
 
 def _logits(network: DualNet, batch: Sequence[Example], rng: np.random.Generator | None = None) -> Tensor:
@@ -111,8 +114,10 @@ def _logits(network: DualNet, batch: Sequence[Example], rng: np.random.Generator
 
 def _targets(examples: Sequence[Example]) -> Tensor:
     targets = torch.zeros(len(examples), 2)
-    targets[:, architecture.METASTASIS] = torch.tensor([each.truth.label != BENIGN for each in examples])
-    targets[:, architecture.ENE] = torch.tensor([each.truth.label == ENE for each in examples])
+    targets[:, architecture.METASTASIS] = torch.tensor(
+        [each.truth.pathology is not Pathology.BENIGN for each in examples]
+    )
+    targets[:, architecture.ENE] = torch.tensor([each.truth.pathology is Pathology.ENE for each in examples])
     return targets
 
 

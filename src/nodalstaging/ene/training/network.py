@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nodalstaging.ene.architecture import (
+from nodalstaging.core.imaging.grids import Box
+from nodalstaging.ene.dualnet.architecture import (
     BACKGROUND,
     BOX_SHAPE,
     HPV_LAYER,
@@ -14,10 +15,9 @@ from nodalstaging.ene.architecture import (
     NORM_EPSILON,
     Architecture,
     Layer,
-    Shape,
+    MarkedRegion,
     Weights,
 )
-from nodalstaging.imaging.grids import Box
 
 _NORM_MOMENTUM = 0.1
 _RIM = 2  # cells of a background map that zero padding reaches in the blocks before the first dropout
@@ -171,7 +171,7 @@ def covering_window(windows: list[Box]) -> Box:
 
 def _start_in_window(inside: Tensor, blocks: list[Block], window: Box) -> tuple[Tensor, list[Block]]:
     """Run the blocks up to the first dropout, after which no two backgrounds are alike. Returns the blocks left."""
-    shape: Shape = tuple(size // step for size, step in zip(BOX_SHAPE, INPUT_AVERAGE, strict=True))
+    shape: MarkedRegion = tuple(size // step for size, step in zip(BOX_SHAPE, INPUT_AVERAGE, strict=True))
     background = inside.new_full((1, 1, *shape), BACKGROUND)
     window = tuple(
         slice(part.start // step, part.stop // step) for part, step in zip(window, INPUT_AVERAGE, strict=True)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nodalstaging.errors import InputError
+from nodalstaging.core.errors import InputError
 
 LEARNING_RATE = 0.001
 FLAT_EPOCHS_TO_HALVE = 10
@@ -45,7 +45,7 @@ class Epoch:
 
 
 def map_dropout_scale(width: float) -> float:
-    """The paper's rates suit its full width; feature maps of a few channels cannot learn with half of them dropped."""
+    """Scale the paper's dropout for a narrow network, whose few channels cannot learn with half of them dropped."""
     return min(1.0, math.sqrt(width))
 
 
@@ -56,10 +56,12 @@ def flat_epochs(history: Sequence[Epoch]) -> int:
 
 
 def next_learning_rate(history: Sequence[Epoch]) -> float:
+    """Give the rate for the coming epoch, by the paper's schedule."""
     if not history:
         return LEARNING_RATE
     return history[-1].learning_rate / (2 if flat_epochs(history) == FLAT_EPOCHS_TO_HALVE else 1)
 
 
 def is_finished(history: Sequence[Epoch], most_epochs: int) -> bool:
+    """Say whether training should stop."""
     return len(history) >= most_epochs or flat_epochs(history) >= FLAT_EPOCHS_TO_STOP

@@ -9,25 +9,26 @@ import torch
 from numpy.typing import NDArray
 
 from nodalstaging import __version__
-from nodalstaging.ene import architecture
-from nodalstaging.ene.calibration_fit import (
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.predictions.result import DEMO_NOTICE
+from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.core.stats import roc
+from nodalstaging.ene.dualnet import architecture
+from nodalstaging.ene.dualnet.card import ModelCard
+from nodalstaging.ene.dualnet.model_file import Model, write_model
+from nodalstaging.ene.training.calibration_fit import (
     CalibrationFit,
     fit_calibration,
     fit_operating_points,
     has_ene,
     with_calibration,
 )
-from nodalstaging.ene.card import DEMO_NOTICE, ModelCard
-from nodalstaging.ene.labelled import MIXED_SCANS, LabelledCohort, having_seen, sample_counts, trained_scans
-from nodalstaging.ene.model_file import Model, write_model
-from nodalstaging.ene.splitting import patient_folds
 from nodalstaging.ene.training.examples import Example, digest, load_examples
+from nodalstaging.ene.training.labelled import MIXED_SCANS, LabelledCohort, having_seen, sample_counts, trained_scans
 from nodalstaging.ene.training.loop import choose_device, fit, predict
 from nodalstaging.ene.training.network import DualNet
 from nodalstaging.ene.training.protocol import Epoch, TrainingSettings, flat_epochs, map_dropout_scale
-from nodalstaging.errors import InputError
-from nodalstaging.progress import Progress, no_progress
-from nodalstaging.stats import roc
+from nodalstaging.ene.training.splitting import patient_folds
 
 _TUNING_SET = "its tuning set"
 
@@ -61,7 +62,7 @@ def train_model(
     licence: str | None = None,
     progress: Progress = no_progress,
 ) -> TrainingRun:
-    """`work` keeps the cached inputs and a checkpoint, from which the same call goes on after an interruption."""
+    """Train a model into `out`. `work` keeps the cached inputs and a checkpoint, from which the same call resumes."""
     device = choose_device(settings.device)
     settings = _continuing(settings, start.card) if start else settings
     width = settings.width or 1.0

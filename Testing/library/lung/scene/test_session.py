@@ -1,0 +1,219 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import slicer
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.volume import ScanFacts, Volume
+from nodalstaging.core.mrml import segments
+from nodalstaging.core.mrml.views import show_scan
+from nodalstaging.core.mrml.volumes import add_volume, remove_node, set_volume
+from nodalstaging.lung.assessment import Origin
+from nodalstaging.lung.case import LUNG, TUMOUR, LungCase
+from nodalstaging.lung.case_export import report_text, write_case_row
+from nodalstaging.lung.findings import read_images
+from nodalstaging.lung.patient import Patient
+from nodalstaging.lung.scene import pet as lung_pet
+from nodalstaging.lung.scene.marks import MarkSource, source_of
+from nodalstaging.lung.scene.session import NODE, LungSession
+from nodalstaging.samples.chest import chest_case
+from nodalstaging.samples.scene.chest import open_sample
+from support import mrml
+from support.lung import rows_of
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return chest_case()
+
+
+@pytest.fixture
+def empty():
+    scene = mrml.new_scene()
+    for kind in ("Line", "Fiducial", "Display", "FiducialDisplay"):
+        if not scene.IsNodeClassRegistered(f"vtkMRMLMarkups{kind}Node"):
+            scene.RegisterNodeClass(getattr(slicer, f"vtkMRMLMarkups{kind}Node")())
+    view = slicer.vtkMRMLSliceCompositeNode()
+    view.SetSingletonTag("Red")
+    scene.AddNode(view)
+    session = LungSession(scene, lambda: None)
+    yield session
+    session.close()
+
+
+@pytest.fixture
+def session(empty, sample):
+    open_sample(empty, sample)
+    measured(empty)
+    return empty
+
+
+def measured(session):
+    session.update()
+    session.take_findings(read_images(session.marked()), session.revision)
+    return session.assessment()
+
+
+def stages(assessment):
+    return [assessment.inputs[name].value for name in ("ct", "pet")]
+
+
+def key_at(session, station):
+    return next(key for key, mark in session.case.nodes.items() if mark.station == station)
+
+
+def another_ct(sample):
+    return replace(sample.ct, voxels=sample.ct.voxels + 3)
+
+
+def test_the_sample_is_staged_from_its_images(session):
+    found = session.assessment()
+    assert found.staging.patient == Patient(67, "adenocarcinoma", "peripheral", "N2", "N2")
+    assert (found.side.value, stages(found), found.warnings) == ("right", ["N2a", "N2a"], [])
+    assert found.inputs["ct"].detail.startswith("Node 1 at 4R")
+    hot_only = key_at(session, "11R")
+    assert [found.readings[scan][hot_only].abnormal for scan in ("ct", "pet")] == [False, True]
+    assert session.boundary.node.GetPolyData().GetNumberOfPolys()
+
+
+def test_an_edit_drops_the_numbers_at_once_and_a_late_answer_is_ignored(session, sample):
+    late, revision = read_images(session.marked()), session.revision
+    source = source_of(session.record, key_at(session, "4R"))
+    segments.set_segment_mask(source.node, source.segment_id, mrml.ball(sample.ct, sample.nodes[0].centre_lps_mm, 3))
+    session.take_findings(late, revision)
+    assert session.assessment().staging is None
+    assert stages(measured(session)) == ["N0", "N2a"]
+
+
+def test_a_deleted_contour_holds_the_stage_back_instead_of_lowering_it(session):
+    source = source_of(session.record, key := key_at(session, "4R"))
+    source.node.RemoveSegment(source.segment_id)
+    found = measured(session)
+    assert (stages(found), "has been deleted" in found.warnings[0]) == ([None, None], True)
+    session.remove_mark(key)
+    assert stages(measured(session)) == ["N0", "N1"]
+
+
+def test_a_ruler_gives_its_length_and_the_uptake_around_it(session, sample):
+    centre = sample.nodes[0].centre_lps_mm
+    key = session.add_ruler(NODE, *np.add(centre, [(-6, 0, 0), (6, 0, 0)]))
+    found = measured(session)
+    assert stages(found) == [None, None]
+    contoured = found.findings.nodes[key_at(session, "4R")]
+    assert (found.findings.nodes[key].short_axis_mm, found.findings.nodes[key].suv_max) == pytest.approx(
+        (12, contoured.suv_max), rel=0.05
+    )
+    source_of(session.record, key).node.SetNthControlPointPositionWorld(0, *(centre * (-1, -1, 1)))
+    assert session.measuring
+    assert measured(session).findings.nodes[key].short_axis_mm == pytest.approx(6)
+
+
+def test_the_pet_is_matched_in_the_world_so_moving_it_changes_the_uptake(session):
+    mrml.shift(session.record.get("pet"), (0, -45, 0))
+    assert stages(measured(session)) == ["N2a", "N0"]
+
+
+def test_a_pet_of_unknown_units_gives_no_suv_until_the_reader_vouches_for_it(session, sample):
+    pet_node = add_volume(session.scene, replace(sample.pet, facts=ScanFacts()), "PET")
+    session.choose_pet(pet_node)
+    found = measured(session)
+    assert (found.inputs["pet"].value, {node.suv_max for node in found.findings.nodes.values()}) == (None, {None})
+    lung_pet.declare_suv(pet_node)
+    assert session.measuring
+    assert stages(measured(session))[1] == "N2a"
+    assert "reader's word" in lung_pet.suv_source(pet_node)
+    with pytest.raises(InputError, match="not SUVs"):
+        lung_pet.declare_suv(add_volume(session.scene, Volume(sample.pet.voxels * 4000, sample.pet.affine), "Bq/ml"))
+
+
+def test_a_confirmation_lapses_when_the_proposal_changes(session):
+    session.change(in_segmental_airway=True)
+    found = session.assessment()
+    assert (found.proposal.value, found.inputs["location"].value, found.staging) == ("central", None, None)
+    session.keep(found.choosing_location("peripheral"))
+    assert session.assessment().inputs["location"].origin is Origin.OVERRIDE
+
+
+def test_the_readers_side_decides_the_categories(session):
+    session.change(own_side="left")
+    found = measured(session)
+    assert (stages(found), found.side.origin, found.proposal.value) == (["N3", "N3"], Origin.OVERRIDE, None)
+
+
+def test_a_lung_segment_can_stand_in_for_the_cts_outline(session, sample):
+    before = session.assessment().findings
+    other = segments.add_segmentation(session.scene, session.record.ct_node, "Organs")
+    segment_id = segments.add_segment(other, replace(sample.tumour, name="Lungs", mask=sample.lungs))
+    assert session.unmarked_sources(LUNG) == [MarkSource(other, segment_id)]
+    session.add_mark(LUNG, MarkSource(other, segment_id))
+    after = measured(session).findings
+    assert after.lungs is not before.lungs
+    assert after.centrality.share == pytest.approx(before.centrality.share, abs=0.03)
+    session.clear()
+    assert (session.case, list(segments.segment_names(other))) == (LungCase(), [segment_id])
+
+
+def test_n0_needs_the_readers_word_and_a_new_node_withdraws_it(empty, sample):
+    empty.choose_ct(add_volume(empty.scene, sample.ct, "CT"))
+    assert stages(measured(empty)) == [None, None]
+    empty.change(n0_confirmed=True)
+    assert stages(measured(empty)) == ["N0", "N0"]
+    empty.remove_mark(empty.add_ruler(NODE, (0, 0, 0), (12, 0, 0)))
+    assert stages(measured(empty)) == [None, None]
+
+
+def test_each_ct_keeps_its_own_case_and_marks(session, sample):
+    first, case, contours = session.record.ct_node, session.case, session.record.get("contours")
+    show_scan(add_volume(session.scene, another_ct(sample), "Another patient"))
+    session.update()
+    assert (session.case, session.unmarked_sources(TUMOUR), contours.GetDisplayVisibility()) == (LungCase(), [], 0)
+    show_scan(first)
+    assert (measured(session).case, contours.GetDisplayVisibility()) == (case, 1)
+
+
+def test_looking_at_the_pet_alone_keeps_the_case(session):
+    show_scan(session.record.get("pet"), None)
+    assert measured(session).staging is not None
+
+
+@pytest.mark.parametrize(
+    "leave",
+    [
+        lambda session, _: session.scene.Clear(False),
+        lambda session, _: remove_node(session.record.ct_node),
+        lambda session, sample: set_volume(session.record.ct_node, another_ct(sample)),
+    ],
+)
+def test_no_input_outlives_its_scan(session, sample, leave):
+    leave(session, sample)
+    assert measured(session).case == LungCase()
+
+
+def test_inputs_typed_without_a_scan_do_not_pass_to_the_next_one(empty, sample):
+    empty.change(age_years=70.0)
+    show_scan(add_volume(empty.scene, sample.ct, "CT"))
+    empty.update()
+    assert empty.case == LungCase()
+    empty.choose_ct(None)
+    empty.update()
+    assert (empty.case, empty.record.ct_node) == (LungCase(), None)
+
+
+def test_a_case_from_a_newer_version_is_refused():
+    with pytest.raises(InputError, match="newer NodalStaging"):
+        LungCase.from_json('{"format_version": 2}')
+
+
+def test_the_export_has_every_input_with_its_origin_and_scores_the_same_again(session, cli, tmp_path):
+    session.change(own_ct="N1", dicom_age_years=71.0)
+    session.keep(session.case.with_dicom_age())
+    found = session.assessment()
+    assert "CT stage: N1 (the reader's call, overriding the images; the images give N2a: Node 1" in report_text(found)
+    write_case_row(found, tmp_path / "case.csv")
+    (row,) = rows_of(tmp_path / "case.csv")
+    origins = [row[f"{name}_origin"] for name in ("age", "histology", "location", "ct", "pet")]
+    assert origins == [Origin.DICOM, Origin.READER, Origin.CONFIRMED, Origin.OVERRIDE, Origin.NODES]
+    assert row["model"] == "HOMER"
+    assert cli("stage", "--table", tmp_path / "case.csv", "--out", tmp_path / "again.csv").code == 0
+    assert np.isclose(float(rows_of(tmp_path / "again.csv")[0]["homer_n23"]), float(row["homer_n23"]))

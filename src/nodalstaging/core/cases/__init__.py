@@ -1,0 +1,1 @@
+"""The one list of scans, nodes, patients and pathology."""

@@ -1,0 +1,1 @@
+"""From the reader's marks to a node's contour."""

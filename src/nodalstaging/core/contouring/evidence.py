@@ -1,0 +1,117 @@
+"""What the CT around a stroke says about where the node ends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.resample import resample
+from nodalstaging.core.imaging.volume import Volume
+
+_CELLS = 64  # a side of the working cube, whatever the node's size, so that the time is constant
+_AIR_HU, _FAT_HU = -800.0, -90.0
+_DULLEST_RIM_HU, _BRIGHTEST_RIM_HU = 75.0, 120.0
+_SMOOTHING_MM = 0.7
+_FAINT_EDGE_HU_PER_MM = 6.0
+_FLUID_SPREAD_HU = 10.0
+_DARK_MARGIN_HU, _BRIGHT_MARGIN_HU = 35.0, 45.0
+_FOREIGN_COST_PER_MM = 0.3
+_CROSSING_COST = 0.3
+
+
+@dataclass(frozen=True)
+class Tissue:
+    """The node's values along the line."""
+
+    rim_hu: float
+    lowest_hu: float
+    highest_hu: float
+
+    def could_be(self, hu: NDArray) -> NDArray[np.bool_]:
+        return np.asarray((hu > self.lowest_hu) & (hu < self.highest_hu))
+
+
+@dataclass(frozen=True, eq=False)
+class Surroundings:
+    smooth: Volume  # a cube of cubic voxels, centred on the line
+    tissue: Tissue
+    faint_edge_hu_per_mm: float
+
+    @property
+    def reach_mm(self) -> float:
+        return float(self.smooth.spacing_mm[0]) * (_CELLS - 1) / 2
+
+    def edge_scores(self, origin: NDArray, tips: NDArray, count: int) -> NDArray[np.float32]:
+        """For rays from `origin` to each of `tips`, how well each of `count` even steps would do as the node's end.
+
+        An end earns up to 1 for an edge that leads away from the rim's value, which the border of a necrotic core does
+        not. It loses for each such edge that it has passed, and for fat, air, vessel or bone that it encloses.
+        """
+        hu = _values(self.smooth, origin + (tips - origin)[:, None] * np.linspace(0, 1, count)[:, None])
+        step_mm = (np.linalg.norm(tips - origin, axis=1, keepdims=True) / (count - 1)).astype(np.float32)
+        slope = np.maximum(np.gradient(np.abs(hu - np.float32(self.tissue.rim_hu)), axis=1), 0) / step_mm
+        # Strength saturates, so that bone pulls no harder than fat; the slope's own peak still gives the place.
+        peak = ndimage.maximum_filter1d(slope, 2 * max(1, round(2.0 / float(step_mm.mean()))) + 1, axis=1)
+        edge = (slope / np.maximum(peak, 1e-3)) ** 2 * peak**2 / (peak**2 + self.faint_edge_hu_per_mm**2)
+        passed = np.maximum.accumulate(edge, axis=1) - edge
+        foreign_mm = np.cumsum(~self.tissue.could_be(hu), axis=1, dtype=np.float32) * step_mm
+        lost = np.minimum(_FOREIGN_COST_PER_MM * np.maximum(foreign_mm - 0.7, 0), 2)
+        return edge * np.clip(1 - lost, 0, 1) - lost - _CROSSING_COST * passed
+
+
+def surroundings(ct: Volume, ends: NDArray[np.float64], neighbours: list[Volume]) -> Surroundings:
+    """Sample the CT around a line.
+
+    Beyond the scan and inside other contours the image is taken for fat, which gives the node an edge there.
+    """
+    half_mm = float(np.linalg.norm(ends[1] - ends[0])) / 2
+    step_mm = 2 * (2.2 * half_mm + 5) / (_CELLS - 1)
+    affine = np.diag([step_mm, step_mm, step_mm, 1])
+    affine[:3, 3] = ends.mean(axis=0) - step_mm * (_CELLS - 1) / 2
+    cube = resample(ct, affine, (_CELLS,) * 3, order=1, fill=_FAT_HU)
+    hu = np.nan_to_num(cube.voxels, copy=False, nan=_FAT_HU)
+    on_line = ends.mean(axis=0) + np.outer(np.linspace(-1, 1, 41), ends[1] - ends[0]) / 2
+    taken = Volume(np.zeros(hu.shape, bool), affine)
+    for neighbour in neighbours:
+        taken.voxels[resample(neighbour, affine, hu.shape, order=0).voxels] = True
+    is_free = _values(taken, on_line) < 0.5
+    if is_free.mean() < 0.5 or not is_free[len(on_line) // 2]:
+        raise InputError(
+            "The line lies on a node that is already contoured. Edit that contour, or draw on another node."
+        )
+
+    sigma = max(_SMOOTHING_MM / step_mm, 0.7)
+    # Air and bone are capped first, or their blur would reach into the node.
+    low, high = np.percentile(_values(cube, on_line[10:-10]), [25, 75])
+    hu.clip(min(-200, low - 200), max(350, high + 200), out=hu)
+    smooth = Volume(ndimage.gaussian_filter(hu, sigma, truncate=2.5), affine)
+    tissue = _tissue(_values(smooth, on_line), is_free, half_mm)
+    middle = slice(_CELLS // 4, -_CELLS // 4)
+    slopes = np.abs(np.diff(smooth.voxels[middle, middle, middle][::2, ::2], axis=2)) / step_mm
+    if taken.voxels.any():
+        hu[taken.voxels] = min(_FAT_HU, tissue.lowest_hu - 60)
+        smooth = Volume(ndimage.gaussian_filter(hu, sigma, truncate=2.5), affine)
+    return Surroundings(smooth, tissue, max(_FAINT_EDGE_HU_PER_MM, 5 * float(np.percentile(slopes, 30))))
+
+
+def _tissue(hu: NDArray[np.float32], is_free: NDArray[np.bool_], half_mm: float) -> Tissue:
+    """The line's ends may overshoot, so its middle is trusted, and its ends only where both show a bright rim."""
+    along_mm = np.linspace(-half_mm, half_mm, len(hu))
+    trusted = hu[is_free & (np.abs(along_mm) <= max(half_mm - 2.5, 0.4 * half_mm))]
+    low, rim = map(float, np.percentile(trusted, [15, 85]))
+    if rim < _AIR_HU or (low > 2 * _FAT_HU and rim < _FAT_HU / 2):
+        raise InputError("The line crosses only fat or air. Drag it across the node, from one edge to the other.")
+    if rim > _FAT_HU / 2:  # solid, and not ground glass: fat or air under the line is no part of it
+        low = max(low, _FLUID_SPREAD_HU)
+        ends = (hu[side * along_mm > half_mm / 2].max() for side in (-1, 1))
+        rim = max(rim, min(*ends, _BRIGHTEST_RIM_HU))
+    # Halfway to fat, but never so high as to shut out fluid that the line does not cross.
+    lowest = min((low + _FAT_HU) / 2, low - _DARK_MARGIN_HU, -_FLUID_SPREAD_HU / 2)
+    return Tissue(rim, lowest, max(rim, _DULLEST_RIM_HU) + _BRIGHT_MARGIN_HU)
+
+
+def _values(volume: Volume, points_lps: NDArray) -> NDArray[np.float32]:
+    kji = np.moveaxis(volume.to_ijk(points_lps), -1, 0)[::-1]
+    return ndimage.map_coordinates(volume.voxels, kji, np.float32, order=1, mode="nearest")

@@ -1,0 +1,31 @@
+"""How large an image may be. Each limit is checked on the header, before any voxel is read."""
+
+import math
+from collections.abc import Sequence
+
+from nodalstaging.core.errors import InputError
+
+MAX_VOXELS = 2**31  # 1024 x 1024 x 2048
+MAX_SIDE_VOXELS = 10_000
+MAX_BYTES = 2**33
+MAX_NODES = 500
+MAX_FILES = 50_000
+
+
+def check_size(shape: Sequence[int], bytes_per_voxel: int, what: str) -> None:
+    """Refuse an image that is too large to hold in memory."""
+    count = math.prod(shape)
+    if max(shape) > MAX_SIDE_VOXELS or count > MAX_VOXELS or count * bytes_per_voxel > MAX_BYTES:
+        raise InputError(
+            f"{what} is too large: {' x '.join(map(str, shape[::-1]))} voxels, where the limit is {MAX_SIDE_VOXELS:,} "
+            f"a side, {MAX_VOXELS:,} in all and {MAX_BYTES >> 30} GiB. Crop it, or export it again if it is damaged."
+        )
+
+
+def check_node_count(count: int, what: str) -> None:
+    """Refuse more contours than one scan could have."""
+    if count > MAX_NODES:
+        raise InputError(
+            f"{what} has {count:,} labels, and the limit is {MAX_NODES} nodes a scan. "
+            "Check that it is a mask and not a scan."
+        )

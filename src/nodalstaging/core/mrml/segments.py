@@ -1,0 +1,186 @@
+"""Segments to `Node` and back. What is read and written is in the world, as the slice views show it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from slicer import vtkMRMLScalarVolumeNode, vtkMRMLScene, vtkMRMLSegmentationNode, vtkOrientedImageData, vtkSegmentation
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.grids import tight_mask
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.mrml.geometry import FLIP, WorldTransform, fill_image, image_volume, vtk_matrix
+from nodalstaging.core.mrml.volumes import world_grid
+
+_LABEL_MAP = "Binary labelmap"
+_SCAN_ROLE = "referenceImageGeometryRef"  # Slicer's own link from a segmentation to the volume it was drawn on
+NO_MASK = Volume(np.zeros((1, 1, 1), dtype=bool), np.eye(4))
+
+
+def add_segmentation(scene: vtkMRMLScene, volume_node: vtkMRMLScalarVolumeNode, name: str) -> vtkMRMLSegmentationNode:
+    """An empty segmentation on the scan's grid."""
+    segmentation_node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", scene.GetUniqueNameByString(name))
+    segmentation_node.CreateDefaultDisplayNodes()
+    segmentation_node.SetNodeReferenceID(_SCAN_ROLE, volume_node.GetID())
+    _set_grid(segmentation_node.GetSegmentation(), world_grid(volume_node))
+    return segmentation_node
+
+
+def scan_of(segmentation_node: vtkMRMLSegmentationNode) -> vtkMRMLScalarVolumeNode | None:
+    """The volume node that the segmentation was drawn on, or None."""
+    return segmentation_node.GetNodeReference(_SCAN_ROLE)
+
+
+def segment_names(segmentation_node: vtkMRMLSegmentationNode) -> dict[str, str]:
+    """List the segments' names by ID, in the segmentation's order."""
+    segmentation = segmentation_node.GetSegmentation()
+    return {each: segmentation.GetSegment(each).GetName() or "" for each in segmentation.GetSegmentIDs()}
+
+
+def read_segment(
+    segmentation_node: vtkMRMLSegmentationNode, segment_id: str, volume_node: vtkMRMLScalarVolumeNode | None = None
+) -> Node:
+    """Read one segment, or refuse if it has been deleted."""
+    if segment_id not in segment_names(segmentation_node):
+        raise InputError("That node has been deleted. Choose another one.")
+    return read_segments(segmentation_node, volume_node, [segment_id])[segment_id]
+
+
+def read_segments(
+    segmentation_node: vtkMRMLSegmentationNode,
+    volume_node: vtkMRMLScalarVolumeNode | None = None,
+    segment_ids: Iterable[str] | None = None,
+) -> dict[str, Node]:
+    """Tightly cropped copies by segment ID; an empty segment's mask is all false.
+
+    Segments that exist only as surfaces are sampled on the grid of `volume_node`, and stay surfaces in the scene.
+    """
+    names = segment_names(segmentation_node)
+    wanted = list(names if segment_ids is None else segment_ids)
+    segmentation, transform = segmentation_node.GetSegmentation(), WorldTransform.to_world(segmentation_node)
+    if wanted and segmentation.GetSourceRepresentationName() != _LABEL_MAP:
+        segmentation = _sampled_copy(segmentation, wanted, transform, volume_node or scan_of(segmentation_node))
+        transform = WorldTransform(None, None)
+    layers: dict[Any, _Layer] = {}
+    nodes = {}
+    for segment_id in wanted:
+        segment = segmentation.GetSegment(segment_id)
+        image, mask = segment.GetRepresentation(_LABEL_MAP), NO_MASK
+        if image is not None and not image.IsEmpty() and image.GetPointData().GetScalars() is not None:
+            if image not in layers:
+                layers[image] = _Layer(_label_volume(image))
+            mask = layers[image].mask(segment.GetLabelValue())
+        if mask is not NO_MASK:
+            mask = transform.move(mask)
+            mask = mask if transform.is_linear else tight_mask(mask)
+        nodes[segment_id] = Node(names[segment_id], mask)
+    return nodes
+
+
+def add_segment(
+    segmentation_node: vtkMRMLSegmentationNode, node: Node | str, colour: Sequence[float] | None = None
+) -> str:
+    """Add a contour, or an empty segment by its name, and return its ID. The colour is RGB from 0 to 1."""
+    make_editable(segmentation_node)
+    segment, segmentation = slicer.vtkSegment(), segmentation_node.GetSegmentation()
+    segment.SetName(node if isinstance(node, str) else node.name)
+    if colour:
+        segment.SetColor(*colour)
+    if isinstance(node, Node) and node.mask.voxels.any():
+        segment.AddRepresentation(_LABEL_MAP, _label_image(segmentation_node, node.mask))
+    else:
+        segment.AddRepresentation(_LABEL_MAP, slicer.vtkOrientedImageData())
+    segment_id = segmentation.GenerateUniqueSegmentID()
+    segmentation.AddSegment(segment, segment_id)
+    return segment_id
+
+
+def set_segment_mask(segmentation_node: vtkMRMLSegmentationNode, segment_id: str, mask: Volume) -> None:
+    """Replace one segment's contour. Other segments keep every voxel, also where it overlaps them."""
+    make_editable(segmentation_node)
+    segmentation = segmentation_node.GetSegmentation()
+    if not mask.voxels.any():
+        segmentation.ClearSegment(segment_id)
+        segmentation.InvokeEvent(slicer.vtkSegmentation.SourceRepresentationModified, segment_id)
+        return
+    # A layer of its own: a shared one would be resampled to this mask's grid, and its other segments with it.
+    segmentation.SeparateSegmentLabelmap(segment_id)
+    image = _label_image(segmentation_node, mask)
+    slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(image, segmentation_node, segment_id)
+
+
+def make_editable(segmentation_node: vtkMRMLSegmentationNode) -> None:
+    """Refuse surfaces, whose conversion loses detail: the Segment Editor asks the user before it does that."""
+    segmentation = segmentation_node.GetSegmentation()
+    if segmentation.GetSourceRepresentationName() == _LABEL_MAP:
+        return
+    if segmentation.GetNumberOfSegments():
+        raise InputError(
+            "These contours are stored as surfaces, so none can be added or changed. "
+            "Choose an effect in the Segment Editor, which offers to convert them."
+        )
+    segmentation.SetSourceRepresentationName(_LABEL_MAP)
+
+
+class _Layer:
+    """A label map that segments share. It can be as large as the scan, so it is searched once for all of them."""
+
+    def __init__(self, labels: Volume) -> None:
+        self._labels = labels
+        filled = labels.voxels.max(axis=2) > 0
+        self._row_k, self._row_j = np.nonzero(filled)
+        self._rows = labels.voxels[filled]
+
+    def mask(self, label: int) -> Volume:
+        hits = self._rows == label
+        rows = hits.any(axis=1)
+        if not rows.any():
+            return NO_MASK
+        places = self._row_k[rows], self._row_j[rows], np.flatnonzero(hits.any(axis=0))
+        crop = self._labels.crop(tuple(slice(place.min(), place.max() + 1) for place in places))
+        return replace(crop, voxels=crop.voxels == label)
+
+
+def _label_image(segmentation_node: vtkMRMLSegmentationNode, mask: Volume) -> vtkOrientedImageData:
+    local = WorldTransform.from_world(segmentation_node).move(tight_mask(mask))
+    image = fill_image(slicer.vtkOrientedImageData(), local.voxels)
+    image.SetImageToWorldMatrix(vtk_matrix(FLIP @ local.affine))
+    return image
+
+
+def _label_volume(image: vtk.vtkImageData) -> Volume:
+    ijk_to_ras = vtk.vtkMatrix4x4()
+    image.GetImageToWorldMatrix(ijk_to_ras)
+    return image_volume(image, ijk_to_ras)
+
+
+def _set_grid(segmentation: vtkSegmentation, grid: Volume) -> None:
+    extent = [end for size in grid.voxels.shape[::-1] for end in (0, size - 1)]
+    geometry = slicer.vtkSegmentationConverter.SerializeImageGeometry(vtk_matrix(FLIP @ grid.affine), extent)
+    segmentation.SetConversionParameter("Reference image geometry", geometry)
+
+
+def _sampled_copy(
+    segmentation: vtkSegmentation,
+    segment_ids: list[str],
+    transform: WorldTransform,
+    volume_node: vtkMRMLScalarVolumeNode,
+) -> vtkSegmentation:
+    source = segmentation.GetSourceRepresentationName()
+    copy = slicer.vtkSegmentation()
+    copy.SetSourceRepresentationName(source)
+    copy.CopyConversionParameters(segmentation)
+    for segment_id in segment_ids:
+        original = segmentation.GetSegment(segment_id).GetRepresentation(source)
+        data, segment = original.NewInstance(), slicer.vtkSegment()
+        data.DeepCopy(original)
+        segment.AddRepresentation(source, data)
+        copy.AddSegment(segment, segment_id)
+    transform.move_segmentation(copy)
+    if volume_node is not None:
+        _set_grid(copy, world_grid(volume_node))
+    copy.CreateRepresentation(_LABEL_MAP)
+    return copy

@@ -1,0 +1,119 @@
+"""Volume nodes to `Volume` and back. What is read is in the world, as the slice views show it."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import slicer
+import vtk
+from numpy.typing import ArrayLike
+from slicer import vtkMRMLNode, vtkMRMLScalarVolumeNode, vtkMRMLScene
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.grids import box_around
+from nodalstaging.core.imaging.hounsfield import check_hounsfield
+from nodalstaging.core.imaging.scan_part import ScanPart
+from nodalstaging.core.imaging.volume import ScanFacts, Volume
+from nodalstaging.core.mrml.geometry import FLIP, WorldTransform, fill_image, image_volume, vtk_matrix
+
+_MODALITY = "DICOM.Modality"
+_UNITS = {"[hnsf'U]": "HU", "{SUVbw}g/ml": "SUVbw"}  # by the UCUM code that Slicer's DICOM loaders store
+
+
+def stored_volume(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
+    """A view of the node's voxels, without its transforms. It is valid until the node's image changes."""
+    image = volume_node.GetImageData()
+    if image is None or image.GetPointData().GetScalars() is None or not image.GetNumberOfPoints():
+        raise InputError("The chosen volume holds no image. Load the scan again.")
+    if image.GetNumberOfScalarComponents() != 1:
+        raise InputError("The chosen volume is a colour or vector image. Choose the scan itself.")
+    ijk_to_ras = vtk.vtkMatrix4x4()
+    volume_node.GetIJKToRASMatrix(ijk_to_ras)
+    return replace(image_volume(image, ijk_to_ras), facts=_facts(volume_node))
+
+
+def is_ct(volume_node: vtkMRMLScalarVolumeNode) -> bool:
+    """Say whether the node holds a CT in Hounsfield units."""
+    try:
+        check_hounsfield(stored_volume(volume_node))
+    except InputError:
+        return False
+    return True
+
+
+def read_volume(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
+    """A view of the voxels. Under a non-linear transform the whole scan is resampled: prefer `volume_around`."""
+    return _in_world(volume_node, None)
+
+
+def world_grid(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
+    """The shape and affine that `read_volume` gives, at no cost. Do not use its voxels."""
+    return WorldTransform.to_world(volume_node).grid(stored_volume(volume_node))
+
+
+def volume_around(volume_node: vtkMRMLScalarVolumeNode, points_lps: ArrayLike, margin_mm: float) -> Volume:
+    """A copy of the scan near some points. It has no voxels when they miss the scan."""
+    return scan_part(volume_node, points_lps, margin_mm).crop
+
+
+def scan_part(volume_node: vtkMRMLScalarVolumeNode, points_lps: ArrayLike, margin_mm: float) -> ScanPart:
+    """`volume_around`, with its place in the whole scan."""
+    grid = world_grid(volume_node)
+    cube = np.array(list(itertools.product((-margin_mm, margin_mm), repeat=3)))
+    box = box_around(grid, (np.reshape(points_lps, (-1, 1, 3)) + cube).reshape(-1, 3), margin_voxels=1)
+    crop = _in_world(volume_node, box)
+    return ScanPart(replace(crop, voxels=crop.voxels.copy()), box, grid.voxels.shape, grid.affine)
+
+
+def add_volume(scene: vtkMRMLScene, volume: Volume, name: str) -> vtkMRMLScalarVolumeNode:
+    """Add a copy of the volume to the scene."""
+    volume_node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+    set_volume(volume_node, volume)
+    volume_node.CreateDefaultDisplayNodes()
+    return volume_node
+
+
+def set_volume(volume_node: vtkMRMLScalarVolumeNode, volume: Volume, copy: bool = True) -> None:
+    """Replace the node's image. Without `copy`, the node shares the array and keeps it alive."""
+    was_modifying = volume_node.StartModify()
+    volume_node.SetIJKToRASMatrix(vtk_matrix(FLIP @ np.asarray(volume.affine)))
+    volume_node.SetAndObserveImageData(fill_image(vtk.vtkImageData(), volume.voxels, copy))
+    volume_node.SetAttribute(_MODALITY, volume.facts.modality)
+    units = None
+    for code, name in _UNITS.items():
+        if name == volume.facts.units:
+            units = slicer.vtkCodedEntry()
+            units.SetValueSchemeMeaning(code, "UCUM", name)
+    volume_node.SetVoxelValueUnits(units)
+    volume_node.EndModify(was_modifying)
+
+
+def remove_node(mrml_node: vtkMRMLNode) -> None:
+    """Remove a node with its display and storage nodes, which would otherwise pile up from case to case."""
+    scene = mrml_node.GetScene() if mrml_node else None
+    if scene is None:
+        return
+    companions = [
+        mrml_node.GetNthNodeReference(role, index)
+        for role in ("display", "storage")
+        for index in range(mrml_node.GetNumberOfNodeReferences(role))
+    ]
+    for each in (mrml_node, *companions):
+        if each is not None and scene.IsNodePresent(each):
+            scene.RemoveNode(each)
+
+
+def _in_world(volume_node: vtkMRMLScalarVolumeNode, box: tuple[slice, ...] | None) -> Volume:
+    stored, transform = stored_volume(volume_node), WorldTransform.to_world(volume_node)
+    fill = 0.0 if transform.is_linear else volume_node.GetImageData().GetScalarRange()[0]
+    return transform.move(stored, fill, box)
+
+
+def _facts(volume_node: vtkMRMLScalarVolumeNode) -> ScanFacts:
+    modality = volume_node.GetAttribute(_MODALITY)
+    if not modality and volume_node.GetScene():
+        hierarchy = volume_node.GetScene().GetSubjectHierarchyNode()
+        if hierarchy and (item := hierarchy.GetItemByDataNode(volume_node)):
+            modality = hierarchy.GetItemAttribute(item, _MODALITY)
+    units = volume_node.GetVoxelValueUnits()
+    return ScanFacts(modality=modality or None, units=_UNITS.get(units.GetCodeValue()) if units else None)

@@ -1,0 +1,1 @@
+"""A model's result for a node, whichever model gave it."""

@@ -1,0 +1,155 @@
+"""The one kit of forms and their fields."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import qt
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.ui.theme import AMBER, BLUE, set_style
+from nodalstaging.core.ui.widgets import button, plain_label, row
+
+
+def grid(widgets: Sequence[qt.QWidget], columns: int) -> qt.QWidget:
+    """Lay widgets out in columns of equal width."""
+    holder = qt.QWidget()
+    layout = qt.QGridLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    for place, widget in enumerate(widgets):
+        layout.addWidget(widget, place // columns, place % columns)
+        layout.setColumnStretch(place % columns, 1)
+    return holder
+
+
+def form(rows: Iterable[Sequence[str | qt.QWidget]]) -> qt.QWidget:
+    """Lay out rows of a label, a field and perhaps a widget beside it. A row that is all hidden takes no room."""
+    holder = qt.QWidget()
+    layout = qt.QGridLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(3)
+    layout.setHorizontalSpacing(8)
+    layout.setColumnStretch(1, 1)
+    for place, (label, field, *beside) in enumerate(rows):
+        if label:
+            layout.addWidget(plain_label(label, wrap=False), place, 0)
+        layout.addWidget(field, place, 1, 1, 1 if beside else 2)
+        if beside:
+            layout.addWidget(beside[0], place, 2)
+    return holder
+
+
+def text_box(placeholder: str = "") -> qt.QLineEdit:
+    """Make a field for one line of text."""
+    box = qt.QLineEdit()
+    box.setPlaceholderText(placeholder)
+    return box
+
+
+class ComboChoice:
+    """A combo box of Python values."""
+
+    def __init__(self, options: Mapping[Any, str] | None = None) -> None:
+        self.widget = qt.QComboBox()
+        self.widget.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLength)
+        self.widget.setMinimumContentsLength(8)
+        self.widget.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
+        self.offer(options or {})
+
+    def offer(self, options: Mapping[Any, str]) -> None:
+        self._values = list(options)
+        self.widget.clear()
+        self.widget.addItems(list(options.values()))
+
+    @property
+    def value(self) -> Any:
+        return self._values[self.widget.currentIndex] if self._values else None
+
+    def choose(self, value: Any) -> None:
+        self.widget.setCurrentIndex(self._values.index(value))
+
+
+_CHOICE_STYLE = (
+    "QPushButton { border: 1px solid rgba(140, 140, 140, 170); border-radius: 3px; padding: 3px 2px; }"
+    f"QPushButton:hover, QPushButton:focus {{ border-color: {BLUE}; }}"
+    f"QPushButton:checked {{ background: {BLUE}; border-color: {BLUE}; color: white; font-weight: bold; }}"
+)
+
+
+class ButtonChoice:
+    """A row of buttons. A click only asks for a value; what is shown as chosen always comes from the case."""
+
+    def __init__(self, labels: Mapping[Any, str], on_choose: Callable[[Any], object]) -> None:
+        self._value: Any = None
+        self.buttons = {value: self._button(value, label, on_choose) for value, label in labels.items()}
+        self.widget = row(*self.buttons.values())
+        self.widget.layout().setSpacing(3)
+        set_style(self.widget, _CHOICE_STYLE)
+
+    def show(self, value: Any) -> None:
+        self._value = value
+        for each, pushed in self.buttons.items():
+            pushed.setChecked(each == value)
+
+    def _button(self, value: Any, label: str, on_choose: Callable[[Any], object]) -> qt.QPushButton:
+        def clicked() -> None:
+            self.show(self._value)
+            on_choose(value)
+
+        pushed = button(label, clicked)
+        pushed.setCheckable(True)
+        return pushed
+
+
+class Note:
+    """A line of small print that takes no room while it is empty."""
+
+    def __init__(self, text: str = "") -> None:
+        self.label = plain_label()
+        font = self.label.font
+        font.setPointSizeF(font.pointSizeF() * 0.92)
+        self.label.setFont(font)
+        if text:
+            self.label.setText(text)
+        else:
+            self.label.hide()
+
+    def say(self, text: str, urgent: bool = False) -> None:
+        set_style(self.label, f"QLabel {{ border-left: 3px solid {AMBER}; padding-left: 3px; }}" if urgent else "")
+        if bool(text) != bool(self.label.text):
+            self.label.setVisible(bool(text))
+        self.label.setText(text[:1].upper() + text[1:])
+
+
+class NumberField:
+    """Gives its number at every key, or None while the text is not one. It complains only when the reader leaves."""
+
+    def __init__(self, read: Callable[[str], float], on_change: Callable[[float | None], object], note: Note) -> None:
+        self._read, self._note = read, note
+        self.edit = qt.QLineEdit()
+        self.edit.setMaximumWidth(70)
+        self.edit.setMaxLength(12)
+        self.edit.textEdited.connect(lambda _text: on_change(self._parsed()[0]))
+        self.edit.editingFinished.connect(lambda: note.say(self._parsed()[1], urgent=True))
+
+    def show(self, value: float | None, new_case: bool) -> None:
+        if new_case or value != self._parsed()[0]:
+            self.edit.setText("" if value is None else f"{value:g}")
+        if not self._parsed()[1]:
+            self._note.say("")
+
+    def _parsed(self) -> tuple[float | None, str]:
+        try:
+            return (self._read(self.edit.text) if self.edit.text.strip() else None), ""
+        except InputError as refusal:
+            return None, str(refusal)
+
+
+def number_box(value: float, lowest: float, highest: float, decimals: int = 2) -> qt.QDoubleSpinBox:
+    """Make a field for a number within limits."""
+    box = qt.QDoubleSpinBox()
+    box.setDecimals(decimals)
+    box.setRange(lowest, highest)
+    box.setSingleStep(10**-decimals)
+    box.setValue(value)
+    return box

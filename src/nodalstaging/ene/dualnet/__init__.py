@@ -1,0 +1,1 @@
+"""The network: its architecture, inputs, files and engine."""

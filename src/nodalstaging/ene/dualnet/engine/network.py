@@ -1,0 +1,110 @@
+"""A model's weights, ready to run on one device."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.ene.dualnet.architecture import BACKGROUND, Architecture, Weights
+from nodalstaging.ene.dualnet.engine import runtime
+from nodalstaging.ene.dualnet.engine.backward import gradcam_rows, plan_gradcam
+from nodalstaging.ene.dualnet.engine.forward import ForwardGraph
+from nodalstaging.ene.dualnet.engine.plan import Plan, background_lookup, plan_branch
+from nodalstaging.ene.dualnet.engine.stages import Branch, ready_weights
+
+DEVICES = ("auto", "cpu", "cuda")
+_DEVICE_TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    logits: NDArray[np.float32]
+    gradcam: NDArray[np.float32] | None  # on the layer's cells, before the ReLU
+
+
+class Network:
+    """Empties `weights` as it converts them, so that a large model is never in memory twice."""
+
+    def __init__(self, architecture: Architecture, weights: Weights, device: str = "auto", threads: int = 0) -> None:
+        if device not in DEVICES:
+            raise InputError(f"There is no device '{device}'. Choose one of: {', '.join(DEVICES)}.")
+        self._architecture, self._threads = architecture, threads
+        self._sessions: dict[str | None, runtime.Session] = {}
+        self.branches = tuple(Branch.of(*branch) for branch in architecture.branches())
+        stages = {stage.name: stage for branch in self.branches for stage in branch.stages}
+        self._arrays = {
+            name: array
+            for layer in sorted(architecture.layers, key=lambda layer: layer.name in stages)
+            for name, array in ready_weights(layer, stages.get(layer.name), weights)
+        }
+        self._fill_background({name: stage.layer.outputs for name, stage in stages.items()})
+        self._use("cpu", "it was asked for")
+        if device != "cpu":
+            self._try_cuda(insist=device == "cuda")
+
+    def run(self, box: np.ndarray, small: np.ndarray, layer: str | None = None, hpv: bool = False) -> Output:
+        plan = self._plan({"box": box, "small": small}, hpv)
+        if layer:
+            plan_gradcam(plan, self.branches, layer)
+        logits, *rows = self._run(self._session(layer), plan)
+        return Output(logits[0], rows[0][plan.lookups[f"{layer}.map"]] if layer else None)
+
+    def _plan(self, images: dict[str, np.ndarray], hpv: bool, for_background: bool = False) -> Plan:
+        plan = Plan({"hpv": np.full((1, 1), hpv, np.float32)} if self._architecture.uses_hpv else {})
+        for branch in self.branches:
+            plan_branch(plan, branch, images[branch.name], for_background)
+        return plan
+
+    def _run(self, session: runtime.Session, plan: Plan) -> list[np.ndarray]:
+        feeds = self._values | {name: runtime.Value.ortvalue_from_numpy(array) for name, array in plan.feeds.items()}
+        return [value.numpy().copy() for value in session.run_with_ort_values(None, feeds)]
+
+    def _session(self, layer: str | None) -> runtime.Session:
+        if layer not in self._sessions:
+            graph = ForwardGraph(self.branches, self._architecture.head)
+            outputs = {"logits": graph.logits} | ({"gradcam": gradcam_rows(graph, layer)} if layer else {})
+            # Each session keeps its own working memory, so only the latest GradCAM layer stays.
+            self._sessions = {key: kept for key, kept in self._sessions.items() if not (key and layer)}
+            self._sessions[layer] = runtime.open_session(graph.finish(outputs), self.device, self._threads)
+        return self._sessions[layer]
+
+    def _use(self, device: str, reason: str) -> None:
+        self.device, self.device_reason = device, reason
+        self._sessions = {}
+        if device == "cuda":
+            self._session(None)  # says why CUDA is unusable more clearly than a failed copy would
+        self._values = {name: runtime.Value.ortvalue_from_numpy(array, device) for name, array in self._arrays.items()}
+
+    def _fill_background(self, channels: dict[str, int]) -> None:
+        """One run on empty inputs gives the rows of the cells that no node reaches."""
+        plan = self._plan(self._empty_inputs(), hpv=False, for_background=True)
+        for table in plan.lookups:
+            self._arrays[f"{table}.background"] = np.zeros((1, channels[table.partition(".")[0]]), np.float32)
+        self._use("cpu", "")
+        graph = ForwardGraph(self.branches, self._architecture.head)
+        session = runtime.open_session(graph.finish(graph.tables), "cpu", self._threads)
+        for table, rows in zip(graph.tables, self._run(session, plan), strict=True):
+            lookup = plan.lookups[table]
+            self._arrays[f"{table}.background"] = rows[np.r_[0, lookup[background_lookup(lookup.shape)[1]]]]
+
+    def _empty_inputs(self) -> dict[str, np.ndarray]:
+        return {name: np.full(shape, BACKGROUND, np.float32) for name, shape, _ in self._architecture.branches()}
+
+    def _try_cuda(self, insist: bool) -> None:
+        """CUDA can be listed and still fail, so it has to reproduce the CPU's answer before it is used."""
+        try:
+            runtime.prepare_cuda()
+            probe = self._empty_inputs()
+            for image in probe.values():
+                image[8:24, 8:24, 8:24] = np.random.default_rng(0).random((16, 16, 16))
+            on_cpu = self.run(probe["box"], probe["small"]).logits
+            self._use("cuda", "CUDA passed a test run")
+            if not np.allclose(self.run(probe["box"], probe["small"]).logits, on_cpu, rtol=0, atol=_DEVICE_TOLERANCE):
+                raise runtime.CudaUnavailableError("CUDA gave another answer than the CPU in a test run")
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            known = isinstance(error, runtime.CudaUnavailableError)
+            reason = str(error) if known else f"CUDA failed in a test run ({str(error).strip()[:200]})"
+            if insist:
+                raise InputError(f"CUDA cannot be used: {reason}. Run on the CPU instead.") from error
+            self._use("cpu", reason)

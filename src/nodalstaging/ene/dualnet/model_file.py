@@ -1,0 +1,90 @@
+"""Model files: a plain ONNX graph, with the card and a checksum in its metadata."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.writing import whole_file
+from nodalstaging.ene.dualnet.architecture import Architecture, Weights, dualnet
+from nodalstaging.ene.dualnet.card import PREPROCESSING, ModelCard
+from nodalstaging.ene.dualnet.plain_graph import plain_graph
+
+_CARD_KEY = "nodalstaging.card"
+_CHECKSUM_KEY = "nodalstaging.sha256"
+
+
+@dataclass(frozen=True)
+class Model:
+    card: ModelCard
+    weights: Weights
+
+    @property
+    def architecture(self) -> Architecture:
+        return dualnet(self.card.width, self.card.uses_hpv)
+
+
+def write_model(model: Model, path: Path, inputs: Iterable[Path] = ()) -> ModelCard:
+    """Write the file, and return its card with the checksum. A caller that lets go of `model` saves that memory."""
+    weights = {name: np.ascontiguousarray(array, dtype=np.float32) for name, array in model.weights.items()}
+    for name, shape in model.architecture.weight_shapes.items():
+        if weights[name].shape != shape:
+            raise ValueError(f"{name} has shape {weights[name].shape}, not {shape}")
+        if not np.isfinite(weights[name]).all() or (name.endswith(".variance") and weights[name].min() < 0):
+            raise InputError(f"The weights of {name} hold impossible numbers. Use another copy of the weights.")
+    card_json = replace(model.card, sha256="").to_json()
+    checksum = _checksum(card_json, (weights[name] for name in model.architecture.weight_shapes))
+    graph = plain_graph(model.architecture, weights)
+    onnx.helper.set_model_props(graph, {_CARD_KEY: card_json, _CHECKSUM_KEY: checksum})
+    card = replace(model.card, sha256=checksum)
+    del model, weights
+    with whole_file(path, inputs) as draft:
+        onnx.save(graph, draft, format="protobuf")
+    return card
+
+
+def copy_model(source: Path, card: ModelCard, path: Path, inputs: Iterable[Path] = ()) -> ModelCard:
+    """Write the same weights under another card."""
+    return write_model(Model(card, read_model(source).weights), path, (source, *inputs))
+
+
+def read_model(path: Path) -> Model:
+    """Read a model file, and refuse one in which any weight, or anything on the card, is not as it was written."""
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        raise InputError(f"{path.name} holds Keras weights. Turn it into a model file with 'model import' first.")
+    damaged = InputError(f"{path.name} is damaged or is not a model file. Copy it again, or import the weights again.")
+    try:
+        graph = onnx.load(path, format="protobuf", load_external_data=False)
+        metadata = {entry.key: entry.value for entry in graph.metadata_props}
+        if _CARD_KEY not in metadata:
+            raise InputError(f"{path.name} is not a NodalStaging model. Make one with 'model import' or 'model train'.")
+        card = ModelCard.from_json(metadata[_CARD_KEY])
+        stored = {tensor.name: tensor for tensor in graph.graph.initializer}
+        weights = {
+            name: np.frombuffer(stored[name].raw_data, "<f4").reshape(shape)
+            for name, shape in dualnet(card.width, card.uses_hpv).weight_shapes.items()
+        }
+        checksum = _checksum(metadata[_CARD_KEY], weights.values())
+        if checksum != metadata[_CHECKSUM_KEY]:
+            raise damaged
+    except OSError as error:
+        raise InputError(
+            f"The model {path} could not be read ({error.strerror}). Choose the model file again."
+        ) from error
+    except (DecodeError, KeyError, TypeError, ValueError) as error:
+        raise damaged from error
+    if card.preprocessing != PREPROCESSING:
+        raise InputError(f"{path.name} needs inputs that this NodalStaging cannot prepare. Update NodalStaging.")
+    return Model(replace(card, sha256=checksum), weights)
+
+
+def _checksum(card_json: str, arrays: Iterable[np.ndarray]) -> str:
+    digest = hashlib.sha256(card_json.encode())
+    for array in arrays:
+        digest.update(array.data)
+    return digest.hexdigest()

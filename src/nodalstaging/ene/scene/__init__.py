@@ -1,0 +1,1 @@
+"""Screening in Slicer's scene, without Qt."""

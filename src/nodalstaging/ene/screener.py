@@ -1,0 +1,90 @@
+"""A loaded model that scores nodes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.scans import checked_ct
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.predictions.result import DEMO_NOTICE, NodeResult
+from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER, ENE, GRADCAM_LAYERS, METASTASIS
+from nodalstaging.ene.dualnet.card import Calibration, sigmoid
+from nodalstaging.ene.dualnet.engine.network import Network, Output
+from nodalstaging.ene.dualnet.heat_map import place_heat_map
+from nodalstaging.ene.dualnet.inputs import NetworkInputs, network_inputs
+from nodalstaging.ene.dualnet.model_file import read_model
+from nodalstaging.ene.preparation import PreparedNode, prepare_node
+
+
+class Screener:
+    """`device` is auto, cpu or cuda. `calibration` and `operating_point` replace those that the file stores."""
+
+    def __init__(
+        self,
+        model_path: Path | str,
+        device: str = "auto",
+        calibration: Calibration | None = None,
+        operating_point: str | None = None,
+        threads: int = 0,
+    ) -> None:
+        self.path = Path(model_path)
+        model = read_model(self.path)
+        card = model.card.at_operating_point(operating_point or model.card.operating_point)
+        self.card = replace(card, calibration=calibration or card.calibration)
+        self._architecture = model.architecture
+        self._network = Network(model.architecture, model.weights, device, threads)
+        self.device, self.device_reason = self._network.device, self._network.device_reason
+
+    @property
+    def device_text(self) -> str:
+        return f"Runs on the {'GPU' if self.device == 'cuda' else 'CPU'}: {self.device_reason}."
+
+    def screen(
+        self, ct: Volume, node: Node, layer: str | None = DEFAULT_GRADCAM_LAYER, hpv: bool | None = None
+    ) -> NodeResult:
+        """With `layer` None there is no heat map, which is faster."""
+        return self.score(prepare_node(checked_ct(ct), node), layer, hpv)
+
+    def score(
+        self, node: PreparedNode, layer: str | None = DEFAULT_GRADCAM_LAYER, hpv: bool | None = None
+    ) -> NodeResult:
+        inputs = network_inputs(node.region)
+        output = self.run(inputs, layer, hpv)
+        card, logit = self.card, float(output.logits[ENE])
+        p_ene, heat_map = card.probability(logit), None
+        if layer and output.gradcam is not None:
+            heat_map = place_heat_map(output.gradcam, layer, self._architecture, node.region, inputs, p_ene)
+        return NodeResult(
+            name=node.region.name,
+            p_metastasis=sigmoid(float(output.logits[METASTASIS])),
+            p_ene_raw=sigmoid(logit),
+            p_ene=p_ene,
+            calibrated=card.calibration is not None,
+            ene_call=card.is_positive(logit),
+            threshold=card.threshold,
+            short_axis_mm=node.size.short_axis_mm,
+            long_axis_mm=node.size.long_axis_mm,
+            volume_ml=node.size.volume_ml,
+            warnings=(*node.warnings, DEMO_NOTICE) if card.synthetic else node.warnings,
+            ene_logit=logit,
+            hpv=hpv if card.uses_hpv else None,
+            threshold_label=card.chosen_point.label,
+            calibration=card.calibration_text,
+            model=card.name,
+            model_sha256=card.sha256,
+            demo_model=card.synthetic,
+            device=self.device,
+            device_reason=self.device_reason,
+            heat_map=heat_map,
+        )
+
+    def run(self, inputs: NetworkInputs, layer: str | None = None, hpv: bool | None = None) -> Output:
+        """The network's own output: both logits, and the layer's GradCAM if one is named."""
+        if layer is not None and layer not in GRADCAM_LAYERS:
+            raise InputError(f"There is no heat map for layer '{layer}'. Choose one of: {', '.join(GRADCAM_LAYERS)}.")
+        if self.card.uses_hpv and hpv is None:
+            raise InputError("This model needs the patient's HPV/p16 status. Give it as positive or negative.")
+        output = self._network.run(inputs.box, inputs.small, layer, bool(hpv))
+        if not abs(output.logits).max() < float("inf"):
+            raise InputError("The model gave no number for this node. Import or train the model again.")
+        return output

@@ -1,0 +1,121 @@
+"""The patients of a cohort whose EBUS result is known, with every exclusion."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.tables import Row
+from nodalstaging.core.files.text import comparable, plain
+from nodalstaging.lung.model import term_values
+from nodalstaging.lung.patient import PET_GROUPS
+from nodalstaging.lung.patient_list import SIZE_COLUMNS_CM, read_patient_list
+from nodalstaging.lung.spellings import read_ebus_stage
+
+CLASSES = ("N0", "N1", "N2|3")
+NO_CENTRE = "(not given)"
+_LARGEST_TUMOUR_CM = 25
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    ids: np.ndarray
+    terms: np.ndarray  # a column for each patient
+    found: np.ndarray  # by EBUS, as a place in CLASSES
+    centres: np.ndarray
+    tumour_sizes_cm: np.ndarray  # NaN where not given
+    n0_on_imaging: np.ndarray  # on both CT and PET
+    without_result: int = 0
+    excluded: Sequence[str] = ()
+    unread_sizes: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def truth(self, endpoint: str) -> np.ndarray:
+        return self.found >= {"n123": 1, "n23": 2}[endpoint]
+
+    def where(self, kept: np.ndarray) -> "Outcomes":
+        by_patient = ("ids", "terms", "found", "centres", "tumour_sizes_cm", "n0_on_imaging")
+        return replace(self, **{name: getattr(self, name)[..., kept] for name in by_patient})
+
+    def by_centre(self) -> dict[str, "Outcomes"]:
+        """Largest first. Patients without a centre belong to none."""
+        names, codes, counts = np.unique(self.centres, return_inverse=True, return_counts=True)
+        order = np.argsort(-counts, kind="stable")
+        return {str(names[code]): self.where(codes == code) for code in order if names[code] != NO_CENTRE}
+
+    def patients(self) -> set[tuple]:
+        """An ID alone is not enough to know a patient again: two tables may both count from 1."""
+        return set(zip(self.ids.tolist(), map(tuple, self.terms.T.tolist()), strict=True))
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for the same patients in any order. It is made without their IDs."""
+        values = np.vstack([self.terms, self.found])
+        return hashlib.sha256(values[:, np.lexsort(values)].astype("<f8").tobytes()).hexdigest()[:16]
+
+
+def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
+    """Read the patients who have an EBUS result; with `centre`, only that centre's."""
+    listed = read_patient_list(path)
+    if "ebus" not in listed[0].row.table:
+        raise InputError(f"{path.name} has no column 'ebus'. Add the N stage that EBUS-TBNA found for each patient.")
+    excluded, unread_sizes = [each.error for each in listed if each.error], list[str]()
+    ids, kept, found, centres, sizes = [], [], [], [], []
+    without_result = 0
+    spellings: dict[str, str] = {}
+    first_lines: dict[tuple[str, str], int] = {}
+    for row, patient in ((each.row, each.patient) for each in listed if each.patient):
+        if not row.get("ebus"):
+            without_result += 1
+            continue
+        name = spellings.setdefault(plain(row.get("centre")), row.get("centre")) if row.get("centre") else NO_CENTRE
+        try:
+            stage = row.parsed("ebus", read_ebus_stage)
+            if (first := first_lines.setdefault((name, comparable(row.get("id"))), row.line)) != row.line:
+                raise row.problem("id", f"this patient is already in row {first}. Keep one row for each patient.")
+        except InputError as refusal:
+            excluded += refusal.problems
+            continue
+        ids.append(comparable(row.get("id")))
+        kept.append(patient)
+        found.append(CLASSES.index(PET_GROUPS[stage]))
+        centres.append(name)
+        try:
+            sizes.append(_size_cm(row))
+        except InputError as refusal:
+            sizes.append(math.nan)
+            unread_sizes += refusal.problems
+    if not kept:
+        raise InputError(f"{path.name} has no usable row with an EBUS result. Write N0 to N3 in 'ebus'.", *excluded[:3])
+    outcomes = Outcomes(
+        np.array(ids, object),
+        np.array([term_values(patient) for patient in kept], float).T,
+        np.array(found),
+        np.array(centres),
+        np.array(sizes),
+        np.array([patient.ct in ("N0", "N0|1") and patient.pet == "N0" for patient in kept]),
+        without_result,
+        excluded,
+        unread_sizes,
+    )
+    if centre is None:
+        return outcomes
+    if (chosen := spellings.get(plain(centre))) not in centres:
+        raise InputError(f"{path.name} has no patient with an EBUS result at '{centre}'. Check the centre's name.")
+    return outcomes.where(outcomes.centres == chosen)
+
+
+def _size_cm(row: Row) -> float:
+    for column, to_cm in SIZE_COLUMNS_CM.items():
+        if row.get(column):
+            size_cm = round(row.number(column) * to_cm, 6)
+            if not 0 < size_cm <= _LARGEST_TUMOUR_CM:
+                raise row.problem(column, f"a tumour of {size_cm:g} cm is not possible. Check the unit.")
+            return size_cm
+    return math.nan

@@ -1,0 +1,95 @@
+"""The validation report's sections on centres."""
+
+from collections.abc import Sequence
+
+from nodalstaging.core.pages.cells import Column
+from nodalstaging.core.pages.figures import reliability_figure
+from nodalstaging.core.pages.page import Page
+from nodalstaging.lung.centre_effects import (
+    PRIOR_SD_OF_LOG_SPREAD,
+    PRIOR_SD_OF_TERMS,
+    CentreEffects,
+)
+from nodalstaging.lung.model import ENDPOINTS, TERMS, StagingModel
+from nodalstaging.lung.outcomes import Outcomes
+from nodalstaging.lung.reports.tables import PERFORMANCE_COLUMNS, performance_cells
+from nodalstaging.lung.site_model import intercept_shift
+from nodalstaging.lung.validation import FEWEST_FOR_DISCRIMINATION, performance
+
+_MOST_DRAWN = 20
+
+
+def add_centres(page: Page, outcomes: Outcomes, models: Sequence[StagingModel]) -> None:
+    """Add each centre's performance."""
+    page.section("By centre")
+    centres = outcomes.by_centre()
+    if not centres:
+        page.paragraph("The table names no centres. Add a column 'centre' to assess each one.")
+        return
+    assessed = {name: patients for name, patients in centres.items() if len(patients) >= FEWEST_FOR_DISCRIMINATION}
+    if small := [f"{name} ({len(patients)})" for name, patients in centres.items() if name not in assessed]:
+        page.paragraph(f"Not assessed alone, with under {FEWEST_FOR_DISCRIMINATION} patients: {', '.join(small)}.")
+    if unplaced := len(outcomes) - sum(map(len, centres.values())):
+        page.paragraph(f"Patients with no centre, who count only in the overall figures: {unplaced:,}.")
+    if not assessed:
+        return
+    panels: dict[str, dict] = {}
+    for model in models:
+        rows = []
+        for name, patients in assessed.items():
+            for endpoint, formula in model.formulas.items():
+                result = performance(model, endpoint, patients)
+                shift = intercept_shift(formula, endpoint, patients)
+                rows.append((name, ENDPOINTS[endpoint], *performance_cells(result), shift and shift.value))
+                if result.deciles and model is models[0]:
+                    panels.setdefault(f"{name} ({len(patients):,})", {})[ENDPOINTS[endpoint]] = result.deciles
+        page.table(
+            f"centres-{model.name}",
+            f"{model.label} at each centre.",
+            ["Centre", "Endpoint", *PERFORMANCE_COLUMNS, Column("Own intercept", "+.2f")],
+            rows,
+            note="A centre with under 100 patients gets only the AUC, and one with a single result gets none. "
+            "Its own intercept is what would be added to the log odds to match its observed rate.",
+            grouped=1,
+        )
+    drawn = list(panels.items())[:_MOST_DRAWN]
+    for first in range(0, len(drawn), 4):
+        caption = "HOMER by decile of predicted risk, at each centre with at least 100 patients"
+        caption += f" (the {_MOST_DRAWN} largest)." if len(panels) > _MOST_DRAWN else "."
+        page.figure("centre-calibration", caption, reliability_figure(dict(drawn[first : first + 4])))
+
+
+def add_centre_effects(page: Page, outcomes: Outcomes, fits: dict[str, CentreEffects], refusals: list[str]) -> None:
+    """Add the random-intercept models."""
+    if not (centres := outcomes.by_centre()):
+        return
+    page.section("Centre effects")
+    page.bullets(dict.fromkeys(refusals))
+    if not fits:
+        return
+    page.paragraph(
+        "Exploratory: HOMER's terms refitted to these patients with a random intercept for each centre, as the "
+        "appendix did for r-HAL and r-HOMER. Each endpoint is a separate logistic model, fitted by variational Bayes "
+        f"in statsmodels, with normal priors (standard deviation {PRIOR_SD_OF_TERMS:g} on the terms, "
+        f"{PRIOR_SD_OF_LOG_SPREAD:g} on the logarithm of the spread). The spread is never zero and its interval "
+        "tends to be too narrow, so it is not a test. The AUC comes from the patients that were fitted, and is an "
+        "upper limit of what modelling centres could gain."
+    )
+    page.table(
+        "centre-spread",
+        "How much centres differ.",
+        ["Endpoint", "Spread of intercepts (SD)", "Median odds ratio", Column("Apparent AUC", ".3f")],
+        [(name, fit.spread, fit.median_odds_ratio, fit.apparent_auc) for name, fit in fits.items()],
+    )
+    page.table(
+        "centre-intercepts",
+        "Each centre's random intercept, in log odds.",
+        ["Centre", "Patients", *(Column(name, "+.2f") for name in fits)],
+        [(name, len(its), *(fit.by_centre[name] for fit in fits.values())) for name, its in centres.items()],
+    )
+    page.table(
+        "centre-coefficients",
+        "The refitted coefficients.",
+        ["Term", *(Column(name, "+.4f") for name in fits)],
+        [(term, *(fit.coefficients[term] for fit in fits.values())) for term in ("intercept", *TERMS)],
+    )

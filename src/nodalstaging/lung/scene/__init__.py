@@ -1,0 +1,1 @@
+"""A lung case in Slicer's scene, without Qt."""

@@ -1,1 +1,0 @@
-"""The sections of a reader study's report."""

@@ -1,0 +1,1 @@
+"""The synthetic cases in Slicer's scene."""

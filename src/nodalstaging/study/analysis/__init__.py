@@ -1,0 +1,1 @@
+"""The numbers of a reader study, which its reports lay out."""

@@ -1,0 +1,14 @@
+import argparse
+from pathlib import Path
+
+from nodalstaging.study.commands.options import add_study_folder
+from nodalstaging.study.packing import collect
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_folder(parser)
+    parser.add_argument("packs", type=Path, nargs="+", metavar="PACK", help="a reader's folder, or a folder of them")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    print(*collect(arguments.study, arguments.packs), sep="\n")

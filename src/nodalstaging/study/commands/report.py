@@ -1,0 +1,23 @@
+import argparse
+from pathlib import Path
+
+from nodalstaging.core.commands.output import TerminalProgress, add_json_option, print_json
+from nodalstaging.study.reports.study_report import write_study_report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", type=Path, help="the study's folder")
+    parser.add_argument("--out", type=Path, help="an HTML file or a folder (default: STUDY/report)")
+    parser.add_argument(
+        "--independent", action="store_true", help="take a patient's nodes as independent; intervals may be too narrow"
+    )
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    out = arguments.out or arguments.study / "report"
+    report = write_study_report(arguments.study, out, TerminalProgress(), by_patient=not arguments.independent)
+    if arguments.json:
+        print_json({"report": str(report)})
+    else:
+        print(f"Report: {report}")

@@ -1,0 +1,26 @@
+import argparse
+from dataclasses import asdict
+
+from nodalstaging.core.commands.output import add_json_option, print_json
+from nodalstaging.study.commands.options import add_study_folder
+from nodalstaging.study.status import study_status
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_folder(parser)
+    add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    status = study_status(arguments.study)
+    if arguments.json:
+        print_json(asdict(status))
+        return
+    print(f"{status.title}: {status.summary}\nPrimary endpoint: {status.endpoint}.")
+    width = max(len(reader.name) for reader in status.readers)
+    for reader in status.readers:
+        print(
+            f"  {reader.name:{width}}  {reader.state:10}  {reader.reads_done} of {reader.reads_planned} reads, "
+            f"{reader.contours_reviewed} contours reviewed, last answer {reader.last_answer_day or 'never'}"
+        )
+    print(*status.to_do, f"Next: {status.next_step}", sep="\n")

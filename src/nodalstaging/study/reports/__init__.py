@@ -1,0 +1,1 @@
+"""The reports of a reader study and of ratings collected elsewhere."""

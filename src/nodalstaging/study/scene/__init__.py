@@ -1,0 +1,1 @@
+"""A study's scans in Slicer's scene, without Qt."""
