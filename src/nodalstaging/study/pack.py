@@ -4,13 +4,15 @@ import hashlib
 import json
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from nodalstaging.core.cases.pathology import NodeTruth
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.records import load_record
+from nodalstaging.core.files.writing import whole_file
 from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.answers import AnswerSheet
@@ -33,6 +35,8 @@ class Purpose(StrEnum):
 class PackedNode:
     id: str
     mask: str  # as `voxels.mask_text` writes it
+    short_axis_mm: float | None = field(default=None, kw_only=True)  # in a pack, only if the protocol shows them
+    long_axis_mm: float | None = field(default=None, kw_only=True)
 
     @property
     def digest(self) -> str:
@@ -49,6 +53,10 @@ class Manifest:
     steps: tuple[Step, ...]
     nodes: Mapping[str, tuple[PackedNode, ...]]  # by case code, in anatomical order
     frozen_keys: Mapping[str, str]  # by case code: names its model and contours, and opens its sealed file
+    contexts: Mapping[str, str] = field(default_factory=dict)  # by case code: a line of clinical context
+    practice_truth: Mapping[str, Mapping[str, NodeTruth]] = field(default_factory=dict)  # by case code and node
+    model_accuracy: str = ""
+    released: bool = False  # from the washout, by the coordinator
 
     def text(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
@@ -101,6 +109,13 @@ class OpenPack:
         self._journal.append(*events)
         for event in events:
             self.sheet.add(event)
+
+    def save_answers_file(self, path: Path) -> None:
+        """Write every answer so far as one file, which the coordinator collects."""
+        with whole_file(path, [self._journal.path]) as draft:
+            Journal.create(draft, journal_owner(self.manifest.study, self.manifest.reader)).merge(
+                Journal(self._journal.path, journal_owner(self.manifest.study, self.manifest.reader)).unseen()
+            )
 
     def contours(self, code: str) -> dict[str, Node]:
         """By id, under neutral names."""

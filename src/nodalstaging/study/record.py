@@ -24,12 +24,18 @@ _FROZEN_FIELDS = ("p_ene", "p_ene_raw", "p_metastasis", "ene_call", "warnings")
 
 
 @dataclass(frozen=True)
-class Contour(PackedNode):
+class Contour:
+    id: str
+    mask: str  # as `voxels.mask_text` writes it
     name: str
     short_axis_mm: float
     long_axis_mm: float
     volume_ml: float
     warnings: Sequence[str]
+
+    @property
+    def digest(self) -> str:
+        return PackedNode(self.id, self.mask).digest
 
 
 @dataclass(frozen=True)

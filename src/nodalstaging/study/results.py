@@ -11,6 +11,8 @@ from nodalstaging.core.cases.pathology import NodeTruth, Pathology
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.protocol import Condition, Protocol, Target
 
+Reply = float | str | tuple[str, ...]
+
 
 @dataclass(frozen=True)
 class FrozenModel:
@@ -22,6 +24,7 @@ class FrozenModel:
     calibration: str  # in words
     threshold: float  # on the scale of `p_ene`
     threshold_source: str  # in words
+    accuracy: str = ""  # in sentences for a reader
 
     def completed(self, result: NodeResult) -> NodeResult:
         """Add what a study stores once for the model, and not with each result."""
@@ -48,6 +51,8 @@ class CaseResult:
     scanner_model: str | None = None
     kvp: float | None = None
     contrast_agent: str | None = None
+    code: str = ""  # such as C017, for reports
+    attributes: Mapping[str, str] = field(default_factory=dict)  # the further columns that the analysis plan names
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,7 @@ class NodeOutcome:
     volume_ml: float
     prediction: NodeResult
     extent_bound: str = ""
+    code: str = ""  # such as C017-2, for reports
 
     @property
     def truth(self) -> NodeTruth:
@@ -91,6 +97,8 @@ class NodeRead:
     grade: int | None = None
     comment: str = ""
     model_sha256: str = ""  # of the pack in which it was read
+    replies: Mapping[str, Reply] = field(default_factory=dict)  # by question
+    shown: NodeResult | None = None  # the result that this reader saw, which a later freeze does not change
 
 
 @dataclass(frozen=True)
@@ -104,6 +112,7 @@ class Impression:
     order: int
     scan_seconds: float  # on the whole scan, its nodes included
     comment: str = ""
+    replies: Mapping[str, Reply] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -118,6 +127,7 @@ class Amendment:
     score: int | None
     reason: str
     at: str
+    replies: Mapping[str, Reply] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -126,6 +136,15 @@ class Deviation:
     by: str
     change: str
     reason: str
+
+
+@dataclass(frozen=True)
+class Look:
+    """A report or an export that was made before the study was closed."""
+
+    at: str
+    by: str
+    what: str
 
 
 @dataclass(frozen=True)
@@ -141,6 +160,10 @@ class ReaderProgress:
     reads_planned: int
     last_answer_at: str | None = None
     survey: Mapping[str, float] = field(default_factory=dict)  # keyed as `study.questions.SURVEY`
+    code: str = ""  # such as R3, for reports
+    withdrawn: bool = False
+    washout_days: float | None = None  # the shortest time between a scan's two reads in a crossover
+    reviewed_contours: int = 0  # so this reader saw scans before reading them
 
     @property
     def finished(self) -> bool:
@@ -163,3 +186,5 @@ class StudyResults:
     practice_cases: int = 0
     created_at: str = ""  # when the protocol and its endpoint were fixed
     frozen_at: str = ""
+    closed_at: str = ""  # empty while the study is open
+    looks: tuple[Look, ...] = ()

@@ -65,6 +65,8 @@ class CaseRow:
     slice_thickness_mm: float | None = None
     patient_ene: PatientEne | None = None
     annotator: str | None = None
+    context: str | None = None  # a line that readers see
+    attributes: Mapping[str, str] = field(default_factory=dict)  # further columns, which readers never see
     mask: Path | None = None
     node: str = ""
     truth: Mapping[str, Any] = field(default_factory=dict)  # the fields of `NodeTruth` that the row gives
