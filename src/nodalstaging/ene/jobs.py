@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 class ModelChoice:
     path: Path
     operating_point: str | None = None  # by default, the file's own
+    device: str = "auto"
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,10 @@ def _screener(model: ModelChoice) -> "Screener":
     if not model.path.is_file():
         raise InputError(f"The model {model.path.name} is no longer at {model.path.parent}. Choose it again.")
     status = model.path.stat()
-    key = model.path, status.st_mtime_ns, status.st_size
+    key = model.path, status.st_mtime_ns, status.st_size, model.device
     if key not in _loaded:
         _loaded.clear()
-        screener = Screener(model.path)
+        screener = Screener(model.path, model.device)
         _loaded[key] = _LoadedScreener(screener, screener.card)
     screener, card = _loaded[key].screener, _loaded[key].stored_card
     screener.card = card.at_operating_point(model.operating_point or card.operating_point)

@@ -33,14 +33,26 @@ class Screener:
         self.card = replace(card, calibration=calibration or card.calibration)
         self._architecture = model.architecture
         self._network = Network(model.architecture, model.weights, device, threads)
-        self.device, self.device_reason = self._network.device, self._network.device_reason
+
+    @property
+    def device(self) -> str:
+        return self._network.device
+
+    @property
+    def device_reason(self) -> str:
+        return self._network.device_reason
 
     @property
     def device_text(self) -> str:
         return f"Runs on the {'GPU' if self.device == 'cuda' else 'CPU'}: {self.device_reason}."
 
     def screen(
-        self, ct: Volume, node: Node, layer: str | None = DEFAULT_GRADCAM_LAYER, hpv: bool | None = None
+        self,
+        ct: Volume,
+        node: Node,
+        layer: str | None = DEFAULT_GRADCAM_LAYER,
+        hpv: bool | None = None,
+        grid_check: bool = False,
     ) -> NodeResult:
         """With `layer` None there is no heat map, which is faster."""
         return self.score(prepare_node(checked_ct(ct), node), layer, hpv)

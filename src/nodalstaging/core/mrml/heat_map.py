@@ -1,11 +1,9 @@
-"""A heat map as a coloured overlay in every slice view, with its legend."""
-
-from typing import Any
+"""A heat map as a coloured overlay in every slice view. The viewer shows its legend."""
 
 import numpy as np
 import slicer
 from slicer import (
-    vtkMRMLColorLegendDisplayNode,
+    vtkMRMLColorTableNode,
     vtkMRMLNode,
     vtkMRMLScalarVolumeNode,
     vtkMRMLScene,
@@ -17,6 +15,8 @@ from nodalstaging.core.mrml.views import nodes_of_class
 from nodalstaging.core.mrml.volumes import remove_node, set_volume
 from nodalstaging.core.predictions.heat_colours import COLD_BELOW, heat_colours
 
+_LEGEND_ATTRIBUTE = "NodalStaging.HeatLegend"
+
 
 class HeatMapOverlay:
     """Its nodes are hidden from selectors and never saved: whoever holds the results shows them again."""
@@ -25,7 +25,7 @@ class HeatMapOverlay:
         self._scene = scene
         self._legend_title = legend_title
         self._opacity = opacity
-        self._colours: Any = None
+        self._colours: vtkMRMLColorTableNode = None
         self._displaced: dict[str, tuple[str | None, float]] = {}  # each view's own foreground and its opacity
         self.volume_node: vtkMRMLScalarVolumeNode = None
 
@@ -42,7 +42,6 @@ class HeatMapOverlay:
             if view.GetForegroundVolumeID() != self.volume_node.GetID():
                 self._displaced[view.GetID()] = view.GetForegroundVolumeID(), view.GetForegroundOpacity()
                 _set_foreground(view, self.volume_node.GetID(), self._opacity)
-        self._legend().SetVisibility(True)  # last: a view looks for the legend's volume only when the legend changes
 
     def set_opacity(self, opacity: float) -> None:
         self._opacity = opacity
@@ -54,8 +53,6 @@ class HeatMapOverlay:
         for view in self._views_showing():
             volume_id, opacity = self._displaced.get(view.GetID(), (None, 0.0))
             _set_foreground(view, volume_id if volume_id and self._scene.GetNodeByID(volume_id) else None, opacity)
-        if self._present():
-            self._legend().SetVisibility(False)
 
     def clear(self) -> None:
         """Hide it, and leave nothing of it in the scene."""
@@ -72,9 +69,6 @@ class HeatMapOverlay:
         views = nodes_of_class(self._scene, "vtkMRMLSliceCompositeNode") if self._present() else []
         return [view for view in views if view.GetForegroundVolumeID() == self.volume_node.GetID()]
 
-    def _legend(self) -> vtkMRMLColorLegendDisplayNode:
-        return self.volume_node.GetNthDisplayNode(1)
-
     def _create(self) -> None:
         self.clear()
         colours = slicer.vtkMRMLColorTableNode()
@@ -87,27 +81,25 @@ class HeatMapOverlay:
         display = slicer.vtkMRMLScalarVolumeDisplayNode()
         display.AutoWindowLevelOff()
         display.SetWindowLevelMinMax(0.0, 1.0)
+        display.SetWindowLevelLocked(True)  # rescaled, a negative node would glow
         display.SetThreshold(COLD_BELOW, 2.0)
         display.ApplyThresholdOn()
         self._add(display, "Heat map display").SetAndObserveColorNodeID(colours.GetID())
         self.volume_node = self._add(slicer.vtkMRMLScalarVolumeNode(), "Heat map")
         self.volume_node.SetAndObserveDisplayNodeID(display.GetID())
-
-        legend = self._add(slicer.vtkMRMLColorLegendDisplayNode(), "Heat map legend")
-        legend.SetAndObservePrimaryDisplayNode(display)
-        legend.SetTitleText(self._legend_title)
-        legend.SetLabelFormat("%.1f")
-        legend.SetNumberOfLabels(3)
-        legend.SetSize(0.08, 0.3)  # the width also sets the size of the text
-        legend.SetPosition(0.98, 0.88)
-        legend.SetVisibility(False)
-        self.volume_node.AddAndObserveDisplayNodeID(legend.GetID())
+        self.volume_node.SetAttribute(_LEGEND_ATTRIBUTE, self._legend_title)
 
     def _add(self, mrml_node: vtkMRMLNode, name: str) -> vtkMRMLNode:
         mrml_node.SetName(name)
         mrml_node.SetHideFromEditors(True)
         mrml_node.SetSaveWithScene(False)
         return self._scene.AddNode(mrml_node)
+
+
+def heat_legend_title(view: vtkMRMLSliceCompositeNode) -> str:
+    """Give the title of the heat map that a view shows, or nothing if it shows none."""
+    shown = view.GetScene().GetNodeByID(view.GetForegroundVolumeID() or "")
+    return (shown and shown.GetAttribute(_LEGEND_ATTRIBUTE)) or ""
 
 
 def _set_foreground(view: vtkMRMLSliceCompositeNode, volume_id: str | None, opacity: float) -> None:

@@ -36,6 +36,10 @@ class NodeResult:
     demo_model: bool = False
     device: str = ""
     device_reason: str = ""
+    side: str = ""  # right, left or midline, where the scan shows it
+    level: str = ""  # the neck level, which only a reader sets
+    out_of_scope: tuple[str, ...] = ()  # why the node lies outside what the model was tested on; also in `warnings`
+    grid_flips: bool = False  # another position of the model's grid gave the other call; also in `warnings`
     heat_map: Volume | None = field(default=None, compare=False)  # 0 to p_ene, in patient space
 
     def __repr__(self) -> str:
@@ -44,10 +48,11 @@ class NodeResult:
 
     def to_json(self) -> dict[str, Any]:
         """Everything but the heat map."""
-        return {key: getattr(self, key) for key in RESULT_COLUMNS} | {"warnings": list(self.warnings)}
+        lists = {"warnings": list(self.warnings), "out_of_scope": list(self.out_of_scope)}
+        return {key: getattr(self, key) for key in RESULT_COLUMNS} | lists
 
     def to_row(self) -> dict[str, Any]:
-        return self.to_json() | {"warnings": " ".join(self.warnings)}
+        return self.to_json() | {"warnings": " ".join(self.warnings), "out_of_scope": " ".join(self.out_of_scope)}
 
     @property
     def probability_texts(self) -> tuple[str, str]:

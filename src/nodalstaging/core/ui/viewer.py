@@ -1,0 +1,228 @@
+"""The one viewer of every panel: three planes, with the mouse, keys and corner notes of a PACS."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+import qt
+import slicer
+import vtk
+from numpy.typing import ArrayLike
+from slicer.i18n import tr as _
+
+from nodalstaging.core.imaging.body import whole_neck_points
+from nodalstaging.core.imaging.grids import corners_lps
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.mrml import views
+from nodalstaging.core.mrml.heat_map import heat_legend_title
+from nodalstaging.core.mrml.observers import Observers
+from nodalstaging.core.mrml.viewed_scan import volume_on_screen
+from nodalstaging.core.mrml.volumes import read_volume
+from nodalstaging.core.ui.keys import Keys
+from nodalstaging.core.ui.viewer_bar import ViewerBar, show_armed
+from nodalstaging.core.ui.viewer_drawing import ViewDrawing, ViewerMarks
+from nodalstaging.core.ui.viewer_mouse import ViewMouse
+
+PLANES = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
+LAYOUT_ID = 7301
+_SCROLL_KEYS = {None: ("Down", "Up"), "Green": ("PgDown", "PgUp"), "Yellow": ("Left", "Right")}
+_FURNITURE = (
+    "LogoLabel",
+    "HelpCollapsibleButton",
+    "DataProbeCollapsibleWidget",
+    "PythonConsoleDockWidget",
+    "PinButton",
+)
+
+
+class Viewer:
+    """Call `take_over` when a panel comes on screen, and `give_back` when it leaves. Only one is in charge."""
+
+    _in_charge: ClassVar["Viewer | None"] = None
+
+    def __init__(self) -> None:
+        self.marks = ViewerMarks()
+        self.bar: ViewerBar | None = None
+        self.drawings: dict[str, ViewDrawing] = {}
+        self._mice: list[ViewMouse] = []
+        self._keys, self._observers = Keys(), Observers()
+        self._ruler_tool: qt.QToolButton = None
+        self._measuring = False
+        self._earlier_layout: int | None = None
+        self._hidden: list[qt.QWidget] = []
+
+    @property
+    def active(self) -> bool:
+        return Viewer._in_charge is self
+
+    def take_over(self, reading_mode: bool = False) -> None:
+        """Show the three planes. Reading mode also hides Slicer's logo, help, Data Probe and toolbars."""
+        if not self.active:
+            if Viewer._in_charge:
+                Viewer._in_charge.give_back()
+            Viewer._in_charge = self
+            self._earlier_layout = slicer.app.layoutManager().layout
+            self._add_bar()
+            slicer.app.layoutManager().layoutChanged.connect(self._attach)
+            scene = slicer.mrmlScene
+            self._observers.add(views.red_view(scene), (vtk.vtkCommand.ModifiedEvent,), self._show_legend)
+            self._observers.add(scene, (scene.EndCloseEvent,), self.new_patient)
+        _show_three_planes()
+        self._attach()
+        self._show_legend()
+        views.drop_slabs(slicer.mrmlScene)
+        self._show_furniture()
+        if reading_mode:
+            self._hide_furniture()
+
+    def give_back(self) -> None:
+        """Leave Slicer as it was found."""
+        if not self.active:
+            return
+        Viewer._in_charge = None
+        self._observers.clear()
+        self._keys.remove()
+        if (manager := slicer.app.layoutManager()) is None:  # Slicer is closing
+            return
+        manager.layoutChanged.disconnect(self._attach)
+        self.measure(False)
+        self._detach()
+        self._show_furniture()
+        if self.bar:
+            self.bar.widget.hide()
+            self.bar.widget.deleteLater()
+        self.bar = self._ruler_tool = None
+        if manager.layout == LAYOUT_ID:
+            manager.removeAllMaximizedViewNodes()
+            manager.setLayout(self._earlier_layout)
+
+    def new_patient(self) -> None:
+        """Drop the rulers, the marker and any thick slab."""
+        self.marks.marker_lps = None
+        self.clear_rulers()
+        views.drop_slabs(slicer.mrmlScene)
+
+    def set_window(self, name: str) -> None:
+        """Show the CT in the soft, narrow, bone or lung window."""
+        if scan := volume_on_screen(slicer.mrmlScene):
+            views.set_window(scan, *views.WINDOWS_HU[name])
+
+    def show_all(self, masks: Iterable[Volume]) -> None:
+        """Show the body's whole width with every node inside the views, on the slices through the largest."""
+        slicer.app.layoutManager().removeAllMaximizedViewNodes()
+        scan, drawn = volume_on_screen(slicer.mrmlScene), [mask for mask in masks if mask.voxels.any()]
+        if scan is None or not drawn:
+            slicer.util.resetSliceViews()
+            return
+        points = whole_neck_points(read_volume(scan), np.concatenate([corners_lps(mask) for mask in drawn]))
+        views.frame(slicer.mrmlScene, points, views.centre_lps(max(drawn, key=lambda mask: mask.voxels.sum())))
+
+    def point_at(self, point_lps: ArrayLike | None) -> None:
+        """Put the neutral marker on a point, or take it away."""
+        self.marks.marker_lps = None if point_lps is None else np.asarray(point_lps, float)
+        self._redraw()
+
+    def measure(self, armed: bool) -> None:
+        """Make the next drag a ruler."""
+        self._measuring = armed
+        for mouse in self._mice:
+            mouse.measuring = armed
+        if self._ruler_tool:
+            show_armed(self._ruler_tool, armed)
+
+    def clear_rulers(self) -> None:
+        self.marks.rulers.clear()
+        self.measure(False)
+        self._redraw()
+
+    def toggle_large_view(self) -> None:
+        """Fill the window with the view under the pointer, or go back to three planes."""
+        manager = slicer.app.layoutManager()
+        if manager.layoutLogic().GetLayoutNode().GetNumberOfMaximizedViewNodes():
+            manager.removeAllMaximizedViewNodes()
+        else:
+            manager.addMaximizedViewNode(_view_in_use().mrmlSliceNode())
+
+    def _add_bar(self) -> None:
+        self.bar = bar = ViewerBar()
+
+        def add(key: str, text: str, tip: str, action: Callable[[], object]) -> qt.QToolButton:
+            self._keys.add(key, action)
+            return bar.add_tool(key, text, tip, action)
+
+        titles = {"soft": _("Soft"), "narrow": _("Narrow"), "bone": _("Bone"), "lung": _("Lung")}
+        for number, (name, (width, level)) in enumerate(views.WINDOWS_HU.items(), start=5):
+            tip = _("Width {width:.0f} HU, level {level:.0f} HU. Drag in a view to adjust the window.")
+            add(f"F{number}", titles[name], tip.format(width=width, level=level), partial(self.set_window, name))
+        tip = _("Then drag across what you want to measure. Shift+J removes the rulers.")
+        self._ruler_tool = add("J", _("Ruler"), tip, lambda: self.measure(not self._measuring))
+        add("Space", _("Large"), _("One large view, or three planes again."), self.toggle_large_view)
+        self._keys.add("Shift+J", self.clear_rulers)
+        for view, keys in _SCROLL_KEYS.items():
+            for key, slices in zip(keys, (-1, 1), strict=True):
+                self._keys.add(key, partial(_scroll, view, slices), repeats=True)
+        self._keys.set_enabled(True)
+        slicer.util.mainWindow().centralWidget().layout().insertWidget(0, bar.widget)
+
+    def _show_legend(self) -> None:
+        if self.bar:
+            self.bar.show_legend(heat_legend_title(views.red_view(slicer.mrmlScene)))
+
+    def _attach(self, _layout: int = 0) -> None:
+        manager = slicer.app.layoutManager()
+        for name in set(manager.sliceViewNames()) - set(self.drawings):
+            self.drawings[name] = ViewDrawing(manager.sliceWidget(name), self.marks)
+            self._mice.append(ViewMouse(manager.sliceWidget(name), self.marks, partial(self.measure, False)))
+
+    def _detach(self) -> None:
+        while self.drawings:
+            self.drawings.popitem()[1].remove()
+            self._mice.pop().remove()
+
+    def _redraw(self) -> None:
+        for name in self.drawings:
+            slicer.app.layoutManager().sliceWidget(name).sliceView().scheduleRender()
+
+    def _hide_furniture(self) -> None:
+        """A crash hides nothing for good: Slicer stores its window only on exit, after the module has left."""
+        window = slicer.util.mainWindow()
+        named = [widget for name in _FURNITURE for widget in window.findChildren(qt.QWidget, name)]
+        self._hidden = [each for each in (*named, *window.findChildren(qt.QToolBar)) if each.isVisibleTo(window)]
+        for widget in self._hidden:
+            widget.hide()
+
+    def _show_furniture(self) -> None:
+        while self._hidden:
+            self._hidden.pop().show()
+
+
+def _show_three_planes() -> None:
+    manager = slicer.app.layoutManager()
+    layouts = manager.layoutLogic().GetLayoutNode()
+    if not layouts.IsLayoutDescription(LAYOUT_ID):
+        axial, coronal, sagittal = (
+            f'<view class="vtkMRMLSliceNode" singletontag="{name}">'
+            f'<property name="orientation" action="default">{plane}</property></view>'
+            for name, plane in PLANES.items()
+        )
+        layouts.AddLayoutDescription(
+            LAYOUT_ID,
+            f'<layout type="horizontal" split="true"><item splitSize="600">{axial}</item><item splitSize="400">'
+            f'<layout type="vertical"><item>{coronal}</item><item>{sagittal}</item></layout></item></layout>',
+        )
+    if manager.layout != LAYOUT_ID:
+        manager.setLayout(LAYOUT_ID)
+        for name, plane in PLANES.items():
+            manager.sliceWidget(name).mrmlSliceNode().SetOrientation(plane)
+
+
+def _view_in_use() -> slicer.qMRMLSliceWidget:
+    """The view under the pointer; otherwise the axial one, or whichever is large."""
+    manager = slicer.app.layoutManager()
+    return max(map(manager.sliceWidget, PLANES), key=lambda widget: (widget.isVisible(), widget.underMouse()))
+
+
+def _scroll(name: str | None, slices: int) -> None:
+    logic = (slicer.app.layoutManager().sliceWidget(name) if name else _view_in_use()).sliceLogic()
+    logic.SetSliceOffset(logic.GetSliceOffset() + slices * logic.GetLowestVolumeSliceSpacing()[2])
