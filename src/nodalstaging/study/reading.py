@@ -14,7 +14,7 @@ from nodalstaging.study.journal import Event, utc_now
 from nodalstaging.study.pack import OpenPack, Purpose, sealed_path
 from nodalstaging.study.plan import Step
 from nodalstaging.study.protocol import Condition, Design, Extra
-from nodalstaging.study.questions import GRADES, SIGNS, SURVEY
+from nodalstaging.study.questions import GRADE_QUESTION, GRADES, SIGNS, SURVEY
 from nodalstaging.study.seal import unseal
 from nodalstaging.study.stopwatch import Stopwatch
 
@@ -82,7 +82,7 @@ class Reading:
         if self.step and (draft := self._sheet.drafts.get(self.step.key, {}).get(item)):
             return draft
         first = self.unaided_answer(item)
-        return Answer(signs=first.signs, grade=first.grade) if first else Answer()
+        return Answer(replies={k: v for k, v in first.replies.items() if "comment" not in k}) if first else Answer()
 
     def unaided_answer(self, item: str) -> Answer | None:
         """The locked answer that is being rescored. A crossover's passes are independent, and show none."""
@@ -130,19 +130,19 @@ class Reading:
     def toggle_sign(self, sign: str) -> None:
         self._check_asked(Extra.SIGNS, sign in SIGNS and self.item != WHOLE_SCAN)
         ticked = set(self.answer(self.item).signs) ^ {sign}
-        self._store(signs=tuple(name for name in SIGNS if name in ticked))
+        self._reply("signs", tuple(SIGNS[name].title for name in SIGNS if name in ticked))
 
     def grade(self, grade: int) -> None:
         self._check_asked(Extra.GRADE, grade in range(len(GRADES)) and self.item != WHOLE_SCAN)
         was_complete = self.is_complete(self.item)
-        self._store(grade=grade)
+        self._reply("grade", GRADE_QUESTION.options[grade])
         if not was_complete:
             self._on_to_unanswered()
 
     def comment(self, text: str) -> None:
         self._check_asked(Extra.COMMENT)
         if text != self.answer(self.item).comment:
-            self._store(comment=text)
+            self._reply("scan_comment" if self.item == WHOLE_SCAN else "comment", text)
 
     def lock(self) -> None:
         step = self._shown_step()
@@ -245,6 +245,9 @@ class Reading:
         if extra not in self.protocol.extras or not applies:
             raise InputError("This study does not ask for that here. Give a score.")
 
+    def _reply(self, key: str, reply: Any) -> None:
+        self._store(replies={**self.answer(self.item).replies, key: reply})
+
     def _store(self, **changes: Any) -> None:
         step, answer = self._shown_step(), asdict(replace(self.answer(self.item), **changes))
         self.pack.record(self._event("answer", step, item=self.item, answer=answer, seconds=self.stopwatch.seconds()))
@@ -264,4 +267,7 @@ class Reading:
         stored = {item: asdict(answer) for item, answer in answers.items()}
         place = {"order": alike.index(step.case) + 1, "session": step.session}
         key = self.pack.manifest.frozen_keys[step.case]
-        return self._event("lock", step, answers=stored, seconds=seconds, shown=shown, frozen_key=key, **place)
+        digests = {node.id: node.digest for node in self.pack.manifest.nodes[step.case]}
+        return self._event(
+            "lock", step, digests=digests, answers=stored, seconds=seconds, shown=shown, frozen_key=key, **place
+        )

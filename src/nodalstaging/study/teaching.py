@@ -1,11 +1,17 @@
-"""Drawings of the seven signs, in the greys of a soft-tissue CT window. They are schematic, and show no patient."""
+"""The pictures of the teaching sheet: the coordinator's own, and schematic drawings of the seven signs."""
 
+import base64
 import io
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
+from nodalstaging.core.errors import InputError
+from nodalstaging.study.protocol import TeachingPicture
+
+_LONGEST_SIDE_PX = 720
 _SIDE_PX = 320  # drawn large, and shown at half size
 _FAT, _NECROSIS, _MUSCLE, _NODE, _VESSEL = 40, 85, 125, 175, 240
 _POINTER = (255, 200, 40)
@@ -21,8 +27,26 @@ _ARROWS = {  # from tail to tip
 }
 
 
+def teaching_picture(path: Path, caption: str = "") -> TeachingPicture:
+    """Read a picture for the teaching sheet. Only its pixels are kept: its name and its tags could name a patient."""
+    try:
+        with Image.open(path) as opened:
+            picture = ImageOps.exif_transpose(opened)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path.name} could not be read as a picture. Choose a PNG or JPEG file.") from error
+    if picture.mode.startswith(("I", "F")):  # more than 8 bits, which a plain conversion clips to white
+        grey = np.asarray(picture, dtype=float)
+        picture = Image.fromarray(np.interp(grey, (grey.min(), grey.max()), (0, 255)).astype(np.uint8))
+    picture = picture.convert("RGBA")
+    picture.thumbnail((_LONGEST_SIDE_PX,) * 2)
+    bare, jpeg = Image.new("RGB", picture.size, "white"), io.BytesIO()
+    bare.paste(picture, mask=picture)
+    bare.save(jpeg, "JPEG", quality=92)
+    return TeachingPicture(caption.strip(), base64.b64encode(jpeg.getvalue()).decode())
+
+
 def sign_picture(sign: str | None) -> bytes:
-    """A PNG of a key of `questions.SIGNS`, or of a node with no sign."""
+    """Draw a PNG of a sign, named by its code, or of a node with no sign, in the greys of a soft-tissue window."""
     grey = Image.new("L", (_SIDE_PX, _SIDE_PX), _FAT)
     draw, rng = ImageDraw.Draw(grey), np.random.default_rng(3)
     draw.ellipse((244 if sign == "lost_plane" else 262, -60, 440, 380), fill=_MUSCLE)
