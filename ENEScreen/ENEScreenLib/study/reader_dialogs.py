@@ -80,7 +80,9 @@ def ask_amendment(reading: Reading) -> bool:
 def ask_survey(reading: Reading) -> bool:
     """Ask the closing survey, and say whether it was saved."""
     replies = {
-        name: ComboChoice({None: _("No answer"), **{n: str(n) for n in range(int(question.lowest), int(question.highest) + 1)}})
+        name: ComboChoice(
+            {None: _("No answer"), **{n: str(n) for n in range(int(question.lowest), int(question.highest) + 1)}}
+        )
         for name, question in SURVEY.items()
     }
     widgets = [each for name, reply in replies.items() for each in (plain_label(_(SURVEY[name].text)), reply.widget)]

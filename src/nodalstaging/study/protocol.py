@@ -8,6 +8,7 @@ from typing import Any
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.records import load_record
+from nodalstaging.study.analysis_plan import AnalysisPlan
 from nodalstaging.study.questions import Question, Scope, ready_made, reply_columns
 
 MAX_POINTS = 9  # one digit key for each
@@ -139,6 +140,7 @@ class Protocol:
     node_marker: NodeMarker = NodeMarker.OUTLINE
     show_axes: bool = False
     teaching_pictures: tuple[TeachingPicture, ...] = ()
+    analysis: AnalysisPlan = field(default_factory=AnalysisPlan)
 
     def __post_init__(self) -> None:
         if self.extras and not self.questions:

@@ -4,6 +4,7 @@ import argparse
 from enum import StrEnum
 from pathlib import Path
 
+from nodalstaging.study.commands.analysis_options import add_analysis_options, analysis_from_options
 from nodalstaging.study.protocol import (
     DEFAULT_WORDING,
     Comparison,
@@ -45,6 +46,7 @@ def add_protocol_options(parser: argparse.ArgumentParser) -> None:
     add("--score-0-100", action="store_true", help="score from 0 to 100; the first and last wording name the ends")
     add("--positive-from", type=int, metavar="SCORE", help="default: the upper half")
     add("--uncertain", type=int, nargs="*", metavar="SCORE", help="default: all but the ends; of 0 to 100, 25 to 75")
+    add_analysis_options(parser)
 
 
 def protocol_from_options(arguments: argparse.Namespace) -> Protocol:
@@ -68,6 +70,7 @@ def protocol_from_options(arguments: argparse.Namespace) -> Protocol:
         node_marker=NodeMarker(arguments.node_marker),
         show_axes=arguments.show_axes,
         teaching_pictures=tuple(teaching_picture(Path(file), caption) for file, caption in arguments.teaching_picture),
+        analysis=analysis_from_options(arguments),
     )
 
 
