@@ -3,6 +3,8 @@
 Slicer's Add Data has no reader for them, so a pack's scan cannot be loaded and screened outside the reading.
 """
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import numpy as np
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.writing import whole_file
-from nodalstaging.core.imaging.codec import volume_bytes, volume_from, volume_text
+from nodalstaging.core.imaging.codec import scan_bytes, volume_from, volume_text
 from nodalstaging.core.imaging.grids import shares_lattice, voxel_centres_lps
 from nodalstaging.core.imaging.volume import ScanFacts, Volume
 
@@ -34,17 +36,63 @@ def scan_path(folder: Path, code: str) -> Path:
 
 
 def save_scan(folder: Path, code: str, ct: Volume) -> None:
-    """Store a scan's voxels."""
-    with whole_file(scan_path(folder, code)) as draft:
-        draft.write_bytes(volume_bytes(ct))
+    """Store a scan's voxels as they are, for the coordinator and the model."""
+    _write(scan_path(folder, code), ct)
+
+
+def reader_scan_path(folder: Path, code: str, masks: Sequence[Volume]) -> Path:
+    """Name the study's copy of a scan as readers see it. What is removed depends on the contours."""
+    contours = hashlib.sha256("/".join(sorted(map(mask_text, masks))).encode()).hexdigest()[:12]
+    return folder / "reader-scans" / f"{code}-{contours}.scan"
+
+
+def save_reader_scan(folder: Path, code: str, masks: Sequence[Volume]) -> Path:
+    """Store the scan without its face, air and couch, unless an intact copy is there already. Return its path."""
+    from nodalstaging.study.defacing import defaced
+
+    path = reader_scan_path(folder, code, masks)
+    if not is_intact(path):
+        _write(path, defaced(load_scan(folder, code), masks))
+        for outdated in set(path.parent.glob(f"{code}-*.scan")) - {path}:
+            outdated.unlink()
+    return path
+
+
+def is_intact(path: Path) -> bool:
+    """Say whether a scan's file is there and passes its checksum. A file of format 1 has none, and does not."""
+    try:
+        _checked(path.read_bytes())
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def read_scan_file(path: Path) -> Volume:
+    """Read a scan's file of either format. Raises `OSError`, or `ValueError` if it is damaged."""
+    stored = path.read_bytes()
+    is_format_1 = stored.startswith(b'{"shape"')
+    return replace(volume_from(stored if is_format_1 else _checked(stored)), facts=ScanFacts("CT", "HU"))
 
 
 def load_scan(folder: Path, code: str) -> Volume:
     """Read a scan from a study or a pack."""
     try:
-        return replace(volume_from(scan_path(folder, code).read_bytes()), facts=ScanFacts("CT", "HU"))
+        return read_scan_file(scan_path(folder, code))
     except (OSError, ValueError) as error:
         raise InputError(
             f"The scan scans/{code}.scan is {'missing' if isinstance(error, OSError) else 'damaged'}. "
             "Reconnect the drive, or copy the folder 'scans' again, and retry."
         ) from error
+
+
+def _write(path: Path, ct: Volume) -> None:
+    encoded = scan_bytes(ct)
+    with whole_file(path) as draft:
+        draft.write_bytes(hashlib.sha256(encoded).digest() + encoded)
+
+
+def _checked(stored: bytes) -> memoryview:
+    checksum, encoded = stored[:32], memoryview(stored)[32:]
+    if hashlib.sha256(encoded).digest() != checksum:
+        raise ValueError("damaged scan")
+    return encoded
