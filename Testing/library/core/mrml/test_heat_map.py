@@ -63,3 +63,12 @@ def test_a_jump_centres_the_view_on_a_point_in_lps(scene):
     jump_to(scene, [10, 20, 30], field_of_view_mm=100)
     assert [view.GetSliceToRAS().GetElement(axis, 3) for axis in range(3)] == [-10, -20, 30]
     assert min(view.GetFieldOfView()[:2]) == pytest.approx(100)
+
+
+def test_the_heat_maps_scale_cannot_be_changed(scene):
+    overlay = HeatMapOverlay(scene)
+    overlay.show(Volume(HEAT.voxels / 5, HEAT.affine))
+    display = overlay.volume_node.GetDisplayNode()
+    for rescale in (lambda: display.SetWindowLevel(0.2, 0.1), display.AutoWindowLevelOn):
+        rescale()
+        assert (display.GetWindowLevelMin(), display.GetWindowLevelMax()) == (0, 1)

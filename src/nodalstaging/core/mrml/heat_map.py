@@ -5,6 +5,7 @@ import slicer
 from slicer import (
     vtkMRMLColorTableNode,
     vtkMRMLNode,
+    vtkMRMLScalarVolumeDisplayNode,
     vtkMRMLScalarVolumeNode,
     vtkMRMLScene,
     vtkMRMLSliceCompositeNode,
@@ -81,7 +82,7 @@ class HeatMapOverlay:
         display = slicer.vtkMRMLScalarVolumeDisplayNode()
         display.AutoWindowLevelOff()
         display.SetWindowLevelMinMax(0.0, 1.0)
-        display.SetWindowLevelLocked(True)  # rescaled, a negative node would glow
+        display.AddObserver("ModifiedEvent", _hold_scale)
         display.SetThreshold(COLD_BELOW, 2.0)
         display.ApplyThresholdOn()
         self._add(display, "Heat map display").SetAndObserveColorNodeID(colours.GetID())
@@ -100,6 +101,13 @@ def heat_legend_title(view: vtkMRMLSliceCompositeNode) -> str:
     """Give the title of the heat map that a view shows, or nothing if it shows none."""
     shown = view.GetScene().GetNodeByID(view.GetForegroundVolumeID() or "")
     return (shown and shown.GetAttribute(_LEGEND_ATTRIBUTE)) or ""
+
+
+def _hold_scale(display: vtkMRMLScalarVolumeDisplayNode, _event: str) -> None:
+    """Rescaled by any of Slicer's window tools, a negative node would glow."""
+    if display.GetAutoWindowLevel() or (display.GetWindowLevelMin(), display.GetWindowLevelMax()) != (0.0, 1.0):
+        display.AutoWindowLevelOff()
+        display.SetWindowLevelMinMax(0.0, 1.0)
 
 
 def _set_foreground(view: vtkMRMLSliceCompositeNode, volume_id: str | None, opacity: float) -> None:

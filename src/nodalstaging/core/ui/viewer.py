@@ -27,13 +27,7 @@ from nodalstaging.core.ui.viewer_mouse import ViewMouse
 PLANES = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
 LAYOUT_ID = 7301
 _SCROLL_KEYS = {None: ("Down", "Up"), "Green": ("PgDown", "PgUp"), "Yellow": ("Left", "Right")}
-_FURNITURE = (
-    "LogoLabel",
-    "HelpCollapsibleButton",
-    "DataProbeCollapsibleWidget",
-    "PythonConsoleDockWidget",
-    "PinButton",
-)
+_FURNITURE = ("LogoLabel", "HelpCollapsibleButton", "DataProbeCollapsibleWidget", "PythonConsoleDockWidget")
 
 
 class Viewer:
@@ -163,7 +157,10 @@ class Viewer:
             for key, slices in zip(keys, (-1, 1), strict=True):
                 self._keys.add(key, partial(_scroll, view, slices), repeats=True)
         self._keys.set_enabled(True)
-        slicer.util.mainWindow().centralWidget().layout().insertWidget(0, bar.widget)
+        around_views = slicer.util.mainWindow().centralWidget().layout()
+        around_views.setDirection(qt.QBoxLayout.TopToBottom)
+        around_views.setSpacing(0)
+        around_views.insertWidget(0, bar.widget)
 
     def _show_legend(self) -> None:
         if self.bar:
@@ -188,7 +185,10 @@ class Viewer:
         """A crash hides nothing for good: Slicer stores its window only on exit, after the module has left."""
         window = slicer.util.mainWindow()
         named = [widget for name in _FURNITURE for widget in window.findChildren(qt.QWidget, name)]
-        self._hidden = [each for each in (*named, *window.findChildren(qt.QToolBar)) if each.isVisibleTo(window)]
+        toolbars = [child for child in window.children() if child.inherits("QToolBar")]
+        # A view's pin opens the choice of layers and slabs.
+        pins = [slicer.app.layoutManager().sliceWidget(name).sliceController().pinButton() for name in PLANES]
+        self._hidden = [each for each in (*named, *toolbars, *pins, window.statusBar()) if not each.isHidden()]
         for widget in self._hidden:
             widget.hide()
 
