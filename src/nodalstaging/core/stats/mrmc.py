@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -51,12 +52,30 @@ class Test:
 class Mrmc:
     """Readers and cases are random. With a single reader, the results hold for that reader alone."""
 
-    treatments: tuple[str, ...]
-    readers: tuple[str, ...]  # those who rated enough to be analysed
+    ratings: Ratings  # of the readers who rated enough to be analysed, and the cases that the measure rests on
+    measure: Measure
     values: np.ndarray  # treatment x reader
     covariance: np.ndarray  # treatment x reader x treatment x reader
-    cases: int
-    patients: int
+
+    @property
+    def treatments(self) -> tuple[str, ...]:
+        return self.ratings.treatments
+
+    @property
+    def readers(self) -> tuple[str, ...]:
+        return self.ratings.readers
+
+    @property
+    def cases(self) -> int:
+        return len(self.ratings.truth)
+
+    @cached_property
+    def patients(self) -> int:
+        return len(np.unique(self.ratings.patients))
+
+    @property
+    def cases_by_reader(self) -> dict[str, int]:
+        return dict(zip(self.readers, self.ratings.paired.sum(axis=1).tolist(), strict=True))
 
     def mean(self, treatment: int) -> Estimate:
         return _mean_of_readers(self.values[treatment], self.covariance[treatment, :, treatment], self.patients, UNIT)
@@ -65,15 +84,25 @@ class Mrmc:
         error, df = self._error_term()
         return wald(self._gap(first, second), 2 * error / len(self.readers), SIGNED_UNIT, df)
 
+    def non_inferiority_p(self, first: int, second: int, margin: float) -> float | None:
+        """One-sided, against `first` being worse than `second` by the margin or more. None when nothing varies."""
+        if (error := self.difference(first, second).standard_error) is None:
+            return None
+        return float(special.stdtr(self._error_term()[1], -(self._gap(first, second) + margin) / error))
+
     def fixed_readers_difference(self, first: int, second: int) -> Estimate:
         """For these readers only, on new cases."""
         parts, readers = self.components(), len(self.readers)
         error = parts.var_error - parts.cov1 + (readers - 1) * max(parts.cov2 - parts.cov3, 0)
         return wald(self._gap(first, second), 2 * error / readers, SIGNED_UNIT)
 
-    def of_reader(self, reader: int, treatment: int) -> Estimate:
-        variance = self.covariance[treatment, reader, treatment, reader]
-        return wald(float(self.values[treatment, reader]), variance, UNIT, self.patients - 1)
+    def of_reader(self, reader: int, treatment: int) -> Estimate | None:
+        """With the interval that any one rater gets, so that a number has the same interval in every table."""
+        scores = np.where(self.ratings.paired[reader], self.ratings.scores[treatment, reader], np.nan)
+        if self.measure == "auc":
+            return self.ratings.cases.auc(scores)
+        found = self.ratings.cases.accuracy(scores)
+        return found.sensitivity if self.measure == "sensitivity" else found.specificity
 
     def reader_difference(self, reader: int, first: int, second: int) -> Estimate:
         own, gap = self.covariance[:, reader, :, reader], self.values[first, reader] - self.values[second, reader]
@@ -129,24 +158,29 @@ def analyse(ratings: Ratings, measure: Measure = "auc") -> Mrmc | None:
 
     A reader without two patients in each class that the measure needs is left out; None if no reader is left.
     """
-    ratings = _analysable(ratings, measure)
+    ratings = analysable(ratings, measure)
     if not ratings.readers:
         return None
     codes, paired = patient_codes(ratings.patients, 0), ratings.paired
     cells = [
-        _jackknifed(measure, ratings.truth, scores, codes, rated)
+        jackknifed_measure(measure, ratings.truth, scores, codes, rated)
         for treatment in ratings.scores
         for scores, rated in zip(treatment, paired, strict=True)
     ]
+    return from_jackknives(ratings, measure, cells)
+
+
+def from_jackknives(ratings: Ratings, measure: Measure, cells: list[Jackknifed]) -> Mrmc:
+    """Assemble an analysis from one statistic for each treatment and, within it, each reader."""
     covariance = jackknife_covariance(np.array([cell.left_out for cell in cells]))
-    return _result(ratings, np.array([cell.value for cell in cells]), covariance)
+    return _result(ratings, measure, np.array([cell.value for cell in cells]), covariance)
 
 
 def analyse_by_delong(ratings: Ratings) -> Mrmc | None:
     """AUC with DeLong's covariances, which need independent cases that every reader rated under every treatment."""
-    if not _analysable(ratings, "auc").readers:
+    if not analysable(ratings, "auc").readers:
         return None
-    return _result(ratings, *roc.delong(ratings.truth, list(ratings.scores.reshape(-1, len(ratings.truth)))))
+    return _result(ratings, "auc", *roc.delong(ratings.truth, list(ratings.scores.reshape(-1, len(ratings.truth)))))
 
 
 def mean_of_readers(statistics: list[Jackknifed], limits: tuple[float, float]) -> Estimate:
@@ -176,7 +210,8 @@ def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if values.size else math.nan
 
 
-def _analysable(ratings: Ratings, measure: Measure) -> Ratings:
+def analysable(ratings: Ratings, measure: Measure) -> Ratings:
+    """Keep the readers with two patients in each class that the measure needs, and the cases that they rated."""
     classes = {"auc": (True, False), "sensitivity": (True,), "specificity": (False,)}[measure]
     enough = [
         all(len(np.unique(ratings.patients[rated & (ratings.truth == kind)])) >= 2 for kind in classes)
@@ -186,9 +221,10 @@ def _analysable(ratings: Ratings, measure: Measure) -> Ratings:
     return ratings.of_cases(ratings.paired.any(axis=0) & np.isin(ratings.truth, classes))
 
 
-def _jackknifed(
+def jackknifed_measure(
     measure: Measure, truth: np.ndarray, scores: np.ndarray, codes: np.ndarray, rated: np.ndarray
 ) -> Jackknifed:
+    """Jackknife one reader's measure on the `rated` cases, over all the patients in `codes`."""
     if measure != "auc":
         share = jackknifed_ratio((scores == truth) & rated, rated, codes)
         assert share
@@ -199,13 +235,6 @@ def _jackknifed(
     return Jackknifed(area.value, np.pad(area.left_out, (0, unrated), constant_values=area.value))
 
 
-def _result(ratings: Ratings, values: np.ndarray, covariance: np.ndarray) -> Mrmc:
-    shape, patients = ratings.scores.shape[:2], len(np.unique(ratings.patients))
-    return Mrmc(
-        ratings.treatments,
-        ratings.readers,
-        values.reshape(shape),
-        covariance.reshape(shape * 2),
-        len(ratings.truth),
-        patients,
-    )
+def _result(ratings: Ratings, measure: Measure, values: np.ndarray, covariance: np.ndarray) -> Mrmc:
+    shape = ratings.scores.shape[:2]
+    return Mrmc(ratings, measure, values.reshape(shape), covariance.reshape(shape * 2))

@@ -35,6 +35,10 @@ class Ratings:
     def calls(self, positive_from: float) -> "Ratings":
         return replace(self, scores=as_calls(self.scores, positive_from))
 
+    def only(self, kept: np.ndarray) -> "Ratings":
+        """Take the ratings outside a mask over cases, or over readers and cases, as not given."""
+        return replace(self, scores=np.where(kept, self.scores, np.nan))
+
     def of_readers(self, kept: np.ndarray) -> "Ratings":
         readers = tuple(reader for reader, keep in zip(self.readers, kept, strict=True) if keep)
         return replace(self, readers=readers, scores=self.scores[:, kept])

@@ -76,6 +76,15 @@ def roc_curve(truth: ArrayLike, scores: ArrayLike) -> RocCurve:
     return RocCurve(rate, sensitivity, np.r_[levels[0], halfway, np.nextafter(levels[-1], -np.inf)])
 
 
+def mean_curve(curves: Sequence[RocCurve]) -> RocCurve:
+    """Average sensitivities at each false-positive rate, so that the area is the mean area. It has no thresholds."""
+    corners = np.unique(np.concatenate([curve.false_positive_rate for curve in curves]))
+    # Just before and just after each corner, since a curve may rise straight up there.
+    rates = np.column_stack([corners - 1e-12, corners + 1e-12]).ravel()
+    heights = [np.interp(rates, curve.false_positive_rate, curve.sensitivity) for curve in curves]
+    return RocCurve(np.repeat(corners, 2), np.mean(heights, axis=0), np.full(len(rates), np.nan))
+
+
 def auc(truth: ArrayLike, scores: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
     """Estimate the AUC, with DeLong's interval or, where a patient has several cases, a jackknife by patient."""
     if (codes := _shared_patients(patients)) is not None:
