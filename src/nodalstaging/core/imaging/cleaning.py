@@ -1,29 +1,28 @@
 """From a contour as it was drawn to one node that can be measured and scored."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodalstaging.core.errors import InputError, all_or_refuse
-from nodalstaging.core.imaging.grids import (
-    corners_lps,
-    is_inside,
-    occupied_planes,
-    tight_mask,
-    voxel_centres_lps,
-    voxel_volume_mm3,
-)
-from nodalstaging.core.imaging.limits import MAX_NODES
-from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.imaging.grids import corners_lps, is_inside, outermost_centres_lps, tight_mask, voxel_centres_lps
+from nodalstaging.core.imaging.limits import MAX_NODE_ML, MAX_NODE_MM
+from nodalstaging.core.imaging.listed_contour import empty_contour, outside_the_scan
+from nodalstaging.core.imaging.pieces import pieces_of, volume_ml
+from nodalstaging.core.imaging.volume import Node, SliceGap, Volume
 
-# A detached piece is a speck if it is both smaller than a 5 mm ball and a small share of the main piece.
-SPECK_MM3 = 65.0
-SPECK_SHARE = 0.25
+# The model sees 7.5 mm around a node, and the stability check moves its contour by up to 10 mm.
+NEAR_GAP_MM = 10.0
 
 
 class SeparateNodesError(InputError):
     """One label holds several nodes. `split_node` separates them."""
+
+
+class TooLargeForNodeError(InputError):
+    """The contour can still be measured, through `checked_structure`."""
 
 
 @dataclass(frozen=True)
@@ -34,25 +33,37 @@ class CheckedNode:
 
 def checked_node(node: Node, scan: Volume) -> CheckedNode:
     """The node on its own grid, tightly cropped, without specks or anything outside the scan."""
-    pieces, specks = _pieces_and_specks(node)
-    if not pieces:
-        raise InputError(f'The contour "{node.name}" is empty. Draw the node, or remove it from the mask.')
-    if not any(is_inside(scan, corners_lps(piece, 0)).all() or _within(piece, scan).voxels.any() for piece in pieces):
-        raise InputError(f'The contour "{node.name}" lies outside the scan. Check that the mask belongs to this scan.')
-    if len(pieces) > 1:
+    if (millilitres := volume_ml(node.mask)) > MAX_NODE_ML:
+        raise _too_large(node, f"holds {millilitres:,.0f} ml")
+    pieces = pieces_of(node)
+    if not pieces.masks:
+        raise empty_contour(node.name)
+    if not any(_within(piece, scan).voxels.any() for piece in pieces.masks):
+        raise outside_the_scan(node.name)
+    if len(pieces.masks) > 1:
         raise SeparateNodesError(
-            f'The contour "{node.name}" has {len(pieces)} separate parts. Give each node its own label or segment; '
-            "if they are one node, fill the slices between them."
+            f'The contour "{node.name}" has {len(pieces.masks)} separate parts. Give each node its own label or '
+            "segment; if they are one node, fill the slices between them."
         )
-    mask, warnings = pieces[0], []
-    if specks:
-        speck_mm3 = sum(np.count_nonzero(speck.voxels) for speck in specks) * voxel_volume_mm3(mask)
-        subject = "A stray speck" if len(specks) == 1 else f"{len(specks)} stray specks"
-        warnings.append(f"{subject} ({speck_mm3:.3g} mm³) {'was' if len(specks) == 1 else 'were'} left out.")
-    if _reaches_edge(mask, scan):
-        mask = _within(mask, scan)
-        warnings.append("The node is cut by the edge of the scan, so part of it may be missing from the result.")
-    return CheckedNode(Node(node.name, mask), tuple(warnings))
+    mask = pieces.masks[0]
+    if (length_mm := (mask.spacing_mm * mask.voxels.shape[::-1]).max()) > MAX_NODE_MM:
+        raise _too_large(node, f"is {length_mm:.0f} mm long")
+    if gap := _gap_near(mask, scan):
+        raise InputError(
+            f'The scan has {gap.cause}, within {NEAR_GAP_MM:g} mm of "{node.name}", so a result would be wrong. '
+            "Export the whole series again."
+        )
+    return _inside_scan(node, mask, scan, pieces.warnings)
+
+
+def checked_structure(node: Node, scan: Volume) -> CheckedNode:
+    """A contour of any size and any number of parts, such as an organ, without anything outside the scan."""
+    mask = tight_mask(node.mask)
+    if not mask.voxels.any():
+        raise empty_contour(node.name)
+    gap = _gap_near(mask, scan)
+    warnings = (f"The scan has {gap.cause}, at this contour, so its size is not exact.",) if gap else ()
+    return _inside_scan(node, mask, scan, warnings)
 
 
 def checked_nodes(nodes: Iterable[Node], scan: Volume) -> list[CheckedNode]:
@@ -62,44 +73,32 @@ def checked_nodes(nodes: Iterable[Node], scan: Volume) -> list[CheckedNode]:
 
 def split_node(node: Node) -> list[Node]:
     """The separate nodes under one label, largest first and without specks."""
-    pieces, _ = _pieces_and_specks(node)
-    if len(pieces) == 1:
-        return [Node(node.name, pieces[0])]
-    return [Node(f"{node.name} ({number})", piece) for number, piece in enumerate(pieces, 1)]
+    masks = pieces_of(node).masks
+    if len(masks) == 1:
+        return [Node(node.name, masks[0])]
+    return [Node(f"{node.name} ({number})", mask) for number, mask in enumerate(masks, 1)]
 
 
-def _pieces_and_specks(node: Node) -> tuple[list[Volume], list[Volume]]:
-    mask = tight_mask(node.mask)
-    found = []
-    for piece in _connected_pieces(mask) if mask.voxels.any() else ():
-        found.append((np.count_nonzero(piece.voxels), piece))
-        if len(found) > MAX_NODES:
-            raise InputError(
-                f'The contour "{node.name}" is scattered over more than {MAX_NODES} pieces. Draw it around one node.'
-            )
-    # Position breaks ties, so that the order does not depend on how the mask is stored.
-    found.sort(key=lambda entry: (-entry[0], *corners_lps(entry[1]).mean(axis=0).round(2)))
-    speck_voxels = min(SPECK_MM3 / voxel_volume_mm3(mask), SPECK_SHARE * found[0][0]) if found else 0
-    return [piece for size, piece in found if size > speck_voxels], [p for size, p in found if size <= speck_voxels]
+def _too_large(node: Node, size: str) -> InputError:
+    return TooLargeForNodeError(f'The contour "{node.name}" {size}, far more than a node. Choose another.')
 
 
-def _connected_pieces(mask: Volume) -> Iterator[Volume]:
-    """Pieces that touch at no face, edge or corner. Cutting at empty planes first keeps a distant speck cheap."""
-    from scipy import ndimage
+def _inside_scan(node: Node, mask: Volume, scan: Volume, warnings: tuple[str, ...]) -> CheckedNode:
+    if _reaches_edge(mask, scan):
+        mask = _within(mask, scan)
+        if not mask.voxels.any():
+            raise outside_the_scan(node.name)
+        warnings += ("The node is cut by the edge of the scan, so part of it may be missing from the result.",)
+    return CheckedNode(Node(node.name, mask), (*node.warnings, *warnings))
 
-    for axis in range(3):
-        used = np.flatnonzero(occupied_planes(mask.voxels, axis))
-        if len(used) < mask.voxels.shape[axis]:
-            for run in np.split(used, np.flatnonzero(np.diff(used) > 1) + 1):
-                box = tuple(slice(run[0], run[-1] + 1) if other == axis else slice(None) for other in range(3))
-                yield from _connected_pieces(tight_mask(mask.crop(box)))
-            return
-    labels, count = ndimage.label(mask.voxels, np.ones((3, 3, 3)))
-    if count == 1:
-        yield mask
-        return
-    for label, box in enumerate(ndimage.find_objects(labels), 1):
-        yield Volume(labels[box] == label, mask.crop(box).affine)
+
+def _gap_near(mask: Volume, scan: Volume) -> SliceGap | None:
+    points = outermost_centres_lps(mask) if scan.facts.gaps else np.empty((0, 3))
+    for gap in scan.facts.gaps:
+        heights = points @ gap.normal
+        if heights.min() - NEAR_GAP_MM < gap.high_mm and gap.low_mm < heights.max() + NEAR_GAP_MM:
+            return gap
+    return None
 
 
 def _reaches_edge(mask: Volume, scan: Volume) -> bool:
@@ -108,14 +107,19 @@ def _reaches_edge(mask: Volume, scan: Volume) -> bool:
     # A mask with voxels larger than the scan's reaches further from each centre.
     reach = np.maximum(0.5, np.abs(np.linalg.solve(scan.affine, mask.affine)[:3, :3]).max(axis=1) / 2)
 
-    def any_at_edge(points_lps: np.ndarray) -> bool:
+    def any_at_edge(points_lps: NDArray[np.float64]) -> bool:
         ijk = scan.to_ijk(points_lps)
         return bool(((ijk < reach) | (ijk > last - reach)).any())
 
-    return any_at_edge(corners_lps(mask, 0)) and any_at_edge(voxel_centres_lps(mask))
+    return any_at_edge(corners_lps(mask, 0)) and any_at_edge(outermost_centres_lps(mask))
 
 
 def _within(mask: Volume, scan: Volume) -> Volume:
+    if is_inside(scan, corners_lps(mask, 0)).all():
+        return mask
     voxels = mask.voxels.copy()
-    voxels[mask.voxels] = is_inside(scan, voxel_centres_lps(mask))
+    for k in range(len(voxels)):  # a slice at a time, so that a whole body takes little memory
+        plane = mask.crop((slice(k, k + 1), slice(None), slice(None)))
+        if not is_inside(scan, outermost_centres_lps(plane)).all():
+            voxels[k][plane.voxels[0]] = is_inside(scan, voxel_centres_lps(plane))
     return tight_mask(Volume(voxels, mask.affine))

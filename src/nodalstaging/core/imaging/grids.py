@@ -95,6 +95,14 @@ def voxel_centres_lps(mask: Volume) -> NDArray[np.float64]:
     return mask.to_lps(np.argwhere(mask.voxels)[:, ::-1])
 
 
+def outermost_centres_lps(mask: Volume) -> NDArray[np.float64]:
+    """The first and last voxel of each row of a boolean mask. In any direction, one of these lies furthest out."""
+    k, j = np.nonzero(mask.voxels.any(axis=2))
+    first = mask.voxels.argmax(axis=2)[k, j]
+    last = mask.voxels.shape[2] - 1 - np.array([plane[:, ::-1].argmax(axis=1) for plane in mask.voxels])[k, j]
+    return mask.to_lps(np.concatenate([np.column_stack([i, j, k]) for i in (first, last)]))
+
+
 def voxel_volume_mm3(volume: Volume) -> float:
     """Compute the volume of one voxel."""
     return abs(float(np.linalg.det(volume.affine[:3, :3])))

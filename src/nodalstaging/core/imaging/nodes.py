@@ -3,11 +3,14 @@
 import colorsys
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from nodalstaging.core.errors import InputError
+from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.files.names import readable
 from nodalstaging.core.imaging.grids import box_around, corners_lps, grid_around, in_lps_order, occupied_box, tight_mask
 from nodalstaging.core.imaging.image_files import (
     ImageFile,
@@ -17,24 +20,45 @@ from nodalstaging.core.imaging.image_files import (
     write_image_file,
 )
 from nodalstaging.core.imaging.limits import check_node_count, check_size
+from nodalstaging.core.imaging.listed_contour import NO_VOXELS, ListedContour
 from nodalstaging.core.imaging.resample import mask_on_grid, resample
 from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.notices import notify
 
 
 def read_nodes(path: Path | str, scan: Volume) -> list[Node]:
-    """Every contour in the file, tightly cropped. An empty named segment is kept, for `checked_node` to refuse."""
-    path = Path(path)
-    if not is_image_file(path):
-        from nodalstaging.core.imaging.dicom.contours import read_dicom_nodes
-
-        nodes = read_dicom_nodes(path, scan)
-    else:
-        image = read_image_file(path)
-        _check_placed(image, scan, path)
-        nodes = _nodes_of(image, path)
+    """Read every contour in the file, tightly cropped. An empty one is kept, and one that cannot be read is named."""
+    nodes, problems = [], Problems()
+    for contour in list_contours(path, scan):
+        with problems.noted():
+            nodes.append(contour.filled())
     if not nodes:
-        raise InputError(f"The mask {path} is empty. Contour at least one node in it.")
+        problems.refuse_any()
+    for sentence in problems.sentences:
+        notify(f"Passed over: {sentence}")
     return nodes
+
+
+def list_contours(path: Path | str, scan: Volume) -> list[ListedContour]:
+    """List the contours of a mask, a folder of masks, a SEG or a structure set. Only the scan's grid is used."""
+    path = Path(path)
+    if is_image_file(path):
+        contours = [ListedContour.of(node) for node in _read_mask(path, scan)]
+    elif masks := mask_files(path):
+        contours = [contour for mask in masks for contour in _folder_contours(mask, scan)]
+    else:
+        from nodalstaging.core.imaging.dicom.contours import list_dicom_contours
+
+        contours = list_dicom_contours(path, scan)
+    if not contours:
+        raise InputError(f"The mask {path} is empty. Contour at least one node in it.")
+    return contours
+
+
+def mask_files(folder: Path) -> list[Path]:
+    """List the image files that lie directly in a folder."""
+    files = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [file for file in files if is_image_file(file) and not file.name.startswith(".")]
 
 
 def write_nodes(
@@ -85,6 +109,32 @@ def _segment_fields(index: int, name: str, layer: int, shape: tuple[int, ...]) -
     return {f"Segment{index}_{key}": value for key, value in values.items()}
 
 
+def _read_mask(path: Path, scan: Volume) -> list[Node]:
+    image = read_image_file(path)
+    _check_placed(image, scan, path)
+    return _nodes_of(image, path)
+
+
+def _folder_contours(path: Path, scan: Volume) -> list[ListedContour]:
+    """A file is one structure, which bears its name and is read only if it is chosen. A .seg.nrrd has its own names."""
+    name = _stem(path)
+
+    def fill() -> Node:
+        nodes = _read_mask(path, scan)
+        if len(nodes) > 1:
+            raise InputError(f"{path} holds {len(nodes)} labels, and not one structure. Give that file on its own.")
+        return Node(name, nodes[0].mask if nodes else NO_VOXELS, in_set=True)
+
+    if image_suffix(path) == ".seg.nrrd":
+        with suppress(InputError):  # `fill` gives the same refusal, if the file is chosen
+            return [ListedContour.of(replace(node, in_set=True)) for node in _read_mask(path, scan)]
+    return [ListedContour.in_a_set(name, fill, scan)]
+
+
+def _stem(path: Path) -> str:
+    return readable(path.name[: -len(image_suffix(path))])
+
+
 def _check_placed(image: ImageFile, scan: Volume, path: Path) -> None:
     """A mask saved from a bare array has the scan's size and a made-up geometry, and can land on other anatomy."""
     mask = Volume(image.layers[..., 0], image.affine)
@@ -118,7 +168,7 @@ def _nodes_of(image: ImageFile, path: Path) -> list[Node]:
             Node(image.fields.get(prefix + "Name") or f"Segment {number + 1}", mask, int(label) if label else None)
         )
         unnamed[int(layer)] = [value for value in unnamed[int(layer)] if label and value != int(label)]
-    stem = path.name[: -len(image_suffix(path))]
+    stem = _stem(path)
     is_binary = not numbers and len(unnamed[0]) == 1
     for labels, values in zip(layers, unnamed, strict=True):
         nodes += [

@@ -6,6 +6,7 @@ from pathlib import Path
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.hounsfield import check_hounsfield
 from nodalstaging.core.imaging.image_files import ImageFile, is_image_file, read_image_file, write_image_file
+from nodalstaging.core.imaging.series_choice import SeriesChoice
 from nodalstaging.core.imaging.suv import suv_of_series
 from nodalstaging.core.imaging.suv_inputs import SuvInputs
 from nodalstaging.core.imaging.volume import ScanFacts, Volume
@@ -32,6 +33,20 @@ def read_measurable(path: Path | str, series: str | None, supplied: SuvInputs) -
 
     chosen = choose_series(Path(path), series, modality=None)
     return suv_of_series(chosen, supplied) if chosen.choice.modality == "PT" else stack_series(chosen)
+
+
+def list_series(folder: Path | str) -> list[SeriesChoice]:
+    """List the volumes in a DICOM folder, from their headers alone."""
+    from nodalstaging.core.imaging.dicom.series import find_series
+
+    return [series.choice for series in find_series(Path(folder))]
+
+
+def find_contour_files(folder: Path | str, scan: Volume) -> list[Path]:
+    """Find the structure sets and DICOM SEGs under a folder that share the scan's frame of reference."""
+    from nodalstaging.core.imaging.dicom.contours import contour_files
+
+    return contour_files(Path(folder), scan)
 
 
 def checked_ct(volume: Volume) -> Volume:

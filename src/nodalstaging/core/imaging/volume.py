@@ -7,6 +7,16 @@ from numpy.typing import ArrayLike, NDArray
 
 
 @dataclass(frozen=True)
+class SliceGap:
+    """A slab of the patient where the series has no slice that can be trusted, and whose voxels are a guess."""
+
+    normal: tuple[float, ...]  # of the slices, in LPS
+    low_mm: float  # along the normal
+    high_mm: float
+    cause: str  # completes "The scan has ..."
+
+
+@dataclass(frozen=True)
 class ScanFacts:
     """What a file says about its scan. Nothing here identifies a patient."""
 
@@ -20,6 +30,7 @@ class ScanFacts:
     kvp: float | None = None
     contrast_agent: str | None = None
     frame_digest: str | None = None  # a one-way digest of DICOM's frame of reference, to match contours to the scan
+    gaps: tuple[SliceGap, ...] = ()  # `checked_node` refuses a node near one
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +66,7 @@ class Node:
     mask: Volume
     label: int | None = None  # its value in the file that it came from
     named: bool = True  # False where the file gave no name, and the name was made from the file's own
+    in_set: bool = False  # from a structure set, a SEG or a folder of masks, which hold more than nodes
+    codes: tuple[str, ...] = ()  # what the file says that it is, apart from its name
+    part_of: str = ""  # the name of the contour that it was split from
+    warnings: tuple[str, ...] = ()  # about how it was read

@@ -1,6 +1,6 @@
-"""Nodes from DICOM SEG and RTSTRUCT."""
+"""The contours of a DICOM structure set, and the way to those of a SEG."""
 
-from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,83 +8,105 @@ from numpy.typing import NDArray
 from pydicom.dataset import Dataset
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.dicom.frames import frames_of
-from nodalstaging.core.imaging.dicom.headers import dicom_headers, frame_digest, number, reading
-from nodalstaging.core.imaging.grids import tight_mask
+from nodalstaging.core.imaging.dicom.headers import code_words, dicom_headers, frame_digest, reading
+from nodalstaging.core.imaging.dicom.segments import list_segments
 from nodalstaging.core.imaging.limits import check_node_count
-from nodalstaging.core.imaging.planar import filled_polygons, plane_grid, stacked_planes
+from nodalstaging.core.imaging.listed_contour import ListedContour
+from nodalstaging.core.imaging.outlines import filled_structure
 from nodalstaging.core.imaging.volume import Node, Volume
 
-_CLOSED = ("CLOSED_PLANAR", "CLOSEDPLANAR_XOR")
+_EXCLUSIVE = "CLOSEDPLANAR_XOR"
+_CLOSED = ("CLOSED_PLANAR", "INTERPOLATED_PLANAR", _EXCLUSIVE)
+_MARKERS = ("POINT", "OPEN_PLANAR", "OPEN_NONPLANAR")
 
 
-def read_dicom_nodes(path: Path, scan: Volume) -> list[Node]:
-    """Read the contours of a SEG or RTSTRUCT file, or of a folder that holds just one."""
+def list_dicom_contours(path: Path, scan: Volume) -> list[ListedContour]:
+    """List the contours of a SEG or RTSTRUCT file, or of a folder that holds just one for this scan."""
     with reading(path):
-        found = [header for header in dicom_headers(path) if header.get("Modality") in ("SEG", "RTSTRUCT")]
+        found = _contour_headers(path)
+        found = [header for header in found if _belongs(header, scan)] or found
         if not found:
             raise InputError(
                 f"{path} holds no contours. Give a NRRD, NIfTI or MHA mask, or a DICOM SEG or RTSTRUCT, after the scan."
             )
         if len(found) > 1:
-            names = ", ".join(str(Path(header.filename).relative_to(path)) for header in found)
+            names = ", ".join(Path(header.filename).name for header in found)
             raise InputError(f"{path} holds {len(found)} sets of contours: {names}. Choose one of these files.")
         header = found[0]
-        return _segments(header, scan) if header.Modality == "SEG" else _structures(header, scan)
+        if not _belongs(header, scan):
+            raise InputError(
+                f"The contours in {header.filename} were drawn on another scan: their frame of reference differs. "
+                "Choose the scan that they were drawn on."
+            )
+        return list_segments(header, scan) if header.Modality == "SEG" else _structures(header, scan)
 
 
-def _check_frame(uid: str | None, header: Dataset, scan: Volume) -> None:
-    if uid and scan.facts.frame_digest not in (None, frame_digest(uid)):
-        raise InputError(
-            f"The contours in {header.filename} were drawn on another scan: their frame of reference differs. "
-            "Choose the scan that they were drawn on."
-        )
+def contour_files(folder: Path, scan: Volume) -> list[Path]:
+    """Find the folder's structure sets and SEGs that belong to the scan."""
+    with reading(folder):
+        return [Path(header.filename) for header in _contour_headers(folder) if _belongs(header, scan)]
 
 
-def _segments(header: Dataset, scan: Volume) -> list[Node]:
-    from highdicom import Image
-
-    _check_frame(header.get("FrameOfReferenceUID"), header, scan)
-    is_label_map = header.SegmentationType == "LABELMAP"
-    background = header.get("PixelPaddingValue", 0) if is_label_map else None
-    names = {int(item.SegmentNumber): str(item.get("SegmentLabel") or "") for item in header.SegmentSequence}
-    names.pop(background, None)  # type: ignore[arg-type]
-    check_node_count(len(names), header.filename)
-    frames = frames_of(header)
-    if not frames or not all(frame.is_parallel_copy_of(frames[0]) for frame in frames):
-        raise InputError(f"The frames of {header.filename} do not form a volume. Export it again from its program.")
-    first = frames[0]
-    stated_mm = number(first.value("PixelMeasuresSequence", "SpacingBetweenSlices"))
-    positions = np.array([frame.position for frame in frames])
-    grid = plane_grid(first.steps, positions, abs(stated_mm or 0) or first.thickness_mm, scan)
-
-    image = Image.from_dataset(header, copy=False)
-    half = header.MaximumFractionalValue / 2 if header.SegmentationType == "FRACTIONAL" else 1
-    planes: dict[int, list[Volume]] = defaultdict(list)
-    for frame in frames:
-        pixels = image.get_stored_frame(frame.index + 1)[None]
-        affine = grid.copy()
-        affine[:3, 3] = frame.position
-        if is_label_map:
-            masks = {int(label): pixels == label for label in np.unique(pixels)}
-        else:
-            masks = {int(frame.value("SegmentIdentificationSequence", "ReferencedSegmentNumber")): pixels >= half}
-        for label, mask in masks.items():
-            if label in names:
-                planes[label].append(tight_mask(Volume(mask, affine)))
-    return [Node(name or f"Segment {n}", stacked_planes(planes[n], grid, scan)) for n, name in names.items()]
+def _contour_headers(path: Path) -> list[Dataset]:
+    return [header for header in dicom_headers(path) if header.get("Modality") in ("SEG", "RTSTRUCT")]
 
 
-def _structures(header: Dataset, scan: Volume) -> list[Node]:
+def _belongs(header: Dataset, scan: Volume) -> bool:
+    uids = [item.get("ReferencedFrameOfReferenceUID") for item in header.get("StructureSetROISequence") or ()]
+    return any(_is_frame_of(uid, scan) for uid in uids or [header.get("FrameOfReferenceUID")])
+
+
+def _is_frame_of(uid: str | None, scan: Volume) -> bool:
+    return not uid or scan.facts.frame_digest in (None, frame_digest(uid))
+
+
+def _structures(header: Dataset, scan: Volume) -> list[ListedContour]:
     check_node_count(len(header.StructureSetROISequence), header.filename)
-    contours = {int(item.ReferencedROINumber): item.get("ContourSequence") or [] for item in header.ROIContourSequence}
-    structures: list[tuple[str, list[NDArray[np.float64]]]] = []
+    drawn = _by_structure(header.ROIContourSequence)
+    observed = _by_structure(header.get("RTROIObservationsSequence") or [])
+    listed = []
     for item in header.StructureSetROISequence:
-        drawn = contours.get(int(item.ROINumber), [])
-        closed = [one for one in drawn if one.ContourGeometricType in _CLOSED]
-        if closed or not drawn:  # a point or an open line is a marker, not an empty node
-            _check_frame(item.get("ReferencedFrameOfReferenceUID"), header, scan)
-            polygons = [np.array(one.ContourData, float).reshape(-1, 3) for one in closed]
-            structures.append((str(item.get("ROIName") or f"Structure {item.ROINumber}"), polygons))
-    masks = filled_polygons([polygons for _, polygons in structures], scan)
-    return [Node(name, mask) for (name, _), mask in zip(structures, masks, strict=True)]
+        number = item.get("ROINumber")
+        name = str(item.get("ROIName") or f"Structure {number}")
+        codes = tuple(word for observation in observed.get(number, ()) for word in _codes(observation))
+        fill = partial(_filled, name, item, drawn.get(number, []), scan)
+        listed.append(ListedContour.in_a_set(name, fill, scan, codes=codes))
+    return listed
+
+
+def _codes(observation: Dataset) -> list[str]:
+    kind = str(observation.get("RTROIInterpretedType") or "")
+    return [kind, *code_words(observation, "RTROIIdentificationCodeSequence")]
+
+
+def _by_structure(items: list[Dataset]) -> dict[int, list[Dataset]]:
+    found: dict[int, list[Dataset]] = {}
+    for item in items:
+        found.setdefault(item.get("ReferencedROINumber"), []).append(item)
+    return found
+
+
+def _filled(name: str, structure: Dataset, drawn: list[Dataset], scan: Volume) -> Node:
+    with reading(f'the contour "{name}"'):
+        if not _is_frame_of(structure.get("ReferencedFrameOfReferenceUID"), scan):
+            raise InputError(f'The contour "{name}" was drawn on another scan: its frame of reference differs.')
+        outlines = [outline for item in drawn for outline in item.get("ContourSequence") or ()]
+        kinds = [str(outline.ContourGeometricType).upper() for outline in outlines]
+        if unknown := sorted(set(kinds) - {*_CLOSED, *_MARKERS}):
+            raise InputError(
+                f'The contour "{name}" has outlines of the type {unknown[0]}, which is not known. '
+                "Export it again as closed planar contours."
+            )
+        polygons = [_points(outline) for outline, kind in zip(outlines, kinds, strict=True) if kind in _CLOSED]
+        if outlines and not polygons:
+            raise InputError(f'The contour "{name}" is a point or an open line, and has no volume.')
+        return filled_structure(name, [points for points in polygons if len(points) > 2], scan, _EXCLUSIVE in kinds)
+
+
+def _points(outline: Dataset) -> NDArray[np.float64]:
+    """From the stored text, which is many times faster than pydicom's numbers and also reads one stored as UN."""
+    text = (outline.get_item("ContourData").value or b"").strip(b"\0 ")
+    points = np.array(text.split(b"\\") if text else [], float).reshape(-1, 3)
+    if not np.isfinite(points).all() or len(points) < int(outline.get("NumberOfContourPoints") or 0) - 1:
+        raise ValueError
+    return points

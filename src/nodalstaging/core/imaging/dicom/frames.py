@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom.dataset import Dataset
 
+from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.dicom.headers import number, reading
-from nodalstaging.core.imaging.limits import check_size
+from nodalstaging.core.imaging.limits import check_size, check_spacing
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,18 @@ class Frame:
         return self.shape == other.shape and bool(drift_mm < 0.1 * np.abs(self.steps).max())
 
 
+def check_geometry(frame: Frame, what: str) -> None:
+    """Refuse a frame whose header would give sizes that only look right."""
+    cosines = np.array(frame.value("PlaneOrientationSequence", "ImageOrientationPatient"), float).reshape(2, 3)
+    if not np.allclose(cosines @ cosines.T, np.eye(2), atol=0.02):
+        raise InputError(
+            f"{what} has direction cosines (Image Orientation) that are not of unit length and at right angles, "
+            "so its size is not known. Export it again from the original."
+        )
+    spacing = np.array(frame.value("PixelMeasuresSequence", "PixelSpacing"), float)[::-1]
+    check_spacing(spacing.tolist(), frame.shape, what)
+
+
 def frames_of(header: Dataset) -> list[Frame]:
     """The slices that have a place in the patient: none for a report, a dose page or a screen capture."""
     with reading(header.filename):
@@ -64,7 +77,9 @@ def frames_of(header: Dataset) -> list[Frame]:
             spacing = _value(header, index, "PixelMeasuresSequence", "PixelSpacing")
             if position and cosines and spacing:
                 # PixelSpacing gives the distance between rows first.
-                steps = np.array(cosines, float).reshape(2, 3) * np.array(spacing, float)[::-1, None]
+                directions = np.array(cosines, float).reshape(2, 3)
+                directions /= np.linalg.norm(directions, axis=1, keepdims=True)  # some are rounded to two digits
+                steps = directions * np.array(spacing, float)[::-1, None]
                 if not np.linalg.norm(np.cross(*steps)) > 0:
                     raise ValueError
                 frames.append(Frame(header, index, shape, np.array(position, float).reshape(3), steps))

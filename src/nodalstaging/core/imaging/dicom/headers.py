@@ -20,6 +20,7 @@ from nodalstaging.core.imaging.image_files import check_exists
 from nodalstaging.core.imaging.limits import MAX_FILES
 from nodalstaging.core.imaging.volume import ScanFacts
 
+_LYMPH_NODE_CODES = ("59441001", "T-C4000")
 # What pydicom and highdicom raise on a malformed file.
 _DAMAGE = (
     AttributeError,
@@ -91,6 +92,12 @@ def number(value: Any) -> float | None:
         parsed = float(value.rstrip(b"\0") if isinstance(value, bytes) else value)
         return parsed if math.isfinite(parsed) else None
     return None
+
+
+def code_words(item: Dataset, sequence: str) -> list[str]:
+    """Give the value and the meaning of each code in a sequence. SNOMED's lymph node is spelled out."""
+    words = [str(code.get(part) or "") for code in item.get(sequence) or () for part in ("CodeValue", "CodeMeaning")]
+    return ["lymph node" if word in _LYMPH_NODE_CODES else word for word in words]
 
 
 def frame_digest(uid: str | None) -> str | None:

@@ -51,6 +51,11 @@ class PixelReader:
             )
 
 
+def decoded_pixels(header: Dataset, index: int) -> NDArray:
+    """Decode one frame's stored values."""
+    return get_decoder(header.file_meta.TransferSyntaxUID).as_array(header, index=index)[0]
+
+
 def _can_decode(syntax: uid.UID) -> bool:
     try:
         return get_decoder(syntax).is_available

@@ -26,12 +26,17 @@ class Series:
         return self.frames[0].header
 
 
+def find_series(path: Path) -> list[Series]:
+    """Sort a folder's slices into series."""
+    return _series_among(dicom_headers(path), path) if path.is_dir() else _series_of_file(path)
+
+
 def choose_series(path: Path, key: str | None, modality: str | None) -> Series:
     """The series with this key or UID, or else the only one, counting only `modality` if the folder has any of it.
 
     One slice's file stands for the series that it belongs to.
     """
-    found = _series_among(dicom_headers(path), path) if path.is_dir() else _series_of_file(path)
+    found = find_series(path)
     if key is not None:
         wanted = [one for one in found if str(key).strip() in (one.choice.key, one.header.get("SeriesInstanceUID"))]
     else:
