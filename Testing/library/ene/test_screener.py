@@ -10,10 +10,10 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.records import load_record
 from nodalstaging.core.imaging.grids import tight_mask, voxel_centres_lps
 from nodalstaging.core.imaging.volume import Node, Volume
-from nodalstaging.core.predictions.result import NodeResult
+from nodalstaging.core.predictions.result import OUT_OF_SCOPE, NodeResult
 from nodalstaging.ene.dualnet.architecture import dualnet
 from nodalstaging.ene.dualnet.heat_map import place_heat_map
-from nodalstaging.ene.dualnet.inputs import network_inputs, node_region
+from nodalstaging.ene.dualnet.inputs import network_inputs, node_region, other_grid_starts_mm
 from nodalstaging.ene.perturbations import add_noise, stability_trials, vary_contour
 from nodalstaging.ene.preparation import PERTURBATION_MM, prepare_node
 from nodalstaging.ene.screener import Screener
@@ -141,9 +141,39 @@ def test_stability_is_seeded_widens_as_it_arrives_and_counts_flips(narrow_model)
     own = screener.score(node).p_ene
     steps = list(stability_trials(screener, node))
     assert steps == list(stability_trials(screener, node)) != list(stability_trials(screener, node, seed=1))
-    assert [step.trials for step in steps] == list(range(1, 21))
+    assert [step.trials for step in steps] == list(range(1, 23))  # 2 mm slices give the grid two other positions
     assert steps[-1].lowest <= steps[0].lowest <= own <= steps[0].highest <= steps[-1].highest
     for threshold, flips in ((0.0, False), (own, True)):
         point = replace(screener.card.chosen_point, raw_threshold=threshold)
         screener.card = replace(screener.card, operating_points=(point,))
         assert ("flips" in list(stability_trials(screener, node))[-1].summary) == flips
+
+
+@pytest.mark.parametrize(
+    ("slice_mm", "starts_mm"),
+    [(3, []), (6, []), (1, [1, 2]), (1.5, [1.5]), (2.5, [2, 2.5]), (5, [1, 2]), (0.25, [0.5, 1, 1.5, 2, 2.5])],
+)
+def test_the_other_grid_positions_follow_the_slices(slice_mm, starts_mm):
+    assert other_grid_starts_mm(Volume(np.zeros((2, 2, 2)), np.diag([0.5, 0.5, slice_mm, 1]))) == starts_mm
+
+
+def test_the_grid_check_keeps_the_number_and_flags_the_call_that_a_scan_starting_higher_would_flip(narrow_model):
+    screener, (ct, node) = (
+        Screener(narrow_model),
+        blob_case(centre_ijk=(50, 22, 18), shape=(40, 64, 72), spacing_mm=(0.8, 0.8, 1)),
+    )
+    own, *higher = (screener.screen(ct.crop(np.s_[first:, :, :]), node).p_ene for first in range(3))
+    assert screener.screen(ct, node).grid_flips is None
+    for threshold, flips in (((own + higher[0]) / 2, True), (max(own, *higher) + 1e-4, False)):
+        point = replace(screener.card.chosen_point, raw_threshold=threshold)
+        screener.card = replace(screener.card, operating_points=(point,))
+        result = screener.screen(ct, node, grid_check=True)
+        assert (result.p_ene, result.grid_flips) == (own, flips)
+        assert (f"{min(own, *higher):.2f} to {max(own, *higher):.2f}" in " ".join(result.warnings)) == flips
+
+
+def test_a_large_node_is_out_of_scope_beside_its_number_in_text_and_table(screener):
+    small, large = (screener.screen(*blob_case((radius, radius, 9), (36, 30, 9))) for radius in (9, 11))
+    assert (small.out_of_scope, OUT_OF_SCOPE in small.summary) == ((), False)
+    assert f"{large.probability_texts[0]} (uncalibrated, {OUT_OF_SCOPE})" in large.summary
+    assert all("0.65" in large.to_row()[column] for column in ("out_of_scope", "warnings"))

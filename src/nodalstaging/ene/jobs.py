@@ -14,7 +14,7 @@ from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.ene.dualnet.card import Calibration, ModelCard
 from nodalstaging.ene.dualnet.published import HOW_TO_INSTALL
-from nodalstaging.ene.preparation import PERTURBATION_MM, prepare_node
+from nodalstaging.ene.preparation import PERTURBATION_MM, PreparedNode, prepare_node
 from nodalstaging.ene.stability import Stability
 
 if TYPE_CHECKING:
@@ -41,6 +41,10 @@ class NodeRequest:
     synthetic_scan: bool
     hpv: bool | None
     layer: str
+    section: Volume  # the scan's whole width at the node, coarsely
+
+    def prepared(self, margin_mm: float = 0.0, other_grids: bool = False) -> PreparedNode:
+        return prepare_node(self.scan.in_place(), self.node, margin_mm, other_grids, self.section)
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ def load_model(model: ModelChoice) -> LoadedModel:
 def screen_node(model: ModelChoice, request: NodeRequest) -> NodeResult:
     """Score one node, with its heat map."""
     screener = _screener_for(model, request)
-    return screener.score(prepare_node(request.scan.in_place(), request.node), request.layer, request.hpv)
+    return screener.score(request.prepared(), request.layer, request.hpv)
 
 
 def node_stability(model: ModelChoice, request: NodeRequest) -> Iterator[Stability]:
@@ -71,8 +75,13 @@ def node_stability(model: ModelChoice, request: NodeRequest) -> Iterator[Stabili
     from nodalstaging.ene.perturbations import stability_trials
 
     screener = _screener_for(model, request)
-    prepared = prepare_node(request.scan.in_place(), request.node, PERTURBATION_MM)
-    yield from stability_trials(screener, prepared, request.hpv)
+    yield from stability_trials(screener, request.prepared(PERTURBATION_MM), request.hpv)
+
+
+def grid_trials(model: ModelChoice, request: NodeRequest, own_logit: float) -> Iterator[Stability]:
+    """Yield the node's stability after each other position of the grid."""
+    regions = request.prepared(other_grids=True).on_other_grids
+    yield from _screener_for(model, request).trials(own_logit, regions, len(regions), request.hpv)
 
 
 def calibrate(model_path: Path, manifest: Path, out: Path, platt: bool, progress: Progress = no_progress) -> list[str]:

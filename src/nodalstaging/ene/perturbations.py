@@ -1,7 +1,8 @@
-"""The variations of a node's contour and noise that the paper tests (its S17)."""
+"""The variations of a node's contour and noise that the paper tests."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from scipy import ndimage
@@ -45,15 +46,12 @@ PERTURBATIONS = {"contour": vary_contour, "noise": add_noise}
 def stability_trials(
     screener: Screener, node: PreparedNode, hpv: bool | None = None, seed: int = 0
 ) -> Iterator[Stability]:
-    """Yield the stability after each of ten contours and ten draws of noise. It needs a margin of PERTURBATION_MM."""
+    """Yield the stability after each of ten contours, ten draws of noise and the other grid positions.
 
-    def ene_logit(region: Region) -> float:
-        return float(screener.run(network_inputs(region), hpv=hpv).logits[ENE])
-
-    card, rng = screener.card, np.random.default_rng(seed)
-    logits = [ene_logit(node.region)]
-    trials = [perturb for perturb in PERTURBATIONS.values() for _ in range(REPEATS)]
-    for done, perturb in enumerate(trials, start=1):
-        logits.append(ene_logit(perturb(node.region, rng)))
-        flips = sum(card.is_positive(logit) != card.is_positive(logits[0]) for logit in logits)
-        yield Stability(done, len(trials), card.probability(min(logits)), card.probability(max(logits)), flips)
+    The node needs a margin of PERTURBATION_MM.
+    """
+    rng, grids = np.random.default_rng(seed), node.on_other_grids
+    own_logit = float(screener.run(network_inputs(node.region), hpv=hpv).logits[ENE])
+    varied = (perturb(node.region, rng) for perturb in PERTURBATIONS.values() for _ in range(REPEATS))
+    for step in screener.trials(own_logit, chain(varied, grids), REPEATS * len(PERTURBATIONS) + len(grids), hpv):
+        yield replace(step, grid_trials=len(grids))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nodalstaging.core.predictions.result import DEMO_NOTICE, NodeResult
+from nodalstaging.core.predictions.result import DEMO_NOTICE, OUT_OF_SCOPE, NodeResult
 
 
 def largest_node(results: Sequence[NodeResult]) -> NodeResult:
@@ -16,7 +16,7 @@ def scan_summary(results: Sequence[NodeResult]) -> str:
     return (
         f"{sum(result.ene_call for result in results)} of {len(results)} screened nodes called positive. "
         f"Largest: {largest.name} ({largest.short_axis_mm:.1f} mm), ENE probability {largest.probability_texts[0]}, "
-        f"{'positive' if largest.ene_call else 'negative'}."
+        f"{'positive' if largest.ene_call else 'negative'}{f', {OUT_OF_SCOPE}' if largest.out_of_scope else ''}."
     )
 
 

@@ -1,5 +1,6 @@
 """A loaded model that scores nodes."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER, ENE, GR
 from nodalstaging.ene.dualnet.card import Calibration, sigmoid
 from nodalstaging.ene.dualnet.engine.network import Network, Output
 from nodalstaging.ene.dualnet.heat_map import place_heat_map
-from nodalstaging.ene.dualnet.inputs import NetworkInputs, network_inputs
+from nodalstaging.ene.dualnet.inputs import NetworkInputs, Region, network_inputs
 from nodalstaging.ene.dualnet.model_file import read_model
 from nodalstaging.ene.preparation import PreparedNode, prepare_node
+from nodalstaging.ene.stability import Stability, with_grid_check
 
 
 class Screener:
@@ -54,8 +56,21 @@ class Screener:
         hpv: bool | None = None,
         grid_check: bool = False,
     ) -> NodeResult:
-        """With `layer` None there is no heat map, which is faster."""
-        return self.score(prepare_node(checked_ct(ct), node), layer, hpv)
+        """With `layer` None there is no heat map, which is faster. `grid_check` tries the other grid positions."""
+        prepared = prepare_node(checked_ct(ct), node, other_grids=grid_check)
+        result = self.score(prepared, layer, hpv)
+        if not grid_check:
+            return result
+        steps = list(self.trials(result.ene_logit, prepared.on_other_grids, len(prepared.on_other_grids), hpv))
+        return with_grid_check(result, steps[-1] if steps else None)
+
+    def trials(self, own_logit: float, regions: Iterable[Region], count: int, hpv: bool | None) -> Iterator[Stability]:
+        """Yield the stability of a node's ENE logit after each of `count` variations of the node."""
+        card, logits = self.card, [own_logit]
+        for done, region in enumerate(regions, start=1):
+            logits.append(float(self.run(network_inputs(region), hpv=hpv).logits[ENE]))
+            flips = sum(card.is_positive(logit) != card.is_positive(own_logit) for logit in logits)
+            yield Stability(done, count, card.probability(min(logits)), card.probability(max(logits)), flips)
 
     def score(
         self, node: PreparedNode, layer: str | None = DEFAULT_GRADCAM_LAYER, hpv: bool | None = None
@@ -66,6 +81,7 @@ class Screener:
         p_ene, heat_map = card.probability(logit), None
         if layer and output.gradcam is not None:
             heat_map = place_heat_map(output.gradcam, layer, self._architecture, node.region, inputs, p_ene)
+        warnings = (*node.warnings, *node.out_of_scope)
         return NodeResult(
             name=node.region.name,
             p_metastasis=sigmoid(float(output.logits[METASTASIS])),
@@ -77,7 +93,7 @@ class Screener:
             short_axis_mm=node.size.short_axis_mm,
             long_axis_mm=node.size.long_axis_mm,
             volume_ml=node.size.volume_ml,
-            warnings=(*node.warnings, DEMO_NOTICE) if card.synthetic else node.warnings,
+            warnings=(*warnings, DEMO_NOTICE) if card.synthetic else warnings,
             ene_logit=logit,
             hpv=hpv if card.uses_hpv else None,
             threshold_label=card.chosen_point.label,
@@ -87,6 +103,8 @@ class Screener:
             demo_model=card.synthetic,
             device=self.device,
             device_reason=self.device_reason,
+            side=node.side,
+            out_of_scope=node.out_of_scope,
             heat_map=heat_map,
         )
 

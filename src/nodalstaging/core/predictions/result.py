@@ -9,6 +9,7 @@ from nodalstaging.core.imaging.volume import Volume
 DEMO_NOTICE = "Demo model: it has never seen a patient, and its numbers have no clinical meaning."
 
 HEAT_MAP_LEGEND = "GradCAM, scaled to its peak and weighted by the node's ENE probability"
+OUT_OF_SCOPE = "outside the model's tested range"
 NO_HEAT = "The heat map is cold throughout this node."
 
 
@@ -39,7 +40,7 @@ class NodeResult:
     side: str = ""  # right, left or midline, where the scan shows it
     level: str = ""  # the neck level, which only a reader sets
     out_of_scope: tuple[str, ...] = ()  # why the node lies outside what the model was tested on; also in `warnings`
-    grid_flips: bool = False  # another position of the model's grid gave the other call; also in `warnings`
+    grid_flips: bool | None = None  # whether another position of the model's grid gives the other call
     heat_map: Volume | None = field(default=None, compare=False)  # 0 to p_ene, in patient space
 
     def __repr__(self) -> str:
@@ -59,12 +60,21 @@ class NodeResult:
         return probability_texts(self.p_ene, self.threshold)
 
     @property
+    def location(self) -> str:
+        return ", ".join(filter(None, [self.side, self.level and f"level {self.level}"]))
+
+    @property
     def summary(self) -> str:
         probability, threshold = self.probability_texts
+        caveats = ["calibrated" if self.calibrated else "uncalibrated"]
+        if self.demo_model:
+            caveats.append("demo model")
+        if self.out_of_scope:
+            caveats.append(OUT_OF_SCOPE)
+        location = f"Location: {self.location}. " if self.location else ""
         return (
-            f"{self.name}: ENE probability {probability} ({'calibrated' if self.calibrated else 'uncalibrated'}"
-            f"{', demo model' if self.demo_model else ''}), "
-            f"called {'positive' if self.ene_call else 'negative'} at threshold {threshold}. "
+            f"{self.name}: ENE probability {probability} ({', '.join(caveats)}), "
+            f"called {'positive' if self.ene_call else 'negative'} at threshold {threshold}. {location}"
             f"Metastasis probability {_short_of_certain(self.p_metastasis, 2)} (uncalibrated). "
             f"Short axis {self.short_axis_mm:.1f} mm, "
             f"long axis {self.long_axis_mm:.1f} mm, volume {self.volume_ml:.2f} ml."

@@ -20,6 +20,7 @@ from nodalstaging.ene.dualnet.architecture import (
 )
 
 AIR_HU = -1024
+_FINEST_START_MM, _SAME_START_MM = 0.5, 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +47,22 @@ class NetworkInputs:
     small_source: Box  # the part of the box that was resized into `small`
 
 
-def node_region(ct: Volume, node: Node, margin_mm: float = 0.0) -> Region:
-    """Resample only around the node. The margin leaves room to perturb or rotate the dilated contour."""
-    spacing = np.array(GRID_MM)
-    origin = corners_lps(ct, 0).min(axis=0)
-    grid_size = np.rint(np.ptp(corners_lps(ct), axis=0) / spacing + 1e-4).astype(int)
+def other_grid_starts_mm(ct: Volume) -> list[float]:
+    """List how much higher the grid would lie if the scan began a few slices higher. On 3 mm slices it is nowhere."""
+    slice_mm, grid_mm = float(ct.spacing_mm[np.abs(ct.affine[2, :3] / ct.spacing_mm).argmax()]), GRID_MM[2]
+    step_mm = slice_mm * np.ceil(_FINEST_START_MM / slice_mm - 0.01)
+    starts = step_mm * np.arange(1, max(3, np.ceil(grid_mm / step_mm - 0.01))) % grid_mm
+    return sorted({round(float(start), 3) for start in starts if _SAME_START_MM < start < grid_mm - _SAME_START_MM})
+
+
+def node_region(ct: Volume, node: Node, margin_mm: float = 0.0, higher_mm: float = 0.0) -> Region:
+    """Resample only around the node. The margin leaves room to perturb or rotate the dilated contour.
+
+    `higher_mm` moves the grid up from where the authors put it.
+    """
+    spacing, shift = np.array(GRID_MM), np.array([0, 0, higher_mm])
+    origin = corners_lps(ct, 0).min(axis=0) + shift
+    grid_size = np.rint((np.ptp(corners_lps(ct), axis=0) - shift) / spacing + 1e-4).astype(int)
     reach = np.array([DILATION_VOXELS, DILATION_VOXELS, 0]) + np.ceil(margin_mm / spacing).astype(int)
     # Rounded, so that a file's last digits change neither the region's size nor the seeded noise that fills it.
     corners = ((corners_lps(node.mask) - origin) / spacing).round(2)

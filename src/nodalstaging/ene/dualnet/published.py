@@ -11,6 +11,17 @@ HOW_TO_INSTALL = (
 AUTHORS_THRESHOLD = OperatingPoint(
     "authors", "the authors' later choice in AI-ENE (0.3 on the raw output), not the paper's", 0.3
 )
+LARGE_NODE_MM = 20.0
+
+
+def out_of_scope(short_axis_mm: float, in_chest: bool = False) -> tuple[str, ...]:
+    """Say why a node lies outside the range in which the published weights were shown to work."""
+    reasons = []
+    if in_chest:
+        reasons.append("The node seems to lie in the chest. DualNet was tested on neck nodes only.")
+    if round(short_axis_mm, 1) >= LARGE_NODE_MM:  # as it is shown
+        reasons.append("The short axis is 20 mm or more. On such nodes the published weights had an AUC of only 0.65.")
+    return tuple(reasons)
 
 
 def imported_card(file_name: str, file_sha256: str, name: str | None = None) -> ModelCard:
@@ -32,8 +43,9 @@ def imported_card(file_name: str, file_sha256: str, name: str | None = None) -> 
             "oropharyngeal cancer, without matted nodes (313 nodes in 178 patients of trial E3311)."
         ),
         accuracy=(
-            "Published AUC: 0.86 (95% CI 0.82-0.90) on all nodes, but 0.74 on nodes with a short axis of 10 mm or more "
-            "and 0.65 on those of 20 mm or more. At the paper's best Youden point, which is not the 0.3 threshold, "
-            "sensitivity was about 0.90, specificity 0.71 and positive predictive value 0.48."
+            "These figures are those of the authors' published weights, and NodalStaging cannot tell whether this file "
+            "holds them. Published AUC: 0.86 (95% CI 0.82-0.90) on all nodes, but 0.74 on nodes with a short axis of "
+            "10 mm or more and 0.65 on those of 20 mm or more. At the paper's best Youden point, which is not the "
+            "0.3 threshold, sensitivity was about 0.90, specificity 0.71 and positive predictive value 0.48."
         ),
     )

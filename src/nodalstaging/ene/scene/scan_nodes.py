@@ -7,6 +7,7 @@ import numpy as np
 from slicer import vtkMRMLNode, vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.body import axial_section
 from nodalstaging.core.imaging.cleaning import split_node
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.limits import check_node_count
@@ -16,12 +17,13 @@ from nodalstaging.core.imaging.synthetic_mark import is_synthetic
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.views import nodes_of_class
-from nodalstaging.core.mrml.volumes import scan_part, stored_volume, world_grid
+from nodalstaging.core.mrml.volumes import scan_part, stored_volume, volume_around, world_grid
 from nodalstaging.core.mrml.voxel_digest import VoxelDigest
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER, DILATION_VOXELS, GRID_MM
 from nodalstaging.ene.dualnet.card import ModelCard
 from nodalstaging.ene.jobs import NodeRequest
+from nodalstaging.ene.preparation import middle_lps
 from nodalstaging.ene.scene.saved_results import ATTRIBUTE, SavedResult, read_results, write_results
 from nodalstaging.ene.stability import Stability
 
@@ -105,7 +107,8 @@ class ScanNodes:
         """What the worker needs for a node, and what its answer will be true of."""
         node = segments.read_segment(self.segmentation_node, segment_id, self.volume_node)
         ct = checked_ct(stored_volume(self.volume_node))
-        request = NodeRequest(self._part(node, extra_mm), node, is_synthetic(ct), hpv_status(self.volume_node), layer)
+        hpv, section = hpv_status(self.volume_node), self._section(middle_lps(node)[2])
+        request = NodeRequest(self._part(node, extra_mm), node, is_synthetic(ct), hpv, layer, section)
         return request, self.digest(segment_id, node)
 
     def keep(self, segment_id: str, saved: SavedResult) -> None:
@@ -143,6 +146,11 @@ class ScanNodes:
     def _part(self, node: Node, extra_mm: float = 0.0) -> ScanPart:
         # A margin of no whole number of voxels, so that rounding in a saved file cannot change the crop.
         return scan_part(self.volume_node, corners_lps(node.mask), _SEEN_MM + extra_mm + 0.0137)
+
+    def _section(self, z_mm: float) -> Volume:
+        plane = corners_lps(world_grid(self.volume_node))
+        plane[:, 2] = z_mm
+        return axial_section(volume_around(self.volume_node, plane, 0.0), z_mm)
 
     def _scan_time(self) -> tuple[int, ...]:
         image, transform = self.volume_node.GetImageData(), self.volume_node.GetParentTransformNode()
