@@ -1,5 +1,7 @@
+import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.lung import spellings
+from nodalstaging.lung.model_file import PUBLISHED_FOLDER
 from nodalstaging.lung.negative_ebus import after_negative_ebus, percent
 from nodalstaging.lung.patient import HISTOLOGIES, LOCATIONS, STAGES, Patient
 from nodalstaging.lung.prediction import stage_patient
@@ -60,9 +63,9 @@ def test_a_set_sensitivity_gives_any_patient_one_figure(cli):
 
 @given(st.floats(0.001, 0.999), st.floats(0.01, 1))
 def test_the_post_test_probability_follows_the_appendix_or_is_withheld(p, sensitivity):
-    after = after_negative_ebus(p, "N1", sensitivity)
+    after = after_negative_ebus([p], "N1", sensitivity)
     if p >= sensitivity:
-        assert (after.probability, after.headline) == (None, "cannot be estimated")
+        assert (after.probability, after.headline.split(" (")[0]) == (None, "cannot be estimated")
     else:
         before = p / sensitivity
         odds = before / (1 - before) * (1 - sensitivity)
@@ -70,8 +73,52 @@ def test_the_post_test_probability_follows_the_appendix_or_is_withheld(p, sensit
 
 
 def test_a_range_whose_lowest_sensitivity_is_below_p_has_no_upper_limit():
-    after = after_negative_ebus(0.2, "N0")
-    assert (after.highest, after.headline) == (None, "1.6% or more")
+    after = after_negative_ebus([0.2], "N0")
+    assert (after.highest, after.headline) == (None, "2% or more")
+
+
+def test_pet_n23_gets_the_published_range_beside_its_figure_in_whole_percentages(cli):
+    out = cli(*words(65, "adenocarcinoma", "central", "N2", "N2")).out
+    p = stage_patient(Patient(65, "adenocarcinoma", "central", "N2", "N2")).probabilities["homer"]["n23"]
+    assert p > 0.727
+    assert "after a negative EBUS: 40% (range 20% or more)" in out
+    assert after_negative_ebus([0.6534], "N2|3").headline == "23% (range 12% to 71%)"
+
+
+@pytest.mark.parametrize(("name", "drives"), [("HAL", True), ("HAL 2017", True), ("c-HAL", False), ("Halle", False)])
+def test_an_added_2017_hal_drives_the_figure_after_a_negative_ebus(cli, tmp_path, name, drives):
+    content = json.loads((PUBLISHED_FOLDER / "r-hal.json").read_text()) | {"name": name}
+    (tmp_path / "added.json").write_text(json.dumps(content))
+    result = cli(*words(65, "nsclc", "central", "N2", "N2"), "--model", tmp_path / "added.json", "--json").json
+    p = 0.6914 if drives else 0.7761
+    assert result["post_test_n23"] == pytest.approx(p * 0.11 / (0.89 * (1 - p)), abs=1e-3)
+    assert result["post_test_model"] == (name if drives else "HOMER")
+
+
+@given(patients)
+def test_an_unknown_histology_spans_exactly_the_four_and_gives_no_average(patient):
+    unknown = stage_patient(replace(patient, histology="unknown"))
+    each = [stage_patient(replace(patient, histology=histology)) for histology in HISTOLOGIES]
+    result = unknown.as_json()
+    for outcome in ("n0", "n1", "n23"):
+        four = [one.probabilities["homer"][outcome] for one in each]
+        assert (result["homer_lowest"][outcome], result["homer_highest"][outcome]) == (min(four), max(four))
+    assert (result["homer"], result["post_test_n23"]) == (None, None)
+    assert result["post_test_n23_lowest"] == min(filter(None, (one.negative_ebus.lowest for one in each)))
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        (["--tumour-size-cm=9.5"], "a tumour of 9.5 cm is T4"),
+        (["--tumour-size-cm=71 mm", "--t-stage=T2"], "a tumour of 7.1 cm is T4"),
+        (["--t-stage=cT4", "--m-stage=M1c2"], "the tumour is T4 and the patient is M1"),
+        (["--tumour-size-cm=7", "--t-stage=T3", "--m-stage=MX"], None),
+    ],
+)
+def test_a_patient_outside_the_population_is_named_beside_the_result(cli, options, reason):
+    said, lines = cli(*words(), *options, "--json").json["outside_population"], cli(*words(), *options).out.splitlines()
+    assert said is None if reason is None else reason in said and "TNM 9th edition" in said and lines[1] == said
 
 
 def test_a_probability_is_never_rounded_to_certainty():

@@ -74,6 +74,36 @@ def test_a_list_of_bad_rows_alone_still_gets_its_errors(score):
     assert (outcome.code, rows[0]["error"].count("Row 2")) == (1, 5)
 
 
+def test_a_row_outside_the_population_is_scored_and_marked(score):
+    patient = "65,adeno,central,N0,N0"
+    extents = "9.5,T3,M0", "2,T4,M0", "2,T1a,M1b", "7,T3,M0", ",,", "95,late,M0"
+    lines = (f"{n},{patient},{extent}\n" for n, extent in enumerate(extents))
+    outcome, rows = score(HEADINGS.strip() + ",Size (cm),T,M\n" + "".join(lines))
+    assert [row["outside_population"] for row in rows] == ["yes"] * 3 + [""] * 3
+    assert ["Outside the models' population" in row["note"] for row in rows] == [True] * 3 + [False] * 3
+    assert "95 cm is not possible" in rows[5]["note"]
+    assert (outcome.code, "Outside the models' population: 3" in outcome.err) == (0, True)
+
+
+def test_an_unknown_histology_gets_ranges_in_columns_of_their_own(score):
+    known, unknown = score(CLEAN.replace("squamous", "Not yet known"))[1]
+    assert (known["homer_n23_lowest"], unknown["homer_n23"]) == ("", "")
+    assert float(unknown["homer_n23_lowest"]) == pytest.approx(0.2648, abs=1e-4)
+    assert "homer_n23_lowest" not in score(CLEAN)[1][0]
+
+
+def test_one_sensitivity_for_a_whole_list_gets_the_authors_caution(score):
+    assert "advise against" in score(CLEAN, "--sensitivity", 0.89)[0].err
+    assert "advise against" not in score(CLEAN)[0].err
+
+
+def test_a_stage_column_of_only_0_and_1_is_queried(cli, score, tmp_path):
+    assert "read as N0 and N1" in score(HEADINGS + "1,60,adeno,central,N2,1\n")[0].err
+    rows = [row | {"ct": int(row["ct"] >= "N2")} for row in synthetic_patients({"A": (30, 0)})]
+    outcome = cli("stage", "--table", saved(tmp_path / "list.csv", rows), "--out", tmp_path / "new.csv")
+    assert (outcome.code, "'ct' holds only 0 and 1" in outcome.err) == (1, True)
+
+
 def test_an_id_that_looks_like_a_formula_stays_text(score):
     assert score(CLEAN.replace("007", "=1+1"))[1][0]["id"] == "'=1+1"
 

@@ -4,13 +4,17 @@ import math
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy import stats
+from scipy import optimize, special, stats
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.lung.centre_effects import fit_centre_effects
+from nodalstaging.lung.characteristics import characteristics_tables
+from nodalstaging.lung.model import term_values
 from nodalstaging.lung.model_file import published_models, read_model
 from nodalstaging.lung.outcomes import read_outcomes
+from nodalstaging.lung.patient import every_scenario
 from nodalstaging.lung.site_model import fit_site_model
 from nodalstaging.lung.tumour_size import SizeBand, fisher_exact_p, rates_by_size
 from nodalstaging.lung.validation import performance, three_class_brier
@@ -58,7 +62,7 @@ def test_every_row_that_is_left_out_is_counted(outcomes):
     ):
         row.update(change)
     cohort = outcomes([*rows, rows[-1] | {"centre": " a"}])
-    assert (len(cohort), cohort.without_result, len(cohort.excluded), len(cohort.unread_sizes)) == (57, 1, 3, 1)
+    assert (len(cohort), cohort.without_result, len(cohort.excluded), len(cohort.unread_extent)) == (57, 1, 3, 1)
     assert "already in row 61" in cohort.excluded[-1]
 
 
@@ -73,11 +77,75 @@ def test_site_intercepts_agree_with_a_logistic_fit_at_slope_one(outcomes):
         assert fit.model.formulas[endpoint].logit(cohort.terms) == pytest.approx(offset + shift.value)
 
 
-def test_intercepts_that_make_n1_negative_are_refused_and_nothing_is_written(cli, tmp_path):
-    rows = [row | {"ebus": row["ebus"].replace("N1", "N2")} for row in synthetic_patients({"A": (400, 0)})]
-    outcome = cli("stage-fit", saved(tmp_path / "site.csv", rows), "--out", tmp_path / "site.json")
-    assert "negative N1 probability" in outcome.err
-    assert not (tmp_path / "site.json").exists()
+def test_intercepts_that_would_make_n1_negative_are_the_best_that_do_not(outcomes):
+    cohort = outcomes([row | {"ebus": row["ebus"].replace("N1", "N2")} for row in synthetic_patients({"A": (400, 0)})])
+    fit = fit_site_model(HOMER, cohort, "Ours")
+    everyone = np.array([term_values(each) for each in every_scenario((18, 120))], float).T
+    gaps = HOMER.formulas["n123"].logit(everyone) - HOMER.formulas["n23"].logit(everyone)
+
+    def loss(shifts):
+        pairs = zip(HOMER.formulas.items(), shifts, strict=True)
+        return sum(metrics.log_loss(cohort.truth(e), special.expit(f.logit(cohort.terms) + a)) for (e, f), a in pairs)
+
+    limit = {"type": "ineq", "fun": lambda shifts: gaps.min() + shifts[0] - shifts[1]}
+    best = optimize.minimize(loss, [0, 0], constraints=limit, tol=1e-12).x
+    assert fit.constrained
+    assert [shift.value for shift in fit.shifts.values()] == pytest.approx(best, abs=1e-4)
+    assert fit.model.predict(everyone)["n1"].min() >= 0
+
+
+def test_every_small_cohort_drawn_from_homer_is_fitted(outcomes):
+    fits = [fit_site_model(HOMER, outcomes(synthetic_patients({"A": (100, 0)}, seed)), "Ours") for seed in range(30)]
+    assert 0 < sum(fit.constrained for fit in fits) < 15
+
+
+def test_calibration_measures_agree_with_their_definitions(outcomes):
+    cohort = outcomes(synthetic_patients({"A": (900, 0.6)}))
+    truth, logits = cohort.truth("n23"), HOMER.formulas["n23"].logit(cohort.terms)
+    result, predicted = performance(HOMER, "n23", cohort), special.expit(logits)
+    slope = LogisticRegression(C=1e12, tol=1e-10).fit(logits[:, None], truth).coef_[0, 0]
+    assert result.slope.value == pytest.approx(slope, abs=1e-4)
+    assert result.slope.low < 1 < result.slope.high
+    assert 0 < result.intercept.low < 0.6 < result.intercept.high
+    exact, ratio = stats.binomtest(int(truth.sum()), 900).proportion_ci(), result.observed_over_expected
+    assert (ratio.value, ratio.low, ratio.high) == pytest.approx(np.array([truth.mean(), *exact]) / predicted.mean())
+    (_, false_positives), (_, true_positives) = metrics.confusion_matrix(truth, predicted >= 0.2)
+    assert result.decision_curve.of_model[19] == pytest.approx((true_positives - false_positives / 4) / 900)
+
+
+def test_characteristics_count_each_patient_once_in_their_n_stage(outcomes):
+    rows = synthetic_patients({"A": (700, 0)})
+    two, three = characteristics_tables(outcomes(rows))
+    n1 = [row for row in rows if row["ebus"] == "N1"]
+    age, _size, location, histology, imaging = three.rows
+    assert (three.groups["N1"], two.groups["N0|1"]) == (len(n1), sum(row["ebus"] <= "N1" for row in rows))
+    assert age.by_group[1][0] == pytest.approx(np.mean([row["age"] for row in n1]))
+    assert location.by_level["Central"][1][0] == sum(row["location"] == "central" for row in n1)
+    assert histology.by_level["Adenocarcinoma"][1][0] == sum(row["histology"] == "adenocarcinoma" for row in n1)
+    assert sum(counts[1][0] for counts in imaging.by_level.values()) == len(n1)
+    assert two.rows[-1].p < 0.001
+
+
+def test_an_ebus_column_of_0_and_1_is_queried_and_can_be_named_for_n23(cli, tmp_path):
+    rows = synthetic_patients({"A": (200, 0)})
+    table = saved(tmp_path / "binary.csv", [row | {"ebus": int(row["ebus"] == "N2")} for row in rows])
+    validate = "stage", "--table", table, "--out", tmp_path / "out.csv", "--report", tmp_path / "r.html"
+    fit = "stage-fit", table, "--out", tmp_path / "site.json"
+    for command in (validate, fit):
+        outcome = cli(*command)
+        assert (outcome.code, "name the column 'ebus_n23'" in outcome.err) == (1, True)
+    table.write_bytes(table.read_bytes().replace(b"ebus", b"ebus_n23"))
+    assert (cli(*validate).code, cli(*fit).code) == (0, 0)
+    overall = rows_of(tmp_path / "r_files" / "table-01-overall.csv")
+    staged = performance(HOMER, "n23", read_outcomes(saved(tmp_path / "staged.csv", rows)))
+    assert ({row["Endpoint"] for row in overall}, float(overall[0]["AUC"])) == ({"N2|3"}, staged.auc.value)
+    assert list(read_model(tmp_path / "site.json").formulas) == ["n23"]
+
+
+def test_patients_outside_the_population_or_without_a_histology_are_left_out(outcomes):
+    first, second, *rest = synthetic_patients({"A": (60, 0)})
+    cohort = outcomes([first | {"tumour_size_cm": 9.5}, second | {"histology": "unknown"}, *rest])
+    assert (len(cohort), len(cohort.excluded)) == (58, 2)
 
 
 @pytest.mark.parametrize(
@@ -148,6 +216,8 @@ def test_the_report_has_every_analysis_and_keeps_names_as_text(cli, tmp_path):
     assert cli("stage", "--table", table, "--out", tmp_path / "out.csv", "--report", tmp_path / "r.html").code == 0
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     for words in ("Hosmer-Lemeshow p", "D (10)", "Median odds ratio", "e-Table 8", "1,250 patients", "&lt;b&gt;St A"):
+        assert words in page
+    for words in ("e-Table 4", "e-Table 6", "Observed / expected", "Net benefit"):
         assert words in page
     assert "<b>St A" not in page
     assert ">nan" not in page.lower()

@@ -1,4 +1,7 @@
-"""Central or peripheral, by the inner-third rule. No construction is published; this one is ours.
+"""Central or peripheral, by the inner-third rule.
+
+Casal et al. (Eur Respir J 2019;53(5)) tested concentric lines about the hilum with the tumour's centre. We have only
+their abstract, so the construction of those lines is ours.
 
 The hemithorax is the convex envelope of the lung that lies lateral to the hilum, with its mirror image in the hilum's
 sagittal plane, so that the mediastinum never counts as periphery. Its shells are that envelope scaled about the hilum.

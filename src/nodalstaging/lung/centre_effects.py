@@ -83,9 +83,9 @@ def fit_centre_effects(outcomes: Outcomes, endpoint: str) -> CentreEffects:
 def fit_each_endpoint(outcomes: Outcomes) -> tuple[dict[str, CentreEffects], list[str]]:
     """Return the fits by endpoint, and the reasons for those that could not be made."""
     fits, refusals = {}, []
-    for endpoint, name in ENDPOINTS.items():
+    for endpoint in outcomes.endpoints:
         try:
-            fits[name] = fit_centre_effects(outcomes, endpoint)
+            fits[ENDPOINTS[endpoint]] = fit_centre_effects(outcomes, endpoint)
         except InputError as refusal:
             refusals.append(f"Not fitted. {refusal}")
     return fits, refusals

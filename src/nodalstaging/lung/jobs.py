@@ -4,6 +4,8 @@ import importlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.writing import refuse_overwriting
 from nodalstaging.core.progress import Progress, no_progress
 
 
@@ -22,9 +24,13 @@ def dicom_age_years(file: Path) -> float | None:
 
 def validate(table: Path, out: Path, model_paths: Sequence[Path], progress: Progress = no_progress) -> Path:
     """Write the validation report, and return its path."""
-    from nodalstaging.lung.reports.validation import write_validation_report
+    from nodalstaging.lung.model_file import with_added_models
+    from nodalstaging.lung.outcomes import read_outcomes
+    from nodalstaging.lung.reports.validation import validation_page
+    from nodalstaging.lung.validation_study import validate_models
 
-    return write_validation_report(table, out, model_paths, progress)
+    study = validate_models(read_outcomes(table), with_added_models(model_paths), progress)
+    return validation_page(study).write(out, [table, *model_paths])
 
 
 def tabulate_scenarios(out: Path, model_paths: Sequence[Path]) -> Path:
@@ -35,9 +41,28 @@ def tabulate_scenarios(out: Path, model_paths: Sequence[Path]) -> Path:
 
 
 def fit_intercepts(
-    table: Path, out: Path, later: Path | None, report: Path | None, progress: Progress = no_progress
+    table: Path,
+    out: Path,
+    later: Path | None = None,
+    report: Path | None = None,
+    name: str | None = None,
+    centre: str | None = None,
+    base_path: Path | None = None,
+    progress: Progress = no_progress,
 ) -> list[str]:
-    """Fit a site's model, and return the findings."""
+    """Fit and write a site's model, and return the findings. Nothing is written unless everything can be."""
+    from nodalstaging.lung.model_file import write_model
     from nodalstaging.lung.site_fit import fit_site
 
-    return fit_site(table, out, later=later, report=report, progress=progress)
+    if report and not later:
+        raise InputError("A comparison needs patients who came after those in the fit. Give a table of later patients.")
+    inputs = [path for path in (table, later, base_path) if path]
+    refuse_overwriting(out, inputs)
+    site = fit_site(table, name, later, centre, base_path)
+    if report and site.later:
+        from nodalstaging.lung.reports.validation import validation_page
+        from nodalstaging.lung.validation_study import validate_models
+
+        validation_page(validate_models(site.later, site.models, progress)).write(report, [*inputs, out])
+    write_model(site.models[-1], out, inputs)
+    return site.findings

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from nodalstaging.core.files.table_output import write_csv
 from nodalstaging.core.files.writing import refuse_overwriting
+from nodalstaging.core.notices import notify
 from nodalstaging.lung.model import StagingModel
 from nodalstaging.lung.model_file import with_added_models
+from nodalstaging.lung.negative_ebus import ONE_SENSITIVITY_CAUTION
 from nodalstaging.lung.patient import every_scenario
-from nodalstaging.lung.patient_list import COLUMNS, ListedPatient, read_patient_list
-from nodalstaging.lung.prediction import stage_patient
+from nodalstaging.lung.patient_list import COLUMNS, ListedPatient, read_patient_list, zero_or_one_query
+from nodalstaging.lung.prediction import OVER_HISTOLOGIES, stage_patient
 
-_NO_POST_TEST = "No post-test figure: HOMER's N2|3 reaches the sensitivity."
 _ERRORS_SHOWN = 5
 
 
@@ -22,10 +23,14 @@ class ScoredTable:
     failed: int
     first_errors: tuple[str, ...]
     has_ebus: bool
+    outside_population: int
 
     def __str__(self) -> str:
         failures = f"; {self.failed:,} failed, with the reason in the column 'error'" if self.failed else ""
-        return f"{self.rows - self.failed:,} of {self.rows:,} patients scored{failures}."
+        scored = f"{self.rows - self.failed:,} of {self.rows:,} patients scored{failures}."
+        if not self.outside_population:
+            return scored
+        return f"{scored} Outside the models' population: {self.outside_population:,}, as the column 'note' says."
 
 
 def score_table(
@@ -36,24 +41,39 @@ def score_table(
     refuse_overwriting(out, inputs)
     models = with_added_models(model_paths)
     listed = read_patient_list(table)
+    columns = listed[0].row.table
     numbers = stage_patient(every_scenario((70,))[0], sensitivity, models).as_row()
+    # The columns of ranges are there only where a patient needs them.
+    unknown = next((each.patient for each in listed if each.patient and not each.patient.histology_known), None)
+    ranges = [name for name in stage_patient(unknown, None, models).as_row() if name not in numbers] if unknown else []
     rows = (_scored(each, sensitivity, models) for each in listed)
-    write_csv(out, ["id", *numbers, *COLUMNS[1:], "note", "error"], rows, inputs)
+    write_csv(out, ["id", *numbers, *COLUMNS[1:], "note", "error", "outside_population", *ranges], rows, inputs)
+    if sensitivity is not None and len(listed) > 1:
+        notify(ONE_SENSITIVITY_CAUTION)
+    if query := zero_or_one_query(columns, "ebus"):
+        notify(query)
     errors = tuple(each.error for each in listed if each.error)
-    return ScoredTable(len(listed), len(errors), errors[:_ERRORS_SHOWN], "ebus" in listed[0].row.table)
+    has_ebus = not query and ("ebus" in columns or "ebus_n23" in columns)
+    outside = sum(bool(each.extent.outside) for each in listed)
+    return ScoredTable(len(listed), len(errors), errors[:_ERRORS_SHOWN], has_ebus, outside)
 
 
 def _scored(listed: ListedPatient, sensitivity: float | None, models: Sequence[StagingModel]) -> dict[str, object]:
     if listed.patient is None:
         return {"id": listed.row.get("id"), "error": listed.error}
-    staging = stage_patient(listed.patient, sensitivity, models)
-    after = staging.negative_ebus
-    note = _NO_POST_TEST if after.sensitivity is not None and after.probability is None else ""
+    staging = stage_patient(listed.patient, sensitivity, models, listed.extent)
+    after, outside = staging.negative_ebus, listed.extent.outside
+    notes = [outside, *listed.unread_extent]
+    if staging.is_range:
+        notes.append(OVER_HISTOLOGIES)
+    if after.breaks_down:
+        notes.append(f"No post-test figure: {after.model_name}'s N2|3 reaches the sensitivity.")
     cells = {column: number and float(f"{number:.8g}") for column, number in staging.as_row().items()}
     return {
         "id": listed.row.get("id"),
         **vars(listed.patient),
         **cells,
         "age": f"{listed.patient.age_years:.8g}",
-        "note": note,
+        "note": " ".join(filter(None, notes)),
+        "outside_population": "yes" if outside else "",
     }

@@ -23,13 +23,18 @@ class Lungs:
     outline_lps: NDArray[np.float64]
     cut_by_scan: bool
 
+    @property
+    def midline_x_mm(self) -> float | None:
+        """Midway between the two chest walls; None if the outline is of one lung."""
+        right, left = self.outline_lps[:, 0].min(), self.outline_lps[:, 0].max()
+        return float(right + left) / 2 if left - right >= _NARROWEST_PAIR_MM else None
+
     def side_of(self, point_lps: ArrayLike) -> str | None:
         """None if the outline is of one lung, or the point is too near the midline to be sure."""
-        right, left = self.outline_lps[:, 0].min(), self.outline_lps[:, 0].max()
-        offset_mm = np.asarray(point_lps)[0] - (right + left) / 2
-        if left - right < _NARROWEST_PAIR_MM or abs(offset_mm) < _NEAR_MIDLINE_MM:
+        midline, x = self.midline_x_mm, np.asarray(point_lps)[0]
+        if midline is None or abs(x - midline) < _NEAR_MIDLINE_MM:
             return None
-        return "left" if offset_mm > 0 else "right"
+        return "left" if x > midline else "right"
 
 
 def coarse(volume: Volume) -> Volume:

@@ -4,20 +4,21 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.lung.patient import CT_GROUPS, OLDEST_YEARS, PET_GROUPS, YOUNGEST_YEARS, Patient, every_scenario
 
 # Peripheral, adenocarcinoma and CT N0|1 with PET N0 are the reference, and have no term.
-_IMAGING_TERMS = {
+IMAGING_TERMS = {
     "ct_n23_pet_n0": ("N2|3", "N0"),
     "ct_n01_pet_n1": ("N0|1", "N1"),
     "ct_n23_pet_n1": ("N2|3", "N1"),
     "ct_n01_pet_n23": ("N0|1", "N2|3"),
     "ct_n23_pet_n23": ("N2|3", "N2|3"),
 }
-TERMS = ("age_years", "central", "squamous", "nsclc", "other", *_IMAGING_TERMS)
+TERMS = ("age_years", "central", "squamous", "nsclc", "other", *IMAGING_TERMS)
 OUTCOMES = {"n0": "N0", "n1": "N1", "n23": "N2|3"}
 ENDPOINTS = {"n123": "N1 or higher", "n23": "N2|3"}
 _LARGEST_LOGIT = 30  # beyond it a probability is 0 or 1 to thirteen places
@@ -28,12 +29,13 @@ Numbers = Any
 
 def term_values(patient: Patient) -> tuple[float, ...]:
     """Code the patient's inputs, in the order of `TERMS`."""
+    assert patient.histology_known, "it would be coded as adenocarcinoma"
     imaging = CT_GROUPS[patient.ct], PET_GROUPS[patient.pet]
     return (
         patient.age_years,
         patient.location == "central",
         *(patient.histology == histology for histology in ("squamous", "nsclc", "other")),
-        *(imaging == groups for groups in _IMAGING_TERMS.values()),
+        *(imaging == groups for groups in IMAGING_TERMS.values()),
     )
 
 
@@ -57,7 +59,7 @@ class StagingModel:
     formulas: Mapping[str, Formula]  # by endpoint
     fitted_on: str = ""  # for a site's model, the fingerprint of its cohort
 
-    @property
+    @cached_property
     def key(self) -> str:
         """The model's name in JSON keys and column headings."""
         return re.sub(r"\W+", "_", self.name.casefold()).strip("_")
@@ -65,6 +67,12 @@ class StagingModel:
     @property
     def label(self) -> str:
         return f"{self.name} (exploratory)" if self.exploratory else self.name
+
+    @cached_property
+    def is_2017_hal(self) -> bool:
+        """It is named HAL, perhaps with its year or author, and is no refit or site's calibration of it."""
+        words = set(re.findall(r"[a-z]+", self.key))
+        return "hal" in words and not words & {"r", "c"} and not self.fitted_on and "n123" not in self.formulas
 
     def predict(self, terms: Collection[Numbers]) -> dict[str, Numbers]:
         """Probabilities by outcome."""

@@ -14,7 +14,7 @@ from nodalstaging.lung.model import ENDPOINTS, TERMS, Formula, StagingModel, che
 FORMAT_VERSION = 1
 PUBLISHED_FOLDER = Path(__file__).with_name("published")
 _LARGEST_FILE_BYTES = 100_000
-_RESULT_KEYS = ("patient", "models", "notes", "scope", "post_test", "ebus_sensitivity")
+_RESULT_KEYS = ("patient", "models", "notes", "scope", "post_test", "ebus_sensitivity", "by_histology", "outside_pop")
 
 
 @cache
@@ -33,7 +33,8 @@ def with_added_models(paths: Iterable[Path] = ()) -> tuple[StagingModel, ...]:
 
 def distinctly_named(model: StagingModel, others: Iterable[StagingModel]) -> StagingModel:
     """Refuse a model whose name is taken."""
-    if not model.key or model.key.startswith(_RESULT_KEYS) or model.key in (other.key for other in others):
+    taken = {other.key + end for other in others for end in ("", "_lowest", "_highest")}
+    if not model.key or model.key.startswith(_RESULT_KEYS) or model.key in taken:
         raise InputError(f"The model name '{model.name}' is already in use, or has no letters. Give it another name.")
     return model
 

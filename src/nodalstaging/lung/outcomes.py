@@ -9,16 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.files.tables import Row
+from nodalstaging.core.files.tables import YES_OR_NO, Row
 from nodalstaging.core.files.text import comparable, plain
-from nodalstaging.lung.model import term_values
+from nodalstaging.lung.model import ENDPOINTS, term_values
 from nodalstaging.lung.patient import PET_GROUPS
-from nodalstaging.lung.patient_list import SIZE_COLUMNS_CM, read_patient_list
+from nodalstaging.lung.patient_list import read_patient_list, zero_or_one_query
 from nodalstaging.lung.spellings import read_ebus_stage
 
 CLASSES = ("N0", "N1", "N2|3")
 NO_CENTRE = "(not given)"
-_LARGEST_TUMOUR_CM = 25
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,8 @@ class Outcomes:
     n0_on_imaging: np.ndarray  # on both CT and PET
     without_result: int = 0
     excluded: Sequence[str] = ()
-    unread_sizes: Sequence[str] = ()
+    unread_extent: Sequence[str] = ()  # of patients who are included
+    endpoints: Sequence[str] = tuple(ENDPOINTS)  # only N2|3, where the table says no more than that
 
     def __len__(self) -> int:
         return len(self.found)
@@ -63,20 +63,28 @@ class Outcomes:
 def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
     """Read the patients who have an EBUS result; with `centre`, only that centre's."""
     listed = read_patient_list(path)
-    if "ebus" not in listed[0].row.table:
+    table = listed[0].row.table
+    column = "ebus" if "ebus" in table else "ebus_n23"
+    if query := zero_or_one_query(table, "ebus"):
+        raise InputError(query)
+    if column not in table:
         raise InputError(f"{path.name} has no column 'ebus'. Add the N stage that EBUS-TBNA found for each patient.")
-    excluded, unread_sizes = [each.error for each in listed if each.error], list[str]()
+    excluded, unread_extent = [each.error for each in listed if each.error], list[str]()
     ids, kept, found, centres, sizes = [], [], [], [], []
     without_result = 0
     spellings: dict[str, str] = {}
     first_lines: dict[tuple[str, str], int] = {}
-    for row, patient in ((each.row, each.patient) for each in listed if each.patient):
-        if not row.get("ebus"):
+    for each, row, patient in ((each, each.row, each.patient) for each in listed if each.patient):
+        if not row.get(column):
             without_result += 1
             continue
         name = spellings.setdefault(plain(row.get("centre")), row.get("centre")) if row.get("centre") else NO_CENTRE
         try:
-            stage = row.parsed("ebus", read_ebus_stage)
+            stage = _found(row, column)
+            if each.extent.outside:
+                raise InputError(f"Row {row.line}: {each.extent.outside}")
+            if not patient.histology_known:
+                raise row.problem("histology", "it is not known, so there is no one probability to assess.")
             if (first := first_lines.setdefault((name, comparable(row.get("id"))), row.line)) != row.line:
                 raise row.problem("id", f"this patient is already in row {first}. Keep one row for each patient.")
         except InputError as refusal:
@@ -84,13 +92,10 @@ def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
             continue
         ids.append(comparable(row.get("id")))
         kept.append(patient)
-        found.append(CLASSES.index(PET_GROUPS[stage]))
+        found.append(stage)
         centres.append(name)
-        try:
-            sizes.append(_size_cm(row))
-        except InputError as refusal:
-            sizes.append(math.nan)
-            unread_sizes += refusal.problems
+        sizes.append(each.extent.tumour_size_cm or math.nan)
+        unread_extent += each.unread_extent
     if not kept:
         raise InputError(f"{path.name} has no usable row with an EBUS result. Write N0 to N3 in 'ebus'.", *excluded[:3])
     outcomes = Outcomes(
@@ -102,7 +107,8 @@ def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
         np.array([patient.ct in ("N0", "N0|1") and patient.pet == "N0" for patient in kept]),
         without_result,
         excluded,
-        unread_sizes,
+        unread_extent,
+        tuple(ENDPOINTS) if column == "ebus" else ("n23",),
     )
     if centre is None:
         return outcomes
@@ -111,11 +117,7 @@ def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
     return outcomes.where(outcomes.centres == chosen)
 
 
-def _size_cm(row: Row) -> float:
-    for column, to_cm in SIZE_COLUMNS_CM.items():
-        if row.get(column):
-            size_cm = round(row.number(column) * to_cm, 6)
-            if not 0 < size_cm <= _LARGEST_TUMOUR_CM:
-                raise row.problem(column, f"a tumour of {size_cm:g} cm is not possible. Check the unit.")
-            return size_cm
-    return math.nan
+def _found(row: Row, column: str) -> int:
+    if column == "ebus":
+        return CLASSES.index(PET_GROUPS[row.parsed(column, read_ebus_stage)])
+    return CLASSES.index("N2|3") if row.choice(column, YES_OR_NO) else 0

@@ -1,6 +1,6 @@
 """The five inputs of HAL and HOMER."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from nodalstaging.core.errors import InputError
@@ -12,6 +12,7 @@ HISTOLOGIES = {
     "nsclc": "NSCLC, unspecified",
     "other": "Other primary lung cancer",
 }
+UNKNOWN_HISTOLOGY = "unknown"
 LOCATIONS = ("central", "peripheral")
 STAGES = ("N0", "N1", "N2", "N3")
 # The models tell fewer stages apart than a reader does. A stage may also be given as its group.
@@ -40,7 +41,7 @@ class Patient:
     def __post_init__(self) -> None:
         checked_age(self.age_years)
         for what, given, known in (
-            ("histology", self.histology, HISTOLOGIES),
+            ("histology", self.histology, (*HISTOLOGIES, UNKNOWN_HISTOLOGY)),
             ("location", self.location, LOCATIONS),
             ("CT stage", self.ct, CT_GROUPS),
             ("PET stage", self.pet, PET_GROUPS),
@@ -48,8 +49,16 @@ class Patient:
             if given not in known:
                 raise InputError(f"'{given}' is not a {what}. Give one of: {', '.join(known)}.")
 
+    @property
+    def histology_known(self) -> bool:
+        return self.histology != UNKNOWN_HISTOLOGY
+
+    def with_each_possible_histology(self) -> list["Patient"]:
+        return [self] if self.histology_known else [replace(self, histology=each) for each in HISTOLOGIES]
+
     def __str__(self) -> str:
-        return f"age {self.age_years:g}, {self.histology}, {self.location}, CT {self.ct}, PET {self.pet}"
+        histology = self.histology if self.histology_known else "histology not yet known"
+        return f"age {self.age_years:g}, {histology}, {self.location}, CT {self.ct}, PET {self.pet}"
 
 
 def every_scenario(ages_years: tuple[float, ...]) -> list[Patient]:

@@ -1,34 +1,39 @@
-"""Fits a site's intercepts into a model file, and compares them with the base model on later patients."""
+"""Fits a site's intercepts to its table, and compares them with the base model on later patients."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.files.writing import refuse_overwriting
 from nodalstaging.core.pages.cells import estimate_text, number_text
-from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.core.stats.calibration import brier_score
 from nodalstaging.lung.model import ENDPOINTS, StagingModel
-from nodalstaging.lung.model_file import distinctly_named, published_models, read_model, write_model
+from nodalstaging.lung.model_file import distinctly_named, published_models, read_model
 from nodalstaging.lung.outcomes import Outcomes, read_outcomes
 from nodalstaging.lung.site_model import fit_site_model
-from nodalstaging.lung.validation import FEWEST_FOR_CALIBRATION, performance
+from nodalstaging.lung.validation import FEWEST_FOR_CALIBRATION
+
+_HELD_TOGETHER = (
+    "Fitted apart, the intercepts would give some patients a negative N1 probability. They were fitted together at "
+    "the limit that prevents it, so those patients' N1 is near 0%, and there is no interval."
+)
+
+
+@dataclass(frozen=True)
+class FittedSite:
+    models: tuple[StagingModel, ...]  # the site's own is the last
+    later: Outcomes | None
+    findings: list[str]
 
 
 def fit_site(
     table: Path,
-    out: Path,
     name: str | None = None,
     later: Path | None = None,
-    report: Path | None = None,
     centre: str | None = None,
     base_path: Path | None = None,
-    progress: Progress = no_progress,
-) -> list[str]:
-    """Fit and write a site's model, and return the findings. Nothing is written unless everything can be."""
-    if report and not later:
-        raise InputError("A comparison needs patients who came after those in the fit. Give a table of later patients.")
-    inputs = [path for path in (table, later, base_path) if path]
-    refuse_overwriting(out, inputs)
+) -> FittedSite:
+    """Fit a site's model, and word the findings."""
     models = published_models()
     base = read_model(base_path) if base_path else models[0]
     if base not in models:
@@ -39,15 +44,15 @@ def fit_site(
     models += (distinctly_named(fit.model, models),)
     lines = [f"{name}: fitted to {len(earlier):,} patients.", *_exclusions(earlier)]
     lines += [f"Added to the intercept for {ENDPOINTS[e]}: {estimate_text(a, '+.3f')}." for e, a in fit.shifts.items()]
-    if later:
-        outcomes = _later_patients(later, centre, earlier)
+    if fit.constrained:
+        lines.append(_HELD_TOGETHER)
+    outcomes = _later_patients(later, centre, earlier) if later else None
+    if outcomes:
         lines += [*_comparison((base, fit.model), outcomes), *_exclusions(outcomes)]
-        if report:
-            from nodalstaging.lung.reports.validation import validation_page  # needs Matplotlib and statsmodels
-
-            validation_page(outcomes, models, progress).write(report, [*inputs, out])
-    write_model(fit.model, out, inputs)
-    return [*lines, "HOMER stays the default: in the appendix it beat each site's own intercepts on later patients."]
+    lines.append(
+        "HOMER stays the default: in the published study it beat each site's own intercepts on later patients."
+    )
+    return FittedSite(models, outcomes, lines)
 
 
 def _later_patients(later: Path, centre: str | None, earlier: Outcomes) -> Outcomes:
@@ -66,8 +71,10 @@ def _later_patients(later: Path, centre: str | None, earlier: Outcomes) -> Outco
 
 def _comparison(models: Sequence[StagingModel], outcomes: Outcomes) -> list[str]:
     lines = [f"On {len(outcomes):,} later patients (a lower Brier score is better):"]
-    for endpoint in models[0].formulas:
-        scores = (f"{m.name} {number_text(performance(m, endpoint, outcomes).brier, '.4f')}" for m in models)
+    for endpoint in (each for each in outcomes.endpoints if each in models[-1].formulas):
+        truth = outcomes.truth(endpoint)
+        briers = {m.name: brier_score(truth, m.formulas[endpoint].probability(outcomes.terms)) for m in models}
+        scores = (f"{name} {number_text(brier, '.4f')}" for name, brier in briers.items())
         lines.append(f"Brier score for {ENDPOINTS[endpoint]}: {', '.join(scores)}.")
     return lines
 
@@ -75,5 +82,5 @@ def _comparison(models: Sequence[StagingModel], outcomes: Outcomes) -> list[str]
 def _exclusions(outcomes: Outcomes) -> list[str]:
     if not (outcomes.without_result or outcomes.excluded):
         return []
-    counts = f"{outcomes.without_result:,} with no EBUS result, {len(outcomes.excluded):,} with an error"
+    counts = f"{outcomes.without_result:,} with no EBUS result, {len(outcomes.excluded):,} for another reason"
     return [f"Rows left out: {counts}.", *outcomes.excluded[:3]]

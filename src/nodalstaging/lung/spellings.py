@@ -7,7 +7,8 @@ from typing import Any
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.text import comparable, keyword
 from nodalstaging.lung.negative_ebus import checked_sensitivity
-from nodalstaging.lung.patient import HISTOLOGIES, LOCATIONS, checked_age
+from nodalstaging.lung.patient import HISTOLOGIES, LOCATIONS, UNKNOWN_HISTOLOGY, checked_age
+from nodalstaging.lung.population import checked_size_cm
 
 _HISTOLOGY_WORDS = {
     "adenocarcinoma": "adeno, adenoca, adeno carcinoma, lung adenocarcinoma, ADC, LUAD",
@@ -15,11 +16,12 @@ _HISTOLOGY_WORDS = {
     "nsclc": "NOS, NSCLC NOS, NSCC, NSCC NOS, NSCLC not otherwise specified, non-small cell, "
     "non-small cell carcinoma, non-small cell lung cancer, non-small cell lung carcinoma",
     "other": "other primary, other lung cancer",
+    UNKNOWN_HISTOLOGY: "not yet known, not known, pending, awaited, no biopsy",
 }
 _HISTOLOGY_OF = {
     keyword(word): histology
     for histology, words in _HISTOLOGY_WORDS.items()
-    for word in (histology, HISTOLOGIES[histology], *words.split(","))
+    for word in (histology, HISTOLOGIES.get(histology, histology), *words.split(","))
 }
 _LOCATION_OF = {
     **dict.fromkeys(("central", "c", "centralthird", "innerthird", "inner13", "central13"), "central"),
@@ -29,6 +31,9 @@ _AGE = re.compile(
     r"\s*([+-]?\d+(?:[.,]\d*)?(?:e[+-]?\d+)?)\s*(?:y|yrs?|years?)?\s*", re.IGNORECASE
 )  # DICOM writes 070Y
 _FRACTION = re.compile(r"\s*(\d+[.,]?\d*|[.,]\d+)\s*(%?)\s*")
+_SIZE = re.compile(r"\s*(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?|[.,]\d+)\s*(cm|mm)?\s*", re.IGNORECASE)
+_T_STAGE = re.compile(r"c?t?([0-4]|is|x)(?:[abc]|mi|[.,]0+)?")
+_M_STAGE = re.compile(r"c?m?([01x])(?:[ab]|c[12]?|[.,]0+)?")
 _ONE_STAGE = re.compile(r"c?n?(?:([0-3])(?:[.,]0+)?|(2)[ab])")
 _STAGE_GROUP = re.compile(r"c?n?([02])(?:[|/\-\N{EN DASH}]|or)c?n?([13])")
 
@@ -47,13 +52,38 @@ def read_sensitivity(text: str) -> float:
     return checked_sensitivity(float(number[1].replace(",", ".")) / (100 if number[2] else 1))
 
 
+def read_size_cm(text: str, unit: str = "cm") -> float:
+    """Read a tumour's size, which is in `unit` unless it names its own."""
+    if not (size := _SIZE.fullmatch(text)):
+        raise InputError(f"'{text}' is not a size. Write the tumour's greatest dimension in {unit}, in digits.")
+    in_a_cm = 10 if (size[2] or unit).lower() == "mm" else 1
+    return checked_size_cm(round(float(size[1].replace(",", ".")) / in_a_cm, 6))
+
+
+def read_t_stage(text: str) -> str | None:
+    """Read a clinical T category without its letter; None for TX."""
+    if not (stage := _T_STAGE.fullmatch(comparable(text).replace(" ", ""))):
+        raise InputError(f"'{text}' is not a clinical T category. Write T1, T2, T3 or T4.")
+    return None if stage[1] == "x" else f"T{stage[1]}"
+
+
+def read_m_stage(text: str) -> str | None:
+    """Read a clinical M category without its letter; None for MX."""
+    if not (stage := _M_STAGE.fullmatch(comparable(text).replace(" ", ""))):
+        raise InputError(f"'{text}' is not a clinical M category. Write M0 or M1.")
+    return None if stage[1] == "x" else f"M{stage[1]}"
+
+
 def read_histology(text: str) -> str:
-    """Read one of HISTOLOGIES."""
+    """Read one of HISTOLOGIES, or that it is not yet known."""
     word = keyword(text)
     if word == "sclc" or word.startswith("smallcell"):
         raise InputError(f"'{text}' is small-cell cancer, for which these models do not hold. Leave this patient out.")
     if word not in _HISTOLOGY_OF:
-        raise InputError(f"'{text}' is not a histology that the models know. Write one of: {', '.join(HISTOLOGIES)}.")
+        raise InputError(
+            f"'{text}' is not a histology that the models know. Write adenocarcinoma, squamous, nsclc (unspecified), "
+            "other (another primary lung cancer) or unknown."
+        )
     return _HISTOLOGY_OF[word]
 
 

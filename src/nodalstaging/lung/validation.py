@@ -8,7 +8,15 @@ import numpy as np
 from nodalstaging.core.stats.calibration import Bins, HosmerLemeshow, brier_score, hosmer_lemeshow, quantile_bins
 from nodalstaging.core.stats.estimate import Estimate
 from nodalstaging.core.stats.roc import RocCurve, auc, has_both_classes, roc_curve
-from nodalstaging.lung.model import ENDPOINTS, StagingModel
+from nodalstaging.lung.calibration_measures import (
+    DecisionCurve,
+    calibration_intercept,
+    calibration_slope,
+    decision_curve,
+    observed_over_expected,
+    observed_shares,
+)
+from nodalstaging.lung.model import StagingModel
 from nodalstaging.lung.outcomes import CLASSES, Outcomes
 
 FEWEST_FOR_DISCRIMINATION = 50
@@ -27,6 +35,15 @@ class Performance:
     hosmer_lemeshow: HosmerLemeshow | None = None
     deciles: Bins | None = None
     curve: RocCurve | None = None
+    observed_by_decile: Sequence[Estimate] = ()
+    intercept: Estimate | None = None  # at slope 1
+    slope: Estimate | None = None
+    observed_over_expected: Estimate | None = None
+    decision_curve: DecisionCurve | None = None
+
+    @property
+    def observed(self) -> float:
+        return self.events / self.patients
 
 
 def performance(model: StagingModel, endpoint: str, outcomes: Outcomes) -> Performance:
@@ -40,21 +57,27 @@ def performance(model: StagingModel, endpoint: str, outcomes: Outcomes) -> Perfo
     if len(truth) < FEWEST_FOR_CALIBRATION:
         return Performance(*counts, area, curve=curve)
     fitted = 2 if model.fitted_on and model.fitted_on == outcomes.fingerprint else 0
+    logits, deciles = model.formulas[endpoint].logit(outcomes.terms), quantile_bins(truth, predicted)
     return Performance(
         *counts,
         area,
         float(predicted.mean()),
         brier_score(truth, predicted),
         hosmer_lemeshow(truth, predicted, fitted),
-        quantile_bins(truth, predicted),
+        deciles,
         curve,
+        observed_shares(deciles),
+        calibration_intercept(truth, logits),
+        calibration_slope(truth, logits),
+        observed_over_expected(truth, predicted),
+        decision_curve(truth, predicted),
     )
 
 
 def three_class_brier(model: StagingModel, outcomes: Outcomes) -> float | None:
     """Sum the Brier score over N0, N1 and N2|3, as the appendix gives HOMER's."""
     predicted = model.predict(outcomes.terms)
-    if len(predicted) < len(CLASSES) or len(outcomes) < FEWEST_FOR_CALIBRATION:
+    if len(predicted) < len(CLASSES) or "n123" not in outcomes.endpoints or len(outcomes) < FEWEST_FOR_CALIBRATION:
         return None
     return float(np.sum([brier_score(outcomes.found == place, p) for place, p in enumerate(predicted.values())]))
 
@@ -69,5 +92,5 @@ def overall_performance(models: Sequence[StagingModel], outcomes: Outcomes) -> R
         endpoint: {
             model.label: performance(model, endpoint, outcomes) for model in models if endpoint in model.formulas
         }
-        for endpoint in ENDPOINTS
+        for endpoint in outcomes.endpoints
     }

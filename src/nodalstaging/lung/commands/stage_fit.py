@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from nodalstaging.core.commands.output import TerminalProgress
-from nodalstaging.lung.site_fit import fit_site
+from nodalstaging.lung.jobs import fit_intercepts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,5 +18,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = arguments.later, arguments.report, arguments.centre, arguments.base
-    print(*fit_site(arguments.table, arguments.out, arguments.name, *options, TerminalProgress()), sep="\n")
+    files = arguments.table, arguments.out, arguments.later, arguments.report
+    print(*fit_intercepts(*files, arguments.name, arguments.centre, arguments.base, TerminalProgress()), sep="\n")

@@ -1,48 +1,38 @@
 """The validation report's sections on centres."""
 
-from collections.abc import Sequence
-
 from nodalstaging.core.pages.cells import Column
-from nodalstaging.core.pages.figures import reliability_figure
 from nodalstaging.core.pages.page import Page
-from nodalstaging.lung.centre_effects import (
-    PRIOR_SD_OF_LOG_SPREAD,
-    PRIOR_SD_OF_TERMS,
-    CentreEffects,
-)
-from nodalstaging.lung.model import ENDPOINTS, TERMS, StagingModel
-from nodalstaging.lung.outcomes import Outcomes
+from nodalstaging.lung.centre_effects import PRIOR_SD_OF_LOG_SPREAD, PRIOR_SD_OF_TERMS
+from nodalstaging.lung.model import ENDPOINTS, TERMS
+from nodalstaging.lung.reports.figures import calibration_figure
 from nodalstaging.lung.reports.tables import PERFORMANCE_COLUMNS, performance_cells
-from nodalstaging.lung.site_model import intercept_shift
-from nodalstaging.lung.validation import FEWEST_FOR_DISCRIMINATION, performance
+from nodalstaging.lung.validation import FEWEST_FOR_DISCRIMINATION
+from nodalstaging.lung.validation_study import ValidationStudy
 
 _MOST_DRAWN = 20
 
 
-def add_centres(page: Page, outcomes: Outcomes, models: Sequence[StagingModel]) -> None:
+def add_centres(page: Page, study: ValidationStudy) -> None:
     """Add each centre's performance."""
     page.section("By centre")
-    centres = outcomes.by_centre()
-    if not centres:
+    if not study.centre_sizes:
         page.paragraph("The table names no centres. Add a column 'centre' to assess each one.")
         return
-    assessed = {name: patients for name, patients in centres.items() if len(patients) >= FEWEST_FOR_DISCRIMINATION}
-    if small := [f"{name} ({len(patients)})" for name, patients in centres.items() if name not in assessed]:
+    if small := [f"{name} ({size})" for name, size in study.centre_sizes.items() if name not in study.by_centre]:
         page.paragraph(f"Not assessed alone, with under {FEWEST_FOR_DISCRIMINATION} patients: {', '.join(small)}.")
-    if unplaced := len(outcomes) - sum(map(len, centres.values())):
-        page.paragraph(f"Patients with no centre, who count only in the overall figures: {unplaced:,}.")
-    if not assessed:
+    if study.without_centre:
+        page.paragraph(f"Patients with no centre, who count only in the overall figures: {study.without_centre:,}.")
+    if not study.by_centre:
         return
     panels: dict[str, dict] = {}
-    for model in models:
+    for model in study.models:
         rows = []
-        for name, patients in assessed.items():
-            for endpoint, formula in model.formulas.items():
-                result = performance(model, endpoint, patients)
-                shift = intercept_shift(formula, endpoint, patients)
-                rows.append((name, ENDPOINTS[endpoint], *performance_cells(result), shift and shift.value))
-                if result.deciles and model is models[0]:
-                    panels.setdefault(f"{name} ({len(patients):,})", {})[ENDPOINTS[endpoint]] = result.deciles
+        for name, results in study.by_centre.items():
+            for endpoint, result in ((e, each[model.label]) for e, each in results.items() if model.label in each):
+                shift = result.intercept and result.intercept.value
+                rows.append((name, ENDPOINTS[endpoint], *performance_cells(result), shift))
+                if result.deciles and model is study.models[0]:
+                    panels.setdefault(f"{name} ({result.patients:,})", {})[ENDPOINTS[endpoint]] = result
         page.table(
             f"centres-{model.name}",
             f"{model.label} at each centre.",
@@ -54,17 +44,18 @@ def add_centres(page: Page, outcomes: Outcomes, models: Sequence[StagingModel]) 
         )
     drawn = list(panels.items())[:_MOST_DRAWN]
     for first in range(0, len(drawn), 4):
-        caption = "HOMER by decile of predicted risk, at each centre with at least 100 patients"
+        caption = "HOMER by decile of predicted risk with 95% intervals, at each centre with at least 100 patients"
         caption += f" (the {_MOST_DRAWN} largest)." if len(panels) > _MOST_DRAWN else "."
-        page.figure("centre-calibration", caption, reliability_figure(dict(drawn[first : first + 4])))
+        page.figure("centre-calibration", caption, calibration_figure(dict(drawn[first : first + 4])))
 
 
-def add_centre_effects(page: Page, outcomes: Outcomes, fits: dict[str, CentreEffects], refusals: list[str]) -> None:
+def add_centre_effects(page: Page, study: ValidationStudy) -> None:
     """Add the random-intercept models."""
-    if not (centres := outcomes.by_centre()):
+    centres, fits = study.centre_sizes, study.centre_effects
+    if not centres:
         return
     page.section("Centre effects")
-    page.bullets(dict.fromkeys(refusals))
+    page.bullets(dict.fromkeys(study.centre_effect_refusals))
     if not fits:
         return
     page.paragraph(
@@ -85,7 +76,7 @@ def add_centre_effects(page: Page, outcomes: Outcomes, fits: dict[str, CentreEff
         "centre-intercepts",
         "Each centre's random intercept, in log odds.",
         ["Centre", "Patients", *(Column(name, "+.2f") for name in fits)],
-        [(name, len(its), *(fit.by_centre[name] for fit in fits.values())) for name, its in centres.items()],
+        [(name, size, *(fit.by_centre[name] for fit in fits.values())) for name, size in centres.items()],
     )
     page.table(
         "centre-coefficients",

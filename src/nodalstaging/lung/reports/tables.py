@@ -23,8 +23,7 @@ PERFORMANCE_COLUMNS = (
 def performance_cells(result: Performance) -> tuple[object, ...]:
     """Give the cells under PERFORMANCE_COLUMNS."""
     fit = result.hosmer_lemeshow
-    observed = result.events / result.patients
-    return result.patients, observed, result.mean_predicted, result.auc, result.brier, fit.p if fit else None
+    return result.patients, result.observed, result.mean_predicted, result.auc, result.brier, fit.p if fit else None
 
 
 def write_scenarios(out: Path, ages_years: Sequence[float] = AGES_YEARS, model_paths: Sequence[Path] = ()) -> Path:

@@ -1,78 +1,49 @@
 """The HAL/HOMER validation report: the 2021 appendix's analyses on a user's own cohort."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-import numpy as np
-
-from nodalstaging.core.errors import InputError
-from nodalstaging.core.pages.cells import P_VALUE, Column, estimate_text
-from nodalstaging.core.pages.figures import reliability_figure, roc_figure
+from nodalstaging.core.pages.cells import P_VALUE, Column, Columns, estimate_text
+from nodalstaging.core.pages.figures import roc_figure
 from nodalstaging.core.pages.page import Page
-from nodalstaging.core.progress import Progress, no_progress
-from nodalstaging.core.stats.power import size_for_auc_lower_limit
-from nodalstaging.lung.centre_effects import fit_each_endpoint
-from nodalstaging.lung.model import ENDPOINTS, StagingModel
-from nodalstaging.lung.model_file import with_added_models
-from nodalstaging.lung.outcomes import CLASSES, Outcomes, read_outcomes
+from nodalstaging.lung.calibration_measures import THRESHOLDS
+from nodalstaging.lung.model import ENDPOINTS
 from nodalstaging.lung.prediction import SCOPE
 from nodalstaging.lung.reports.centres import add_centre_effects, add_centres
+from nodalstaging.lung.reports.characteristics import add_characteristics
+from nodalstaging.lung.reports.figures import calibration_figure, decision_figure
 from nodalstaging.lung.reports.tables import PERFORMANCE_COLUMNS, performance_cells
-from nodalstaging.lung.tumour_size import fisher_exact_p, rates_by_size
-from nodalstaging.lung.validation import (
-    FEWEST_FOR_CALIBRATION,
-    FEWEST_FOR_DISCRIMINATION,
-    Results,
-    overall_performance,
-    three_class_brier,
-)
+from nodalstaging.lung.validation import FEWEST_FOR_CALIBRATION, FEWEST_FOR_DISCRIMINATION, Results
+from nodalstaging.lung.validation_study import ValidationStudy
 
 _MOST_LISTED = 50
+_TABULATED_THRESHOLDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 
 
-def write_validation_report(
-    table: Path, out: Path, model_paths: Sequence[Path] = (), progress: Progress = no_progress
-) -> Path:
-    """Validate the models on a table, and return the page's path."""
-    page = validation_page(read_outcomes(table), with_added_models(model_paths), progress)
-    return page.write(out, [table, *model_paths])
-
-
-def validation_page(outcomes: Outcomes, models: Sequence[StagingModel], progress: Progress = no_progress) -> Page:
+def validation_page(study: ValidationStudy) -> Page:
     """Lay out the validation."""
-    if len(outcomes) < FEWEST_FOR_DISCRIMINATION:
-        raise InputError(
-            f"Only {len(outcomes)} patients have a usable EBUS result, and a validation needs at least "
-            f"{FEWEST_FOR_DISCRIMINATION}. Add patients, or correct the rows that could not be read.",
-            *outcomes.excluded[:3],
-        )
-    progress(0, 3, "Validating")
-    results = overall_performance(models, outcomes)
     page = Page("HAL/HOMER validation", SCOPE)
-    _add_summary(page, outcomes, models, results)
-    _add_overall(page, outcomes, models, results)
-    _add_deciles(page, results)
-    progress(1, 3, "Validating by centre")
-    add_centres(page, outcomes, models)
-    progress(2, 3, "Fitting centre effects")
-    add_centre_effects(page, outcomes, *fit_each_endpoint(outcomes))
-    _add_tumour_size(page, outcomes)
-    _add_methods(page, outcomes, models)
-    progress(3, 3, "Validated")
+    _add_summary(page, study)
+    _add_overall(page, study)
+    add_characteristics(page, study.characteristics)
+    _add_calibration(page, study.overall)
+    _add_decision_curves(page, study.overall)
+    add_centres(page, study)
+    add_centre_effects(page, study)
+    _add_tumour_size(page, study)
+    _add_methods(page, study)
     return page
 
 
-def _add_summary(page: Page, outcomes: Outcomes, models: Sequence[StagingModel], results: Results) -> None:
-    counts = np.bincount(outcomes.found, minlength=len(CLASSES))
-    shares = ", ".join(f"{name} in {n:,} ({n / len(outcomes):.0%})" for name, n in zip(CLASSES, counts, strict=True))
+def _add_summary(page: Page, study: ValidationStudy) -> None:
+    outcomes, models, results = study.outcomes, study.models, study.overall
+    shares = ", ".join(f"{name} in {count:,} ({share:.0%})" for name, (count, share) in study.found.items())
     sentences = [f"In {len(outcomes):,} patients, EBUS-TBNA found {shares}."]
-    for endpoint, name in ENDPOINTS.items():
-        homer = results[endpoint][models[0].label]
+    for endpoint, by_model in results.items():
+        name, homer = ENDPOINTS[endpoint], by_model[models[0].label]
         if homer.auc:
             sentences.append(f"For {name}, HOMER's AUC was {estimate_text(homer.auc, '.3f')}.")
         if homer.mean_predicted is not None:
-            observed = homer.events / homer.patients
-            sentences.append(f"It predicted {name} in {homer.mean_predicted:.1%}, against {observed:.1%} observed.")
+            sentences.append(
+                f"It predicted {name} in {homer.mean_predicted:.1%}, against {homer.observed:.1%} observed."
+            )
     page.paragraph(" ".join(sentences))
     if left_out := outcomes.without_result + len(outcomes.excluded):
         page.notice(f"Rows left out: {left_out:,}. The last section gives the reasons.")
@@ -87,7 +58,8 @@ def _add_summary(page: Page, outcomes: Outcomes, models: Sequence[StagingModel],
             )
 
 
-def _add_overall(page: Page, outcomes: Outcomes, models: Sequence[StagingModel], results: Results) -> None:
+def _add_overall(page: Page, study: ValidationStudy) -> None:
+    results = study.overall
     page.section("All patients")
     page.table(
         "overall",
@@ -102,7 +74,7 @@ def _add_overall(page: Page, outcomes: Outcomes, models: Sequence[StagingModel],
         "the 2017 HAL's AUC 0.873 and Brier score 0.117. r-HAL is a refit, and is not that HAL.",
         grouped=1,
     )
-    if briers := [(m.label, score) for m in models if (score := three_class_brier(m, outcomes)) is not None]:
+    if briers := list(study.three_class_briers.items()):
         caption = "Brier score summed over N0, N1 and N2|3. HOMER's published score is 0.349."
         page.table("three-class-brier", caption, ["Model", Column("Brier score", ".4f")], briers)
     curves = {
@@ -117,48 +89,81 @@ def _add_overall(page: Page, outcomes: Outcomes, models: Sequence[StagingModel],
         page.figure("roc", "ROC curves, with each model's AUC.", roc_figure(panels))
 
 
-def _add_deciles(page: Page, results: Results) -> None:
+def _add_calibration(page: Page, results: Results) -> None:
     page.section("Observed against predicted")
-    panels = {
-        ENDPOINTS[endpoint]: {label: result.deciles for label, result in by_model.items() if result.deciles}
-        for endpoint, by_model in results.items()
-    }
-    if not any(panels.values()):
+    panels = {ENDPOINTS[endpoint]: by_model for endpoint, by_model in results.items()}
+    if not all(result.deciles for by_model in panels.values() for result in by_model.values()):
         page.paragraph(f"Calibration is assessed only with at least {FEWEST_FOR_CALIBRATION} patients.")
         return
-    page.figure("calibration", "By decile of predicted risk. The diagonal is perfect.", reliability_figure(panels))
+    page.table(
+        "calibration",
+        "Calibration, with 95% intervals.",
+        ["Endpoint", "Model", Column("Intercept", "+.2f"), "Slope", "Observed / expected"],
+        [
+            (endpoint, label, result.intercept, result.slope, result.observed_over_expected)
+            for endpoint, by_model in panels.items()
+            for label, result in by_model.items()
+        ],
+        note="Perfect calibration has an intercept of 0, a slope of 1 and a ratio of 1. The slope is that of a "
+        "logistic regression on the predicted log odds, and the intercept is fitted with the slope held at 1; both have "
+        "Wald intervals. The ratio's interval is the exact binomial interval of the observed count.",
+        grouped=1,
+    )
+    caption = "By decile of predicted risk, with exact binomial 95% intervals. The diagonal is perfect."
+    page.figure("calibration", caption, calibration_figure(panels))
     note = "Patients with equal predictions stay together, so groups differ in size and there may be fewer than ten."
     for endpoint, by_model in panels.items():
         rows = [
             (label, group, *cells)
-            for label, bins in by_model.items()
-            for group, cells in enumerate(zip(bins.count, bins.predicted, bins.observed, strict=True), start=1)
+            for label, result in by_model.items()
+            if (bins := result.deciles)
+            for group, cells in enumerate(zip(bins.count, bins.predicted, result.observed_by_decile, strict=True), 1)
         ]
         columns = ("Model", "Decile", "Patients", Column("Predicted", ".1%"), Column("Observed", ".1%"))
         page.table(f"deciles-{endpoint}", f"{endpoint} by decile of predicted risk.", columns, rows, note, grouped=1)
 
 
-def _add_tumour_size(page: Page, outcomes: Outcomes) -> None:
+def _add_decision_curves(page: Page, results: Results) -> None:
+    panels = {
+        ENDPOINTS[endpoint]: {label: each.decision_curve for label, each in by_model.items() if each.decision_curve}
+        for endpoint, by_model in results.items()
+    }
+    if not all(panels.values()):
+        return
+    page.section("Decision curves")
+    caption = (
+        "The net benefit of doing EBUS in the patients whose predicted probability reaches a threshold. A model is "
+        "useful at the thresholds where it lies above both EBUS for all and EBUS for none."
+    )
+    page.figure("decision-curves", caption, decision_figure(panels))
+    places = [THRESHOLDS.tolist().index(threshold) for threshold in _TABULATED_THRESHOLDS]
+    rows = []
+    for endpoint, curves in panels.items():
+        rows += [(endpoint, label, *curve.of_model[places]) for label, curve in curves.items()]
+        rows.append((endpoint, "EBUS for all", *next(iter(curves.values())).of_testing_all[places]))
+    columns: Columns = ["Endpoint", "Rule", *(Column(f"{threshold:.0%}", ".3f") for threshold in _TABULATED_THRESHOLDS)]
+    page.table("net-benefit", "Net benefit at each threshold.", columns, rows, grouped=1)
+
+
+def _add_tumour_size(page: Page, study: ValidationStudy) -> None:
     page.section("Tumour size when PET-CT is N0")
-    bands = rates_by_size(outcomes)
-    sized = sum(band.patients for band in bands)
-    if not sized:
+    bands, p = study.size_bands, study.size_p
+    if not any(band.patients for band in bands):
         page.paragraph("No patient who is N0 on CT and PET has a 'tumour_size_cm' or 'tumour_size_mm' in the table.")
         return
-    p = fisher_exact_p(bands)
     page.table(
         "tumour-size",
         "N2|3 on EBUS by tumour size, like the appendix's e-Table 8.",
         ["Size", "Patients", "N2|3", Column("Rate", ".1%"), Column("Fisher's exact p, all bands", P_VALUE)],
         [(band.name, band.patients, band.n23, band.rate, "" if place else p) for place, band in enumerate(bands)],
         note="N0 on PET, and N0 (or given as N0|1) on CT. Intervals are 95% credible intervals from Jeffreys' prior. "
-        f"Such patients without a size: {outcomes.n0_on_imaging.sum() - sized}.",
+        f"Such patients without a size: {study.n0_without_size}.",
     )
 
 
-def _add_methods(page: Page, outcomes: Outcomes, models: Sequence[StagingModel]) -> None:
+def _add_methods(page: Page, study: ValidationStudy) -> None:
     page.section("Methods and exclusions")
-    needed = size_for_auc_lower_limit().total
+    outcomes, models, needed = study.outcomes, study.models, study.patients_needed
     page.paragraph(
         "The reference is the highest N stage that EBUS-TBNA found. AUCs have DeLong's 95% interval. The "
         "Hosmer-Lemeshow test uses deciles of predicted risk, with a degree of freedom for each group, as suits a "
@@ -169,9 +174,10 @@ def _add_methods(page: Page, outcomes: Outcomes, models: Sequence[StagingModel])
     )
     page.facts({model.label: model.source for model in models})
     page.paragraph(
-        f"Rows with no EBUS result: {outcomes.without_result:,}. Rows with an error: {len(outcomes.excluded):,}. "
-        f"Tumour sizes that could not be read, in patients who are otherwise included: {len(outcomes.unread_sizes):,}."
+        f"Rows with no EBUS result: {outcomes.without_result:,}. Rows with an error, with no known histology or "
+        f"outside the models' population: {len(outcomes.excluded):,}. Tumour sizes and T or M categories that could "
+        f"not be read, in patients who are otherwise included: {len(outcomes.unread_extent):,}."
     )
-    problems = [*outcomes.excluded, *outcomes.unread_sizes]
+    problems = [*outcomes.excluded, *outcomes.unread_extent]
     more = [f"And {len(problems) - _MOST_LISTED:,} more."] if len(problems) > _MOST_LISTED else []
     page.bullets([*problems[:_MOST_LISTED], *more])
