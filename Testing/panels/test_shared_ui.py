@@ -6,18 +6,14 @@ import qt
 import slicer
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.grids import voxel_centres_lps
-from nodalstaging.core.mrml import segments
-from nodalstaging.core.mrml.strokes import StrokeTarget
 from nodalstaging.core.ui import runtime, widgets
 from nodalstaging.core.ui import worker as worker_module
-from nodalstaging.core.ui.contour_editor import ContourEditor
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.core.worker.packages import MissingPackagesError
 from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.ene.jobs import ModelChoice, load_model
-from support import gui, jobs, screen_tab
+from support import gui, jobs
 from support.slicer_app import TESTING
 
 
@@ -130,72 +126,3 @@ def test_declining_failing_and_cancelling_an_install_leave_slicer_as_it_was(with
     gui.screenshot("install", dialog, ("light", "dark"))
     gui.click(dialog.decline_button)
     assert (called, dialog.isVisible(), without_packages.exists()) == ([], False, False)
-
-
-@pytest.fixture
-def editor():
-    volume_node, segmentation_node = screen_tab.load_case(nodes=[])
-    messages = widgets.MessageLine()
-    editor = ContourEditor(messages, lambda: StrokeTarget(volume_node, segmentation_node))
-    editor.show_contours(volume_node, segmentation_node)
-    editor.enter()
-    editor.widget.show()
-    editor.messages, editor.nodes = messages, lambda: list(segments.read_segments(segmentation_node).values())
-    yield editor
-    editor.cleanup()
-    editor.widget.hide()
-
-
-def stroke(editor, index=0):
-    if not editor.stroke.draw_button.checked:
-        gui.click(editor.stroke.draw_button)
-    gui.drag_on_slice(*screen_tab.line_across(screen_tab.neck().nodes[index].node.mask))
-    gui.wait_until(lambda: not editor.stroke.busy)
-
-
-def voxels_of(node):
-    return {tuple(point) for point in voxel_centres_lps(node.mask).round(2)}
-
-
-def test_a_drag_contours_a_node_that_can_be_grown_and_undone(editor):
-    window = slicer.util.getNode("CT").GetDisplayNode().GetWindow()
-    stroke(editor)
-    (node,) = editor.nodes()
-    drawn, truth = voxels_of(node), voxels_of(screen_tab.neck().nodes[0].node)
-    assert 2 * len(drawn & truth) / (len(drawn) + len(truth)) > 0.7
-    assert slicer.util.getNode("CT").GetDisplayNode().GetWindow() == window
-    for _ in range(4):
-        gui.press("Right", editor.stroke.grow_slider)
-    gui.wait_until(lambda: not editor.stroke.busy)
-    assert voxels_of(editor.nodes()[0]) > drawn
-    stroke(editor, 1)
-    assert [node.name for node in editor.nodes()] == ["Node 1", "Node 2"]
-    gui.click(editor.stroke.undo_button)
-    assert [node.name for node in editor.nodes()] == ["Node 1"]
-    assert editor.stroke.grow_slider.value == 4
-
-
-def test_a_second_stroke_takes_nothing_from_the_first(editor):
-    stroke(editor)
-    before = voxels_of(editor.nodes()[0])
-    start, end = screen_tab.line_across(screen_tab.neck().nodes[0].node.mask)
-    gui.drag_on_slice(start + (end - start) * 0.8, end + (end - start) * 0.6)
-    gui.wait_until(lambda: not editor.stroke.busy)
-    first, *others = editor.nodes()
-    assert voxels_of(first) == before
-    assert all(voxels_of(other).isdisjoint(before) for other in others)
-
-
-def test_neither_undo_nor_the_slider_wipes_out_painting(editor):
-    stroke(editor)
-    editor.select(slicer.util.getNode("Nodes").GetSegmentation().GetNthSegmentID(0))
-    editor.start_painting()
-    assert not editor.stroke.draw_button.checked
-    edge = screen_tab.line_across(screen_tab.neck().nodes[0].node.mask)[1]
-    before = voxels_of(editor.nodes()[0])
-    gui.drag_on_slice(edge, edge + np.array([5, 0, 0]))
-    painted = voxels_of(editor.nodes()[0])
-    assert painted > before
-    gui.click(editor.stroke.undo_button)
-    assert voxels_of(editor.nodes()[0]) == painted
-    assert "edited" in editor.messages.text

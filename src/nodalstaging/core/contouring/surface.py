@@ -1,139 +1,172 @@
-"""The surface that best fits a stroke's evidence: first an ellipsoid, then a smooth departure from it.
+"""A surface as its distance from a centre in each direction, and how the image and the marks move it.
 
-The ellipsoid carries the contour across places with no edge, such as muscle of the same density or a matted neighbour.
+The logarithm of that distance is a Gaussian process on the sphere, so the surface is smooth where the image has no
+edge to offer, as against muscle of the same density. Expectation propagation gives its mean, which moves little when a
+mark moves little; the single best surface would jump from one edge to another.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from nodalstaging.core.contouring.evidence import Surroundings
 from nodalstaging.core.imaging.volume import Volume
 
-_COARSE_RAYS, _COARSE_STEPS = 160, 72
-_CANDIDATES, _KEPT, _ROUNDS = 200, 20, 12
-_EVIDENCE_WEIGHT = 30.0  # a perfect edge all round, against the priors' squared standard deviations
-_END_ERROR_MM = 1.2
-_SHAPE_SPREAD = 0.2
-
-_FINE_RAYS, _FINE_STEPS, _FINE_REACH = 600, 56, 1.6
+RAYS = 500
+_DEGREES = 9  # of spherical harmonics: the finest lobe is 20 degrees wide
+_STEPS = 64
+_ROUNDS = 8
+_EVIDENCE_WEIGHT = 1.0  # of a perfect edge on one ray, in units of log likelihood
 _NEIGHBOURS = 6
-_STIFFNESS = 20.0
-_PULL_TO_ELLIPSOID = 2.5
-
-
-@dataclass(frozen=True, eq=False)
-class Ellipsoid:
-    centre: NDArray[np.float64]
-    axes: NDArray[np.float64]  # 3 x 3, maps the unit ball onto it
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    ellipsoid: Ellipsoid
-    radii: NDArray[np.float64]  # along each fine ray, as a share of the ellipsoid's
+    centre: NDArray[np.float64]
+    axes: NDArray[np.float64]  # 3 x 3, from a direction on the unit sphere to its ray in mm
+    radii: NDArray[np.float64]  # along each ray, as a multiple of it
 
-    def bounds_lps(self, margin_mm: float) -> NDArray[np.float64]:
-        points = self.ellipsoid.centre + (_directions(_FINE_RAYS) * self.radii[:, None]) @ self.ellipsoid.axes.T
-        return np.concatenate([points + shift for shift in margin_mm * np.concatenate([np.eye(3), -np.eye(3)])])
+    @property
+    def rays_mm(self) -> NDArray[np.float64]:
+        return directions() @ self.axes.T
+
+    @property
+    def points_lps(self) -> NDArray[np.float64]:
+        return self.centre + self.rays_mm * self.radii[:, None]
+
+    def polar(self, points_lps: NDArray) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Give each point's direction and radius."""
+        offsets = (points_lps - self.centre) @ np.linalg.inv(self.axes).T
+        radii = np.linalg.norm(offsets, axis=1) + 1e-6
+        return offsets / radii[:, None], radii
+
+    def radii_towards(self, towards: NDArray[np.float64]) -> NDArray[np.float64]:
+        return _weights_towards(towards) @ self.radii
 
     def depth(self, grid: Volume) -> NDArray[np.float32]:
-        """For each voxel, 0 at the centre and 1 on the surface."""
-        to_ball = np.linalg.inv(self.ellipsoid.axes)
+        """Give for each voxel 0 at the centre and 1 on the surface."""
+        to_ball = np.linalg.inv(self.axes)
         steps = (to_ball @ grid.affine[:3, :3]).astype(np.float32)
-        first = (to_ball @ (grid.affine[:3, 3] - self.ellipsoid.centre)).astype(np.float32)
+        first = (to_ball @ (grid.affine[:3, 3] - self.centre)).astype(np.float32)
         k, j, i = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in grid.voxels.shape), indexing="ij", sparse=True)
         x, y, z = ((start + row[0] * i + row[1] * j) + row[2] * k for start, row in zip(first, steps, strict=True))
-        distance = np.sqrt(x * x + y * y + z * z) + np.float32(1e-6)
+        distance = np.sqrt(x * x + y * y + z * z) + np.float32(1e-5)
         rays, weights = _map_weights()
         radius_map = (self.radii[rays] * weights).sum(axis=-1).astype(np.float32)
         rows, columns = radius_map.shape
-        row = (np.arccos(z / distance) * np.float32((rows - 1) / np.pi) + 0.5).astype(np.int16)
+        row = (np.arccos((z / distance).clip(-1, 1)) * np.float32((rows - 1) / np.pi) + 0.5).astype(np.int16)
         column = ((np.arctan2(y, x) / np.float32(2 * np.pi) + 0.5) * (columns - 1) + 0.5).astype(np.int16)
         return distance / radius_map[row, column]
 
 
-def best_ellipsoid(near: Surroundings, ends: NDArray[np.float64]) -> Ellipsoid:
-    """Fit an ellipsoid by the cross-entropy method, seeded, so that one stroke always gives one contour."""
-    middle, half = ends.mean(axis=0), (ends[1] - ends[0]) / 2
-    half_mm = float(np.linalg.norm(half))
-    directions = _directions(_COARSE_RAYS).astype(np.float32)
-    scores = near.edge_scores(middle, middle + near.reach_mm * directions, _COARSE_STEPS)
-    rays = np.concatenate([directions, [half / half_mm, -half / half_mm]]).astype(np.float32)
-    end_error_mm = _END_ERROR_MM + 0.02 * half_mm
+def fitted(
+    near: Surroundings,
+    expected: Surface,
+    freedom: NDArray[np.float64],
+    pins_lps: NDArray[np.float64],
+    pin_error_mm: float,
+    weight: float = _EVIDENCE_WEIGHT,
+) -> Surface:
+    """Move a surface to the image's edges and through the pins.
 
-    # Parameters: the centre's offset in radii, then the six terms of the logarithm of the shape.
-    usual = np.array([0, 0, 0, 0, 0, 0.12, 0, 0, 0])
-    spread = np.array([0.2, 0.2, 0.3, *[_SHAPE_SPREAD] * 2, 1.2 * _SHAPE_SPREAD, *[0.6 * _SHAPE_SPREAD] * 3])
-    rng = np.random.default_rng(0)
-    mean, covariance = usual, np.diag(spread**2)
-    for round_ in range(_ROUNDS):
-        candidates = mean + rng.standard_normal((_CANDIDATES, 9)) @ np.linalg.cholesky(covariance).T
-        radii_mm = half_mm * _radii_along(rays, candidates)
-        # Early rounds see a blurred score, so that the search does not settle on the first edge that it meets.
-        blur = 2.0 * max(0.0, 1 - 1.5 * round_ / _ROUNDS)
-        seen = ndimage.gaussian_filter1d(scores, blur, axis=1) if blur else scores
-        steps = np.minimum(radii_mm[:, :-2] * ((_COARSE_STEPS - 1) / near.reach_mm) + 0.5, _COARSE_STEPS - 1)
-        fit = _EVIDENCE_WEIGHT * seen[np.arange(_COARSE_RAYS), steps.astype(int)].mean(axis=1)
-        fit -= 0.5 * (((radii_mm[:, -2:] - half_mm) / end_error_mm) ** 2).sum(axis=1)
-        size = (candidates - usual)[:, 3:6].mean(axis=1, keepdims=True)  # the line sets the size, not the prior
-        unusual = (candidates - usual - 0.7 * size * (np.arange(9) // 3 == 1)) / spread
-        kept = candidates[np.argsort(0.5 * (unusual**2).sum(axis=1) - fit)[:_KEPT]]
-        covariance = 0.3 * covariance + 0.7 * (kept - mean).T @ (kept - mean) / _KEPT
-        mean = kept.mean(axis=0)
-    axes = half_mm * _shape_power(mean[None], 1)[0]
-    return Ellipsoid(middle + axes @ _offsets(mean[None])[0], axes)
+    `freedom` has a column for each way in which the log radii may depart from those expected, by its spread.
+    """
+    towards, pin_radii = expected.polar(pins_lps)
+    to_pins = _weights_towards(towards)
+    pin_rows = to_pins @ freedom
+    pin_precision = (np.linalg.norm(pins_lps - expected.centre, axis=1) / pin_error_mm) ** 2
+    pinned = np.eye(freedom.shape[1]) + (pin_rows.T * pin_precision) @ pin_rows
+    pull = pin_rows.T @ (pin_precision * (np.log(pin_radii) - to_pins @ np.log(expected.radii)))
+    covariance = np.linalg.inv(pinned)
 
+    centred = freedom @ covariance @ pull
+    spread = np.sqrt(((freedom @ covariance) * freedom).sum(axis=1))
+    reach = expected.radii * np.exp(centred + np.clip(3 * spread, 0.3, 0.9))
+    scores = weight * near.edge_scores(expected.centre, expected.centre + expected.rays_mm * reach[:, None], _STEPS)
+    shares = np.linspace(0, 1, _STEPS)[1:]
+    departures = np.log(np.outer(reach / expected.radii, shares)).astype(np.float32)
+    scores = scores[:, 1:] - np.log(shares, dtype=np.float32)  # the steps are even in radius, not in its logarithm
+    finest = (1.0 / _STEPS) ** 2
 
-def refined_surface(near: Surroundings, ellipsoid: Ellipsoid) -> Surface:
-    """Refine the radii by annealing: each ray weighs its own evidence against its neighbours' radii."""
-    tips = ellipsoid.centre + _FINE_REACH * _directions(_FINE_RAYS) @ ellipsoid.axes.T
-    shares = np.linspace(0, _FINE_REACH, _FINE_STEPS, dtype=np.float32)
-    own = near.edge_scores(ellipsoid.centre, tips, _FINE_STEPS) - _PULL_TO_ELLIPSOID * (shares - 1) ** 2
-    neighbours = _nearest_rays()
-    radii = np.ones(_FINE_RAYS, np.float32)
-    for temperature in np.geomspace(0.5, 0.1, 18, dtype=np.float32):
-        fit = own - _STIFFNESS * (shares - radii[neighbours].mean(axis=1, keepdims=True)) ** 2
-        weights = np.exp(np.maximum((fit - fit.max(axis=1, keepdims=True)) / temperature, -30))
-        radii = weights @ shares / weights.sum(axis=1)
-    return Surface(ellipsoid, radii.astype(np.float64))
-
-
-def _radii_along(rays: NDArray[np.float32], parameters: NDArray[np.float64]) -> NDArray[np.float32]:
-    """How far each ray runs from the line's middle to each ellipsoid, in half line lengths."""
-    steps = _shape_power(parameters, -1).astype(np.float32) @ rays.T
-    offsets = _offsets(parameters).astype(np.float32)
-    a, b = np.einsum("cxr,cxr->cr", steps, steps), np.einsum("cxr,cx->cr", steps, offsets)
-    return (b + np.sqrt(b * b + a * (1 - (offsets**2).sum(axis=1, keepdims=True)))) / a
+    precision, shift = np.zeros(RAYS), np.zeros(RAYS)  # each ray's evidence, as a Gaussian
+    mean, variance = centred, spread**2 + finest
+    for _ in range(_ROUNDS):
+        others_precision = np.maximum(1 / variance - precision, 1.0)
+        others_mean = (mean / variance - shift) / others_precision
+        offsets = departures - others_mean[:, None].astype(np.float32)
+        fit = scores - offsets**2 * (others_precision[:, None] / 2).astype(np.float32)
+        belief = np.exp(np.maximum(fit - fit.max(axis=1, keepdims=True), -30))
+        belief /= belief.sum(axis=1, keepdims=True)
+        moved = (belief * offsets).sum(axis=1)
+        new_precision = np.maximum(
+            1 / np.maximum((belief * offsets**2).sum(axis=1) - moved**2, finest), others_precision
+        )
+        precision += 0.5 * (new_precision - others_precision - precision)
+        shift += 0.5 * ((others_mean + moved) * new_precision - others_mean * others_precision - shift)
+        gain = freedom @ np.linalg.inv(pinned + (freedom.T * precision) @ freedom)
+        mean, variance = gain @ (pull + freedom.T @ shift), (gain * freedom).sum(axis=1) + finest
+    return replace(expected, radii=expected.radii * np.exp(mean.clip(-3, 3)))
 
 
-def _offsets(parameters: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The line's middle stays well inside."""
-    offsets = parameters[:, :3]
-    return offsets / np.maximum(1, np.linalg.norm(offsets, axis=1, keepdims=True) / 0.8)
+def through(surface: Surface, points_lps: NDArray[np.float64], width: float, slack_mm: float = 0.0) -> Surface:
+    """Bend a surface to within `slack_mm` of the points. It stays as it is beyond `width` radians from each."""
+    towards, radii = surface.polar(points_lps)
+    slack = slack_mm * radii / np.maximum(np.linalg.norm(points_lps - surface.centre, axis=1), 0.1)
+    now = surface.radii_towards(towards)
+    wanted = now.clip(radii - slack, radii + slack)
+    heights = np.linalg.solve(bump(towards, towards, width) + 0.01 * np.eye(len(towards)), np.log(wanted / now))
+    return replace(surface, radii=surface.radii * np.exp((bump(directions(), towards, width) @ heights).clip(-3, 3)))
 
 
-def _shape_power(parameters: NDArray[np.float64], power: int) -> NDArray[np.float64]:
-    """Matrix exponentials, by squaring a short series: several times faster than a decomposition of each."""
-    eighth = parameters[:, [[3, 6, 7], [6, 4, 8], [7, 8, 5]]] * (power / 8)
-    return np.linalg.matrix_power(np.eye(3) + eighth + eighth @ eighth / 2, 8)
+def bump(towards: NDArray[np.float64], peaks: NDArray[np.float64], width: float) -> NDArray[np.float64]:
+    """Weigh each direction for each peak, from 1 at the peak smoothly to 0 at `width` radians (Wendland's function)."""
+    share = np.minimum(np.arccos((towards @ peaks.T).clip(-1, 1)) / width, 1)
+    return (1 - share) ** 4 * (4 * share + 1)
 
 
 @cache
-def _directions(count: int) -> NDArray[np.float64]:
-    """Spread evenly over the sphere, on a golden-angle spiral."""
-    z = 1 - (2 * np.arange(count) + 1) / count
-    angle = np.pi * (3 - np.sqrt(5)) * np.arange(count)
+def harmonics(*spreads: float) -> NDArray[np.float64]:
+    """Make a `freedom` from the standard deviations of size, position, elongation and finer lobes, in that order."""
+    finer = np.arange(3, _DEGREES + 1) ** -_FALL
+    variances = np.concatenate([np.square(spreads[:3]), spreads[3] ** 2 * finer / finer.sum()])
+    basis, degrees = _basis()
+    return basis * np.sqrt(variances[degrees] / (2 * degrees + 1))
+
+
+_FALL = 3.0
+
+
+@cache
+def _basis() -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Real spherical harmonics on the rays, each with a mean square of 1, and their degrees."""
+    x, y, z = directions().T
+    powers = [
+        (x**a * y ** (degree - c - a) * z**c, degree)
+        for degree in range(_DEGREES + 1)
+        for c in range(min(degree, 1) + 1)
+        for a in range(degree - c + 1)
+    ]
+    columns, degrees = zip(*powers, strict=True)
+    return np.linalg.qr(np.column_stack(columns))[0] * np.sqrt(RAYS), np.array(degrees)
+
+
+@cache
+def directions() -> NDArray[np.float64]:
+    """List the rays' directions, spread evenly over the sphere on a golden-angle spiral."""
+    z = 1 - (2 * np.arange(RAYS) + 1) / RAYS
+    angle = np.pi * (3 - np.sqrt(5)) * np.arange(RAYS)
     return np.column_stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z])
 
 
-@cache
-def _nearest_rays() -> NDArray[np.int64]:
-    directions = _directions(_FINE_RAYS)
-    return np.argsort(-directions @ directions.T, axis=1)[:, 1 : _NEIGHBOURS + 1]
+def _closeness(cosines: NDArray[np.float64]) -> NDArray[np.float64]:
+    weights = np.exp((cosines - cosines.max(axis=-1, keepdims=True)) / 0.08**2)
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def _weights_towards(towards: NDArray[np.float64]) -> NDArray[np.float64]:
+    return _closeness(towards @ directions().T)
 
 
 @cache
@@ -141,8 +174,6 @@ def _map_weights() -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """For a map of the sphere by polar angle and azimuth, the rays near each cell and their weights."""
     polar, azimuth = np.meshgrid(np.linspace(0, np.pi, 49), np.linspace(-np.pi, np.pi, 97), indexing="ij")
     cells = np.stack([np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)], axis=-1)
-    directions = _directions(_FINE_RAYS)
-    nearest = (cells.astype(np.float32) @ directions.T.astype(np.float32)).argmax(axis=-1)
-    rays = np.concatenate([nearest[..., None], _nearest_rays()[nearest]], axis=-1)
-    weights = np.exp(((directions[rays] * cells[..., None, :]).sum(axis=-1) - 1) / 0.08**2)
-    return rays, weights / weights.sum(axis=-1, keepdims=True)
+    cosines = cells @ directions().T
+    rays = np.argpartition(-cosines, _NEIGHBOURS, axis=-1)[..., : _NEIGHBOURS + 1]
+    return rays, _closeness(np.take_along_axis(cosines, rays, axis=-1))

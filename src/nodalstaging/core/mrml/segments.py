@@ -1,8 +1,9 @@
 """Segments to `Node` and back. What is read and written is in the world, as the slice views show it."""
 
+import colorsys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 import slicer
@@ -17,6 +18,13 @@ from nodalstaging.core.mrml.volumes import world_grid
 
 _LABEL_MAP = "Binary labelmap"
 _SCAN_ROLE = "referenceImageGeometryRef"  # Slicer's own link from a segmentation to the volume it was drawn on
+_COLOURS = (
+    (0.2, 1.0, 0.2),
+    (0.1, 0.9, 1.0),
+    (1.0, 0.35, 1.0),
+    (1.0, 0.6, 0.1),
+    (1.0, 1.0, 0.2),
+)  # bright on any tissue
 NO_MASK = Volume(np.zeros((1, 1, 1), dtype=bool), np.eye(4))
 
 
@@ -54,46 +62,76 @@ def read_segments(
     volume_node: vtkMRMLScalarVolumeNode | None = None,
     segment_ids: Iterable[str] | None = None,
 ) -> dict[str, Node]:
-    """Tightly cropped copies by segment ID; an empty segment's mask is all false.
+    """Read tightly cropped, read-only masks by segment ID; an empty segment's mask is `NO_MASK`.
 
-    Segments that exist only as surfaces are sampled on the grid of `volume_node`, and stay surfaces in the scene.
+    A segment that has not changed since it was last read gives the same mask object, at no cost. Segments that exist
+    only as surfaces are sampled on the grid of `volume_node`, and stay surfaces in the scene.
     """
     names = segment_names(segmentation_node)
     wanted = list(names if segment_ids is None else segment_ids)
-    segmentation, transform = segmentation_node.GetSegmentation(), WorldTransform.to_world(segmentation_node)
-    if wanted and segmentation.GetSourceRepresentationName() != _LABEL_MAP:
-        segmentation = _sampled_copy(segmentation, wanted, transform, volume_node or scan_of(segmentation_node))
-        transform = WorldTransform(None, None)
-    layers: dict[Any, _Layer] = {}
-    nodes = {}
+    segmentation, placing = segmentation_node.GetSegmentation(), footing(segmentation_node)
+    source, grid = segmentation.GetSourceRepresentationName(), None
+    if wanted and source != _LABEL_MAP:
+        if volume_node := volume_node or scan_of(segmentation_node):
+            grid = world_grid(volume_node)
+            placing += (grid.affine.tobytes(), grid.voxels.shape)
+        placing += (segmentation.SerializeAllConversionParameters(),)
+    known = _masks_read(segmentation.GetAddressAsString(""))
+    for gone in known.keys() - names.keys():
+        del known[gone]
+    stamps = {}
     for segment_id in wanted:
         segment = segmentation.GetSegment(segment_id)
-        image, mask = segment.GetRepresentation(_LABEL_MAP), NO_MASK
-        if image is not None and not image.IsEmpty() and image.GetPointData().GetScalars() is not None:
-            if image not in layers:
-                layers[image] = _Layer(_label_volume(image))
-            mask = layers[image].mask(segment.GetLabelValue())
-        if mask is not NO_MASK:
-            mask = transform.move(mask)
-            mask = mask if transform.is_linear else tight_mask(mask)
-        nodes[segment_id] = Node(names[segment_id], mask)
-    return nodes
+        data = segment.GetRepresentation(source)
+        # VTK's time of change is unique in the process, and is also what tells the views to draw again.
+        stamps[segment_id] = (data.GetMTime() if data else None, segment.GetLabelValue(), *placing)
+    if stale := [each for each in wanted if each not in known or known[each][0] != stamps[each]]:
+        for segment_id, mask in _read_masks(segmentation_node, stale, grid).items():
+            mask.voxels.flags.writeable = False
+            known[segment_id] = stamps[segment_id], mask
+    return {segment_id: Node(names[segment_id], known[segment_id][1]) for segment_id in wanted}
+
+
+def footing(segmentation_node: vtkMRMLSegmentationNode) -> tuple[object, ...]:
+    """Make a value that changes when all the contours are moved by a transform, or converted."""
+    stamp: list[object] = [segmentation_node.GetSegmentation().GetSourceRepresentationName()]
+    parent = segmentation_node.GetParentTransformNode()
+    while parent is not None:
+        stamp += [parent.GetID(), parent.GetTransformToParent().GetMTime()]
+        parent = parent.GetParentTransformNode()
+    return tuple(stamp)
+
+
+def show_outlines(segmentation_node: vtkMRMLSegmentationNode) -> None:
+    """Draw the contours as bright outlines, with no fill to hide a node's margin. Their stored colours stay."""
+    segmentation_node.CreateDefaultDisplayNodes()
+    display, segmentation = segmentation_node.GetDisplayNode(), segmentation_node.GetSegmentation()
+    was_modifying = display.StartModify()
+    display.SetVisibility2DFill(False)
+    display.SetSliceIntersectionThickness(2)
+    for segment_id in segmentation.GetSegmentIDs():
+        hue, saturation, value = colorsys.rgb_to_hsv(*segmentation.GetSegment(segment_id).GetColor())
+        if value < 0.85 or saturation < 0.5:
+            display.SetSegmentOverrideColor(segment_id, *colorsys.hsv_to_rgb(hue, 0.75, 1.0))
+    display.EndModify(was_modifying)
 
 
 def add_segment(
-    segmentation_node: vtkMRMLSegmentationNode, node: Node | str, colour: Sequence[float] | None = None
+    segmentation_node: vtkMRMLSegmentationNode,
+    node: Node | str,
+    colour: Sequence[float] | None = None,
+    segment_id: str | None = None,
 ) -> str:
     """Add a contour, or an empty segment by its name, and return its ID. The colour is RGB from 0 to 1."""
     make_editable(segmentation_node)
     segment, segmentation = slicer.vtkSegment(), segmentation_node.GetSegmentation()
     segment.SetName(node if isinstance(node, str) else node.name)
-    if colour:
-        segment.SetColor(*colour)
+    segment.SetColor(*(colour or _COLOURS[segmentation.GetNumberOfSegments() % len(_COLOURS)]))
     if isinstance(node, Node) and node.mask.voxels.any():
         segment.AddRepresentation(_LABEL_MAP, _label_image(segmentation_node, node.mask))
     else:
         segment.AddRepresentation(_LABEL_MAP, slicer.vtkOrientedImageData())
-    segment_id = segmentation.GenerateUniqueSegmentID()
+    segment_id = segment_id or segmentation.GenerateUniqueSegmentID()
     segmentation.AddSegment(segment, segment_id)
     return segment_id
 
@@ -112,10 +150,15 @@ def set_segment_mask(segmentation_node: vtkMRMLSegmentationNode, segment_id: str
     slicer.vtkSlicerSegmentationsModuleLogic.SetBinaryLabelmapToSegment(image, segmentation_node, segment_id)
 
 
+def is_editable(segmentation_node: vtkMRMLSegmentationNode) -> bool:
+    """Say whether the contours are stored as voxels."""
+    return bool(segmentation_node.GetSegmentation().GetSourceRepresentationName() == _LABEL_MAP)
+
+
 def make_editable(segmentation_node: vtkMRMLSegmentationNode) -> None:
     """Refuse surfaces, whose conversion loses detail: the Segment Editor asks the user before it does that."""
     segmentation = segmentation_node.GetSegmentation()
-    if segmentation.GetSourceRepresentationName() == _LABEL_MAP:
+    if is_editable(segmentation_node):
         return
     if segmentation.GetNumberOfSegments():
         raise InputError(
@@ -123,6 +166,35 @@ def make_editable(segmentation_node: vtkMRMLSegmentationNode) -> None:
             "Choose an effect in the Segment Editor, which offers to convert them."
         )
     segmentation.SetSourceRepresentationName(_LABEL_MAP)
+
+
+@lru_cache(maxsize=8)
+def _masks_read(_segmentation_address: str) -> dict[str, tuple[tuple[object, ...], Volume]]:
+    """The masks last read from one of the latest segmentations, each with the stamp that it is valid for."""
+    return {}
+
+
+def _read_masks(
+    segmentation_node: vtkMRMLSegmentationNode, segment_ids: list[str], grid: Volume | None
+) -> dict[str, Volume]:
+    segmentation, transform = segmentation_node.GetSegmentation(), WorldTransform.to_world(segmentation_node)
+    if not is_editable(segmentation_node):
+        segmentation = _sampled_copy(segmentation, segment_ids, transform, grid)
+        transform = WorldTransform(None, None)
+    layers: dict[vtkOrientedImageData, _Layer] = {}
+    masks = {}
+    for segment_id in segment_ids:
+        segment = segmentation.GetSegment(segment_id)
+        image, mask = segment.GetRepresentation(_LABEL_MAP), NO_MASK
+        if image is not None and not image.IsEmpty() and image.GetPointData().GetScalars() is not None:
+            if image not in layers:
+                layers[image] = _Layer(_label_volume(image))
+            mask = layers[image].mask(segment.GetLabelValue())
+        if mask is not NO_MASK:
+            mask = transform.move(mask)
+            mask = mask if transform.is_linear else tight_mask(mask)
+        masks[segment_id] = mask if mask.voxels.any() else NO_MASK
+    return masks
 
 
 class _Layer:
@@ -167,7 +239,7 @@ def _sampled_copy(
     segmentation: vtkSegmentation,
     segment_ids: list[str],
     transform: WorldTransform,
-    volume_node: vtkMRMLScalarVolumeNode,
+    grid: Volume | None,
 ) -> vtkSegmentation:
     source = segmentation.GetSourceRepresentationName()
     copy = slicer.vtkSegmentation()
@@ -180,7 +252,7 @@ def _sampled_copy(
         segment.AddRepresentation(source, data)
         copy.AddSegment(segment, segment_id)
     transform.move_segmentation(copy)
-    if volume_node is not None:
-        _set_grid(copy, world_grid(volume_node))
+    if grid is not None:
+        _set_grid(copy, grid)
     copy.CreateRepresentation(_LABEL_MAP)
     return copy

@@ -1,14 +1,16 @@
-"""Everything for contouring nodes: the stroke tool, above a Segment Editor that folds away."""
+"""Everything for contouring nodes: the marking tool, above a Segment Editor that folds away."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import qt
 import slicer
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode, vtkMRMLSegmentEditorNode
 from slicer.i18n import tr as _
 
+from nodalstaging.core.mrml.segments import show_outlines
 from nodalstaging.core.mrml.strokes import StrokeTarget
+from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.stroke import StrokeTool
 from nodalstaging.core.ui.widgets import MessageLine, column, section
 
@@ -28,7 +30,7 @@ _EFFECTS = [
 class ContourEditor:
     """The panel lists the nodes itself and calls `select`.
 
-    `target`, `on_contour` and `on_undo` are the stroke tool's. Call `enter`, `exit` and `cleanup` with the panel's.
+    The callbacks are those of `StrokeTool`. Call `enter`, `exit` and `cleanup` with the panel's.
     """
 
     def __init__(
@@ -40,11 +42,10 @@ class ContourEditor:
         on_select: Callable[[str], object] = lambda _segment_id: None,
     ) -> None:
         self._entered = False
-        self._state: Any = None
+        self._state: vtkMRMLSegmentEditorNode | None = None
         self._contours: tuple[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode] = None, None
-        self._selected: str | None = None
         self.editor = _segment_editor()
-        self.stroke = StrokeTool(messages, target, on_contour, on_undo, before_change=self._save_undo_state)
+        self.stroke = StrokeTool(messages, target, on_contour, on_undo, self._segment_chosen)
         self.section = section(_("Segment Editor"), self.editor)
         self.section.layout().setContentsMargins(0, 2, 0, 2)
         self.widget = column(self.stroke.widget, self.section)
@@ -52,18 +53,28 @@ class ContourEditor:
         self._on_select = messages.guarded(on_select, dismiss=False)
         self.section.toggled.connect(lambda _open: self._connect())
         self.stroke.draw_button.toggled.connect(self._drawing_toggled)
-        self.editor.connect("currentSegmentIDChanged(QString)", self._segment_chosen)
+        self.editor.connect("currentSegmentIDChanged(QString)", self._chosen_in_editor)
+        self._keys = Keys()
+        for key, control in (
+            ("G", self.stroke.draw_button),
+            ("Ctrl+Z", self.stroke.undo_button),
+            ("Ctrl+Y", self.stroke.redo_button),
+            ("Ctrl+Shift+Z", self.stroke.redo_button),
+        ):
+            self._keys.add(key, partial(_click_if_shown, control))
+        self._keys.add("Esc", self._put_down)
 
     def show_contours(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
         """Either may be None."""
         if (volume_node, segmentation_node) != self._contours:
-            if self._contours[1] is not None:
-                self.stroke.forget()
-            self._contours, self._selected = (volume_node, segmentation_node), None
+            self._contours = volume_node, segmentation_node
+            self.stroke.show_contours(volume_node, segmentation_node)
+            if segmentation_node is not None:
+                show_outlines(segmentation_node)
             self._connect()
 
     def select(self, segment_id: str | None) -> None:
-        self._selected = segment_id
+        self.stroke.select(segment_id)
         if self._state is not None and segment_id:
             self.editor.setCurrentSegmentID(segment_id)
 
@@ -73,27 +84,29 @@ class ContourEditor:
 
     def enter(self) -> None:
         self._entered = True
+        self._keys.set_enabled(True)
         self._connect()
 
     def exit(self) -> None:
         self._entered = False
+        self._keys.set_enabled(False)
         self.stroke.deactivate()
         self._connect()
 
     def cleanup(self) -> None:
         self.exit()
         self.stroke.cleanup()
+        self._keys.remove()
         self.editor.setMRMLScene(None)
 
     def _connect(self) -> None:
-        """The editor watches the scene and holds its keys only while it is on screen, as both cost time."""
+        """The editor watches the scene only while it is on screen, as that costs time."""
         volume_node, segmentation_node = self._contours
         wanted = self._entered and not self.section.collapsed and None not in self._contours
         self.editor.setEnabled(wanted)
-        selected = self._selected
+        selected = self.stroke.selected
         if self._state is not None:
             self.editor.setActiveEffect(None)
-            self.editor.uninstallKeyboardShortcuts()
             self.editor.removeViewObservations()
             state, self._state = self._state, None
             self.editor.setMRMLSegmentEditorNode(None)
@@ -108,18 +121,21 @@ class ContourEditor:
             self.editor.maskingSectionVisible = False  # without a node, this logs an error
             self.editor.setSegmentationNode(segmentation_node)
             self.editor.setSourceVolumeNode(volume_node)
-            self.editor.installKeyboardShortcuts()
             self._state = state
             self.select(selected)
 
-    def _save_undo_state(self) -> None:
+    def _put_down(self) -> None:
+        self.stroke.deactivate()
         if self._state is not None:
-            self.editor.saveStateForUndo()
+            self.editor.setActiveEffect(None)
+
+    def _chosen_in_editor(self, segment_id: str) -> None:
+        if self._state is not None and segment_id and segment_id != self.stroke.selected:
+            self._segment_chosen(segment_id)
 
     def _segment_chosen(self, segment_id: str) -> None:
-        if self._state is not None and segment_id and segment_id != self._selected:
-            self._selected = segment_id
-            self._on_select(segment_id)
+        self.select(segment_id)
+        self._on_select(segment_id)
 
     def _drawing_toggled(self, drawing: bool) -> None:
         if drawing and self._state is not None:
@@ -130,9 +146,14 @@ class ContourEditor:
             self.stroke.deactivate()
 
 
+def _click_if_shown(control: qt.QAbstractButton) -> None:
+    if control.isVisible():
+        control.click()
+
+
 def _segment_editor() -> slicer.qMRMLSegmentEditorWidget:
     editor = slicer.qMRMLSegmentEditorWidget()
-    editor.setMaximumNumberOfUndoStates(10)
+    editor.undoEnabled = False  # the marking tool's history holds its edits too
     editor.setEffectNameOrder(_EFFECTS)
     editor.unorderedEffectsVisible = False
     editor.effectColumnCount = 5

@@ -1,31 +1,35 @@
-"""One-stroke contouring: drag a line across a node, then grow, shrink or undo its contour."""
+"""The marking tool's controls: draw, the selected node's size, undo and redo."""
 
-from collections import deque
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 
 import qt
 from numpy.typing import NDArray
+from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 from slicer.i18n import tr as _
 
 from nodalstaging.core.contouring.jobs import warm_up
-from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.volume import Volume
-from nodalstaging.core.mrml.segments import make_editable
-from nodalstaging.core.mrml.strokes import Stroke, StrokeTarget
-from nodalstaging.core.ui.line_tool import LineTool
-from nodalstaging.core.ui.widgets import MessageLine, button, plain_label, plain_tip, row
-from nodalstaging.core.ui.worker import Job, Worker
+from nodalstaging.core.contouring.marks import Line, Mark
+from nodalstaging.core.mrml.marking import MarkingEvents, MarkQueue
+from nodalstaging.core.mrml.observers import CONTOUR_EVENTS, Observers
+from nodalstaging.core.mrml.strokes import StrokeTarget
+from nodalstaging.core.ui.line_tool import ARMED_COLOUR, MarkTool
+from nodalstaging.core.ui.theme import set_style
+from nodalstaging.core.ui.timers import single_shot
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
+from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 
 _GROW_STEP_MM = 0.5
 _GROW_STEPS = 8
+_ARMED_STYLE = f"QPushButton {{ background: {ARMED_COLOUR}; color: black; border: 1px solid black; padding: 4px; }}"
 
 
 class StrokeTool:
-    """`target` says where each stroke goes, and may refuse. `on_contour` gets the segment's ID after a stroke or a
-    resize, and `on_undo` after its contour was taken back. Call `deactivate` on leaving and `cleanup` at the end.
+    """`target` says where a line that starts a node goes, and may refuse.
+
+    The callbacks get a segment's ID: `on_contour` after a new, refined, resized or redone contour, `on_undo` after an
+    undo, when the segment may be gone, and `on_select` when a mark has chosen another node. Call `deactivate` on
+    leaving and `cleanup` at the end.
     """
 
     def __init__(
@@ -33,133 +37,105 @@ class StrokeTool:
         messages: MessageLine,
         target: Callable[[], StrokeTarget],
         on_contour: Callable[[str], object],
-        on_undo: Callable[[str], object] = lambda _segment_id: None,
-        before_change: Callable[[], object] = lambda: None,
+        on_undo: Callable[[str], object],
+        on_select: Callable[[str], object],
     ) -> None:
-        self._messages, self._target = messages, target
-        self._on_contour, self._on_undo, self._before_change = on_contour, on_undo, before_change
-        self._worker = Worker()  # its own, so that a stroke never waits for the model
-        self._job: Job | None = None
-        self._waiting: deque[Stroke] = deque()  # each starts after the one before, whose contour it must avoid
-        self._done: list[Stroke] = []
-        self._line = LineTool(messages.guarded(self.add_line))
+        self._messages, guarded = messages, messages.guarded
+        self._worker = Worker()  # its own, so that a mark never waits for the model
+        events = MarkingEvents(on_contour, on_undo, on_select, messages.show_error, self._show)
+        self._queue = MarkQueue(self._worker, target, events)
+        self._pointer = MarkTool(guarded(self.add_mark), brushes=True)
+        self._observers = Observers()
+        self._after_edit = single_shot(guarded(self._queue.catch_up, dismiss=False))
 
-        tip = _("Drag a line across a node on any slice, from edge to edge, as when measuring it.")
+        tip = _("Drag a line across a node on any slice, from edge to edge, as when measuring it. Key: G")
         self.draw_button = button(_("Draw across a node"), tip=tip)
         self.draw_button.setCheckable(True)
-        self.draw_button.toggled.connect(messages.guarded(self._toggled, dismiss=False))
+        self.draw_button.toggled.connect(guarded(self._toggled, dismiss=False))
         self.grow_slider = qt.QSlider(qt.Qt.Horizontal)
         self.grow_slider.setRange(-_GROW_STEPS, _GROW_STEPS)
         self.grow_slider.setPageStep(1)
-        self.grow_slider.setToolTip(plain_tip(_("Shrink or grow the last stroke's contour.")))
-        self.grow_slider.valueChanged.connect(messages.guarded(self._resize))
+        self.grow_slider.setToolTip(plain_tip(_("Shrink or grow the selected node.")))
+        self.grow_slider.valueChanged.connect(guarded(self._resize))
         self._grow_label = plain_label(wrap=False)
-        self.undo_button = button(_("Undo"), messages.guarded(self.undo), _("Take back the last stroke."))
-        self.widget = row(
-            self.draw_button, self.grow_slider, self._grow_label, self.undo_button, stretch=self.grow_slider
-        )
+        self.undo_button = button(_("Undo"), guarded(self.undo), _("Take back the last mark or edit. Key: Ctrl+Z"))
+        self.redo_button = button(_("Redo"), guarded(self.redo), _("Do again what was taken back. Key: Ctrl+Y"))
+        self.hint = plain_label()
+        buttons = self.draw_button, qt.QLabel("G"), self.grow_slider, self._grow_label, self.undo_button
+        self.widget = column(row(*buttons, self.redo_button, stretch=self.grow_slider), self.hint)
         self._show()
 
     @property
     def busy(self) -> bool:
-        return self._job is not None
+        return self._queue.busy
+
+    @property
+    def selected(self) -> str | None:
+        return self._queue.selected
+
+    def show_contours(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
+        self._queue.show_contours(volume_node, segmentation_node)
+        self._observers.clear()
+        self._observers.add(segmentation_node, CONTOUR_EVENTS, self._after_edit.start)
+
+    def select(self, segment_id: str | None) -> None:
+        self._queue.selected = segment_id
+        self._show()
+
+    def add_mark(self, mark: Mark, view: str | None) -> None:
+        """Do what a click or a drag in the named view does."""
+        self._queue.add(mark, view)
 
     def add_line(self, start_lps: NDArray, end_lps: NDArray) -> None:
-        """What a drag does."""
-        target = self._target()
-        make_editable(target.segmentation_node)
-        self._waiting.append(Stroke(target, start_lps, end_lps))
-        self._advance()
+        self.add_mark(Line(start_lps, end_lps), None)
 
     def undo(self) -> None:
-        if self.busy:
-            self._cancel()
-        elif self._done:
-            stroke = self._last_untouched()
-            self._before_change()
-            self._done.pop().undo()
-            self._on_undo(str(stroke.segment_id))
-        self._show()
+        self._queue.undo()
+
+    def redo(self) -> None:
+        self._queue.redo()
 
     def deactivate(self) -> None:
         self.draw_button.setChecked(False)
 
     def forget(self) -> None:
         """Drop the history and whatever is on its way, as when another scan is opened."""
-        self._cancel()
-        self._done.clear()
-        self._show()
+        self._queue.forget()
 
     def cleanup(self) -> None:
         self.deactivate()
+        self.show_contours(None, None)
+        self._after_edit.stop()
         self._worker.stop()
 
     def _toggled(self, active: bool) -> None:
-        self._line.set_active(active)
+        self._pointer.set_active(active)
+        set_style(self.draw_button, _ARMED_STYLE if active else "")
+        self._show()
         if active:
             self._worker.run(call(warm_up), on_refusal=self._messages.show_error)
 
     def _resize(self, steps: int) -> None:
-        self._show_growth(steps)
-        if self._done:
-            # Only the newest position of the slider matters.
-            self._waiting = deque(stroke for stroke in self._waiting if stroke.segment_id is None)
-            self._waiting.appendleft(replace(self._last_untouched(), grow_mm=steps * _GROW_STEP_MM))
-            self._advance()
-
-    def _last_untouched(self) -> Stroke:
-        if self._done[-1].untouched:
-            return self._done[-1]
-        self.forget()
-        raise InputError(
-            _("That contour has been edited or deleted since the stroke. Change it in the Segment Editor.")
-        )
-
-    def _cancel(self) -> None:
-        self._waiting.clear()
-        if self._job:
-            self._job.cancel()
-        self._job = None
-
-    def _advance(self) -> None:
-        while self._waiting and not self.busy:
-            stroke = self._waiting.popleft()
-            if stroke.in_scene:
-                self._job = self._worker.run(
-                    stroke.job(),
-                    on_result=partial(self._arrived, stroke),
-                    on_refusal=self._refused,
-                )
-        self._show()
-
-    def _arrived(self, stroke: Stroke, mask: Volume) -> None:
-        self._job = None
-        resized = stroke.segment_id is not None
-        if stroke.in_scene and (not resized or (self._done and self._done[-1].segment_id == stroke.segment_id)):
-            if resized:
-                self._last_untouched()
-            self._before_change()
-            applied = stroke.applied(mask)
-            if resized:
-                self._done.pop()
-            self._done.append(applied)
-            self._on_contour(str(applied.segment_id))
-        self._advance()
-
-    def _refused(self, error: InputError) -> None:
-        self._job = None
-        self._messages.show_error(error)
-        self._messages.guarded(self._advance, dismiss=False)()
+        self._queue.resize(steps * _GROW_STEP_MM)
 
     def _show(self) -> None:
-        self.undo_button.setEnabled(bool(self._done) or self.busy)
-        self.grow_slider.setEnabled(bool(self._done))
-        if not self.busy:
-            steps = round(self._done[-1].grow_mm / _GROW_STEP_MM) if self._done else 0
+        queue, history = self._queue, self._queue.history
+        self.undo_button.setEnabled(queue.busy or bool(history and history.can_undo))
+        self.redo_button.setEnabled(not queue.busy and bool(history and history.can_redo))
+        self.grow_slider.setEnabled(queue.has_selection)
+        if not queue.busy:
             self.grow_slider.blockSignals(True)
-            self.grow_slider.setValue(steps)
+            self.grow_slider.setValue(round(history.sketch(queue.selected).grow_mm / _GROW_STEP_MM) if history else 0)
             self.grow_slider.blockSignals(False)
-            self._show_growth(steps)
+        self._grow_label.setText(_("{growth:+.1f} mm").format(growth=self.grow_slider.value * _GROW_STEP_MM))
+        self.hint.setVisible(self.draw_button.checked)
+        self.hint.setText(self._next_step())
 
-    def _show_growth(self, steps: int) -> None:
-        self._grow_label.setText(_("{growth:+.1f} mm").format(growth=steps * _GROW_STEP_MM))
+    def _next_step(self) -> str:
+        history = self._queue.history
+        if not (history and self._queue.has_selection):
+            return _("Drag a line across a node, from edge to edge. G or Esc stops drawing.")
+        return _(
+            "Click the edge of '{name}' where its outline is wrong, first at its top and bottom. "
+            "Shift-drag adds and Ctrl-drag cuts. A line elsewhere starts a new node. G or Esc stops drawing."
+        ).format(name=history.name(str(self.selected)))

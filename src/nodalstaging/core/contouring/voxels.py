@@ -1,0 +1,109 @@
+"""The block of the CT in which a contour is worked on, voxel by voxel."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from nodalstaging.core.contouring.evidence import Tissue
+from nodalstaging.core.contouring.marks import check_voxel_count, cube_around
+from nodalstaging.core.imaging.grids import IN_PLANE, box_around
+from nodalstaging.core.imaging.resample import mask_on_grid, resample
+from nodalstaging.core.imaging.volume import Volume
+
+Flags = NDArray[np.bool_]
+
+_LUNG_HU = -300.0
+_AIR_HU, _BONE_HU = -250.0, 150.0  # beyond the node's own range
+SHELL = 0.7  # of the way to the surface; beyond it, voxels of fat or vessel are trimmed off
+TRIM = 0.0
+KEEP = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    ct: Volume
+    free: Flags  # not part of another contour
+
+    @classmethod
+    def around(cls, ct: Volume, points_lps: NDArray[np.float64], margin_mm: float, neighbours: list[Volume]) -> "Block":
+        part = ct.crop(box_around(ct, cube_around(points_lps, margin_mm), margin_voxels=1))
+        check_voxel_count(part.voxels.size)
+        block = cls(part, np.ones(part.voxels.shape, bool))
+        for neighbour in neighbours:
+            block.free[block.flags(neighbour)] = False
+        return block
+
+    @property
+    def steps_mm(self) -> NDArray[np.float64]:
+        return self.ct.spacing_mm[::-1]
+
+    @cached_property
+    def hu(self) -> NDArray[np.float32]:
+        """Smoothed against noise."""
+        hu = np.nan_to_num(self.ct.voxels.astype(np.float32), copy=False, nan=-1000)
+        return ndimage.gaussian_filter(hu, np.minimum(0.6 / self.steps_mm, 1.5), truncate=2)
+
+    def flags(self, mask: Volume) -> Flags:
+        return resample(mask_on_grid(mask, self.ct), self.ct.affine, self.free.shape, order=0).voxels
+
+    def mask(self, inside: Flags) -> Volume:
+        return Volume(inside, self.ct.affine)
+
+    def balls(self, points_lps: NDArray[np.float64], radius_mm: float) -> Flags:
+        """Mark the voxels near any of the points. A ball always holds the voxel at its centre."""
+        near = np.zeros(self.free.shape, bool)
+        for kji in self.ct.to_ijk(points_lps)[:, ::-1]:
+            reach = np.maximum(radius_mm / self.steps_mm, 0.87)
+            first, stop = np.ceil(kji - reach).astype(int), np.floor(kji + reach).astype(int) + 1
+            box = tuple(map(slice, first.clip(0, near.shape), stop.clip(0, near.shape)))
+            near[box] |= (
+                sum(((axis - at) / far) ** 2 for axis, at, far in zip(np.ogrid[box], kji, reach, strict=True)) <= 1
+            )
+        return near
+
+    def not_air_or_bone(self, tissue: Tissue) -> Flags:
+        return (self.hu > min(_AIR_HU, tissue.lowest_hu - 100)) & (self.hu < tissue.highest_hu + _BONE_HU)
+
+    def within(self, depth: NDArray[np.float32], tissue: Tissue, marks_lps: NDArray[np.float64]) -> Flags:
+        """Fill a surface, less what cannot be node. Fat stays beside a mark, where the reader has taken it in."""
+        around = self.hu[(depth > 1) & (depth < 1.3)]
+        if around.size and np.median(around) < _LUNG_HU:  # half tumour and half lung is darker than fat
+            tissue = replace(tissue, lowest_hu=min(tissue.lowest_hu, (tissue.rim_hu + float(np.median(around))) / 2))
+        likely = replace(tissue, lowest_hu=tissue.lowest_hu - TRIM).could_be(self.hu)
+        spared = self.not_air_or_bone(tissue) & ((depth < SHELL) | self.balls(marks_lps, KEEP))
+        return (depth < 1) & (likely | spared)
+
+
+def tidied(inside: Flags) -> Flags:
+    """Fill each slice's holes, and drop spurs and specks one pixel wide, which would lengthen a measured axis."""
+    inside = ndimage.binary_fill_holes(inside, IN_PLANE)
+    solid = ndimage.binary_opening(inside, np.ones((1, 2, 2), bool))
+    return solid if solid.any() else inside
+
+
+def largest_piece(inside: Flags) -> Flags:
+    """Keep the largest piece whose voxels share faces."""
+    labels, count = ndimage.label(inside)
+    return labels == np.bincount(labels[inside]).argmax() if count > 1 else inside
+
+
+def grown(inside: Flags, steps_mm: NDArray[np.float64], grow_mm: float) -> Flags:
+    """Move a surface out or in. It lies half a pixel short of the first voxel centre beyond it."""
+    reach_mm = abs(grow_mm) + steps_mm.min() / 2
+    if grow_mm > 0:
+        return ndimage.distance_transform_edt(~inside, steps_mm) <= reach_mm
+    return ndimage.distance_transform_edt(inside, steps_mm) > reach_mm
+
+
+def without_new_islands(inside: Flags, before: Flags) -> Flags:
+    """Keep the largest remnant of each piece that a contour had. A loaded contour may have several."""
+    (labels, count), (old_labels, old_count) = ndimage.label(inside), ndimage.label(before)
+    if count <= 1 or old_count <= 1:
+        return largest_piece(inside)
+    both = inside & before
+    shared = np.zeros((old_count + 1, count + 1), int)
+    np.add.at(shared, (old_labels[both], labels[both]), 1)
+    return inside & np.isin(labels, shared.argmax(axis=1))

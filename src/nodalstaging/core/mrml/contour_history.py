@@ -1,0 +1,143 @@
+"""One history of a segmentation's contours, whether marks, the Segment Editor or a panel changed them."""
+
+from collections import deque
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from slicer import vtkMRMLSegmentationNode
+
+from nodalstaging.core.contouring.marks import Mark
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.mrml import segments
+
+_MOST_STEPS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """How a contour came about. Any other edit voids it, and later marks then start from the voxels alone."""
+
+    marks: tuple[Mark, ...] = ()
+    grow_mm: float = 0.0
+    ungrown: Volume | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Contour:
+    node: Node
+    colour: tuple[float, float, float]
+    position: int
+    sketch: Sketch = field(default_factory=Sketch)
+
+
+_Step = dict[str, _Contour | None]  # what to put back, by segment ID; None removes the segment
+
+
+class ContourHistory:
+    """Call `catch_up` after each edit by other means, to make it a step of its own."""
+
+    def __init__(self, segmentation_node: vtkMRMLSegmentationNode) -> None:
+        self.segmentation_node = segmentation_node
+        self._past: deque[_Step] = deque(maxlen=_MOST_STEPS)
+        self._future: list[_Step] = []
+        self._resizing: str | None = None
+        self._footing = segments.footing(segmentation_node)
+        self._now = self._read()
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._past)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._future)
+
+    @property
+    def masks(self) -> dict[str, Volume]:
+        """The contours that are not empty, by segment ID."""
+        return {key: each.node.mask for key, each in self._now.items() if each.node.mask is not segments.NO_MASK}
+
+    def sketch(self, segment_id: str | None) -> Sketch:
+        return self._now[segment_id].sketch if segment_id in self._now else Sketch()
+
+    def name(self, segment_id: str) -> str:
+        return self._now[segment_id].node.name
+
+    def holds(self, segment_id: str, mask: Volume | None) -> bool:
+        return mask is not None and segment_id in self._now and _same(self._now[segment_id].node.mask, mask)
+
+    def catch_up(self) -> None:
+        """Record what has changed since the last look. Contours that were only loaded are no step to take back."""
+        step = self._changes()
+        if any(before or key not in self.masks for key, before in step.items()):
+            self._add(step)
+
+    def record(self, segment_id: str, sketch: Sketch) -> None:
+        """Record the change that a mark or the size control has just made. One slide of the control is one step."""
+        resizing = segment_id if sketch.ungrown else None
+        step = {segment_id: self._now.get(segment_id)} | self._changes()
+        if not (resizing and resizing == self._resizing):
+            self._add(step)
+        self._resizing = resizing
+        self._now[segment_id] = replace(self._now[segment_id], sketch=sketch)
+
+    def undo(self) -> list[str]:
+        """Take back the last step, and list the segments that it changed."""
+        return self._travel(self._past, self._future)
+
+    def redo(self) -> list[str]:
+        """Do again the step that was last taken back, and list the segments that it changed."""
+        return self._travel(self._future, self._past)
+
+    def _add(self, step: _Step) -> None:
+        self._past.append(step)
+        self._future.clear()
+        self._resizing = None
+
+    def _travel(self, source: deque[_Step] | list[_Step], target: deque[_Step] | list[_Step]) -> list[str]:
+        self.catch_up()
+        if not source:
+            return []
+        step, self._resizing = source.pop(), None
+        target.append({key: self._now.get(key) for key in step})
+        for key, contour in step.items():
+            if contour is None:
+                self.segmentation_node.RemoveSegment(key)
+            elif key in self._now:
+                segments.set_segment_mask(self.segmentation_node, key, contour.node.mask)
+            else:
+                segments.add_segment(self.segmentation_node, contour.node, contour.colour, key)
+                segmentation = self.segmentation_node.GetSegmentation()
+                segmentation.SetSegmentIndex(key, min(contour.position, segmentation.GetNumberOfSegments() - 1))
+        self._changes()
+        self._now |= {key: replace(self._now[key], sketch=each.sketch) for key, each in step.items() if each}
+        return list(step)
+
+    def _changes(self) -> _Step:
+        before, self._now = self._now, self._read()
+        if (footing := segments.footing(self.segmentation_node)) != self._footing:
+            # Moved or converted: the old contours would come back in the wrong place.
+            self._footing, self._resizing = footing, None
+            self._past.clear()
+            self._future.clear()
+            return {}
+        step: _Step = {}
+        for key in before | self._now:
+            if key in before and key in self._now and _same(before[key].node.mask, self._now[key].node.mask):
+                self._now[key] = replace(self._now[key], sketch=before[key].sketch)
+            else:
+                step[key] = before.get(key)
+        return step
+
+    def _read(self) -> dict[str, _Contour]:
+        if not segments.is_editable(self.segmentation_node):
+            return {}
+        segmentation = self.segmentation_node.GetSegmentation()
+        return {
+            key: _Contour(node, segmentation.GetSegment(key).GetColor(), position)
+            for position, (key, node) in enumerate(segments.read_segments(self.segmentation_node).items())
+        }
+
+
+def _same(one: Volume, other: Volume) -> bool:
+    return one is other or (np.array_equal(one.voxels, other.voxels) and np.allclose(one.affine, other.affine))
