@@ -2,16 +2,12 @@ cmake_minimum_required(VERSION 3.20.6...3.28.0 FATAL_ERROR)
 
 project(NodalStaging)
 
-# The repository's address is kept in one place: the Extensions Index description.
-file(READ ${CMAKE_CURRENT_SOURCE_DIR}/NodalStaging.json description)
-string(JSON repository GET "${description}" scm_url)
-string(REGEX REPLACE "\\.git$" "" repository "${repository}")
-
-set(EXTENSION_HOMEPAGE "${repository}")
+# The Extensions Index reads these addresses as they stand, so they cannot be built from a variable.
+set(EXTENSION_HOMEPAGE "https://example.org/SlicerNodalStaging")
 set(EXTENSION_CONTRIBUTORS "The NodalStaging contributors")
 set(EXTENSION_DESCRIPTION "Extranodal extension screening on neck CT, blinded reader studies, and HAL/HOMER lung nodal staging. Research use only.")
-set(EXTENSION_ICONURL "${repository}/raw/main/Resources/NodalStaging.png")
-set(EXTENSION_SCREENSHOTURLS "${repository}/raw/main/Resources/Screenshots/enescreen.png")
+set(EXTENSION_ICONURL "https://example.org/SlicerNodalStaging/raw/main/Resources/NodalStaging.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerNodalStaging/raw/main/Resources/Screenshots/enescreen.png")
 set(EXTENSION_DEPENDS "NA")
 set(EXTENSION_LICENSE_FILE ${CMAKE_CURRENT_SOURCE_DIR}/LICENSE)
 set(EXTENSION_README_FILE ${CMAKE_CURRENT_SOURCE_DIR}/README.md)

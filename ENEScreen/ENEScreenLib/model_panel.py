@@ -9,14 +9,14 @@ from slicer.i18n import tr as _
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui import runtime
 from nodalstaging.core.ui.dialogs import TABLES, choose_file, choose_output
-from nodalstaging.core.ui.forms import form, text_box
+from nodalstaging.core.ui.forms import ComboChoice, form, text_box
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.packages_folder import data_folder
 from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row, section
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import Call, Result, call
 from nodalstaging.core.worker.packages import REQUIREMENTS, SCREENING
-from nodalstaging.ene import jobs
+from nodalstaging.ene import model_jobs
 from nodalstaging.ene.dualnet.architecture import GRADCAM_LAYERS
 from nodalstaging.ene.dualnet.card import Calibration
 from nodalstaging.ene.dualnet.published import WEIGHTS_PAGE
@@ -48,6 +48,7 @@ class ModelPanel:
         card = keeper.loaded.card if keeper.loaded else None
         for control in (self.operating_point, self.calibrate_button, self.temperature_button):
             control.setEnabled(card is not None)
+        self.device.choose(keeper.device)
         self.facts.setText(self._facts())
         if (points := card and card.operating_points) != self._points:
             self._points = points
@@ -91,8 +92,15 @@ class ModelPanel:
         )
         self.layer.addItems(list(GRADCAM_LAYERS))
         self.layer.connect("activated(int)", guarded(lambda index: on_layer(GRADCAM_LAYERS[index])))
-        self.method = qt.QComboBox()
-        self.method.addItems([_("Temperature"), _("Platt scaling")])
+        self.device = ComboChoice(
+            {"auto": _("Graphics card if it works"), "cpu": _("CPU"), "cuda": _("Graphics card only")}
+        )
+        self.device.widget.connect("activated(int)", guarded(lambda: self._keeper.choose_device(self.device.value)))
+        tip = _("Test the CPU and the graphics card, which takes under a minute.")
+        self.check_button = button(_("Check this computer"), guarded(self._check), tip)
+        self.method = ComboChoice(
+            {"auto": _("Best scaling"), "temperature": _("Temperature only"), "platt": _("With an offset")}
+        )
         tip = _(
             "Fit the scaling and the thresholds to a table of labelled nodes: columns ct, mask, patient and pathology."
         )
@@ -102,9 +110,10 @@ class ModelPanel:
         self.temperature_button = button(_("Apply"), guarded(self._enter_temperature))
         holder = form(
             [
+                (_("Runs on"), row(self.device.widget, self.check_button, stretch=self.device.widget)),
                 (_("Operating point"), self.operating_point),
                 (_("Heat map layer"), self.layer),
-                (_("Your own nodes"), row(self.method, self.calibrate_button, stretch=self.method)),
+                (_("Your own nodes"), row(self.method.widget, self.calibrate_button, stretch=self.method.widget)),
                 (
                     _("Known temperature"),
                     row(self.temperature, self.source, self.temperature_button, stretch=self.source),
@@ -121,6 +130,13 @@ class ModelPanel:
     def _install(self) -> None:
         runtime.offer_install(self._keeper.reload)
 
+    def _check(self) -> None:
+        def start() -> None:
+            job = call(model_jobs.check_devices)
+            self._job_bar.run(self._worker, job, self._show_findings, _("Checking"), on_end=self._worker.stop)
+
+        runtime.require(SCREENING, self._messages.guarded(start))
+
     def _choose_file(self) -> None:
         if path := choose_file(_("Choose the model"), _("Weights or model") + " (*.h5 *.hdf5 *.onnx)"):
             runtime.require(SCREENING, self._messages.guarded(lambda: self._use_file(path)))
@@ -130,7 +146,7 @@ class ModelPanel:
             self._keeper.choose(path)
             return
         out = _new_model_path(path.stem)
-        self._make(call(jobs.import_weights, path, out), out, _("Importing the weights"))
+        self._make(call(model_jobs.import_weights, path, out), out, _("Importing the weights"))
 
     def _enter_temperature(self) -> None:
         try:
@@ -140,7 +156,7 @@ class ModelPanel:
         path = self._keeper.required().path
         calibration = Calibration(temperature, self.source.text)
         out = _new_model_path(path.stem)
-        self._make(call(jobs.write_with_temperature, path, out, calibration), out, _("Saving the temperature"))
+        self._make(call(model_jobs.write_with_temperature, path, out, calibration), out, _("Saving the temperature"))
 
     def _calibrate(self) -> None:
         path = self._keeper.required().path
@@ -149,11 +165,11 @@ class ModelPanel:
             _("Save the calibrated model"), str(manifest.with_name(f"{path.stem}-calibrated.onnx")), "ONNX (*.onnx)"
         )
         if manifest and out:
-            job = call(jobs.calibrate, path, manifest, out, self.method.currentIndex == 1)
-            run = self._messages.guarded(lambda: self._make(job, out, _("Calibrating"), self._calibrated))
+            job = call(model_jobs.calibrate, path, manifest, out, self.method.value)
+            run = self._messages.guarded(lambda: self._make(job, out, _("Calibrating"), self._show_findings))
             runtime.require(REQUIREMENTS, run)
 
-    def _calibrated(self, summary: list[str]) -> None:
+    def _show_findings(self, summary: list[str]) -> None:
         self._messages.show_note("\n".join(summary))
 
     def _make(

@@ -10,6 +10,7 @@ from nodalstaging.core.ui import runtime, widgets
 from nodalstaging.core.ui import worker as worker_module
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
+from nodalstaging.core.worker.graphics_card import find_graphics_card
 from nodalstaging.core.worker.packages import MissingPackagesError
 from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.ene.jobs import ModelChoice, load_model
@@ -116,6 +117,8 @@ def test_declining_failing_and_cancelling_an_install_leave_slicer_as_it_was(with
     runtime.require(["onnxruntime"], lambda: called.append(True))
     dialog = slicer.util.mainWindow().findChild(qt.QDialog, "NodalStagingInstall")
     assert "MB" in gui.shown_text(dialog)
+    gui.wait_until(lambda: dialog.folder_button.enabled)
+    assert dialog.card.text == find_graphics_card().description
     with gui.answering(tmp_path):
         gui.click(dialog.folder_button)
     gui.click(dialog.job_bar.cancel_button)

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -31,9 +32,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parser(words).parse_args(words)
         with showing_notices(partial(print, file=sys.stderr)):
-            return arguments.run(arguments) or 0
+            code = arguments.run(arguments) or 0
+        sys.stdout.flush()
+        return code
     except InputError as refusal:
         print(refusal, file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # as when piped to `head`; Python would complain again as it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except MemoryError:
+        print("Memory ran out. Close other programs, or crop the scan, and try again.", file=sys.stderr)
         return 1
     except OSError as error:
         print(f"{error}. Check the path, its permissions and the free disk space.", file=sys.stderr)

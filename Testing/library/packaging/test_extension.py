@@ -80,3 +80,12 @@ def test_panel_text_is_marked_for_translation():
                 if any(isinstance(part, ast.Constant) and re.search("[a-z]{3}", str(part.value)) for part in parts):
                     unmarked.append(f"{path.name}:{call.lineno}")
     assert unmarked == []
+
+
+def test_the_index_finds_the_pictures_at_literal_addresses_in_a_repository_named_for_slicer():
+    repository = json.loads((CHECKOUT / "NodalStaging.json").read_text())["scm_url"].removesuffix(".git")
+    addresses = re.findall(
+        r'set\(EXTENSION_(?:ICONURL|SCREENSHOTURLS) "(.+)"\)', (CHECKOUT / "CMakeLists.txt").read_text()
+    )
+    assert repository.rpartition("/")[2].startswith("Slicer")
+    assert [(CHECKOUT / each.removeprefix(f"{repository}/raw/main/")).is_file() for each in addresses] == [True, True]

@@ -21,8 +21,11 @@ def synthetic_cohort(scans: int, first_seed: int) -> LabelledCohort:
     if not 1 <= scans <= _MOST_SCANS:
         raise InputError(f"Ask for 1 to {_MOST_SCANS:,} synthetic scans.")
     seeds = range(first_seed, first_seed + scans)
-    sources = (ScanSource(partial(_labelled_scan, seed), f"Seed {seed}", f"synthetic neck {seed}") for seed in seeds)
-    return LabelledCohort("synthetic scans", tuple(sources))
+    sources = (
+        ScanSource(partial(_labelled_scan, seed), f"Seed {seed}", f"seed {seed}", f"synthetic neck {seed}")
+        for seed in seeds
+    )
+    return LabelledCohort(tuple(sources))
 
 
 def _labelled_scan(seed: int) -> LabelledScan:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from nodalstaging.core.errors import InputError
 from nodalstaging.ene.dualnet.architecture import BACKGROUND, BOX_SHAPE, GRADCAM_LAYERS, SMALL_SHAPE
 from nodalstaging.ene.dualnet.engine import runtime
-from nodalstaging.ene.dualnet.engine.network import Network
+from nodalstaging.ene.dualnet.engine.network import Network, Output
 from nodalstaging.ene.dualnet.plain_graph import plain_graph
 from support.dualnet import random_model
 from support.eager_dualnet import eager_dualnet
@@ -70,3 +70,31 @@ def test_a_cuda_that_is_listed_but_fails_falls_back_and_says_why(model, network,
     assert fallen_back.run(box, small).logits == pytest.approx(network.run(box, small).logits)
     with pytest.raises(InputError, match="CUDA cannot be used"):
         Network(model.architecture, dict(model.weights), "cuda")
+
+
+def test_a_cuda_failure_after_the_test_run_falls_back_with_cudas_own_words(model, network, monkeypatch):
+    failing = Network(model.architecture, dict(model.weights), "cpu")
+    failing.device, run = "cuda", failing._run
+    monkeypatch.setattr(failing, "_session", network._session)
+
+    def out_of_memory(session, plan):
+        if failing.device == "cuda":
+            raise RuntimeError(
+                f"{'cuda_call.cc:129 ' * 40} CUDA failure 2: out of memory ; GPU=0 ; hostname=reading-room"
+            )
+        return run(session, plan)
+
+    monkeypatch.setattr(failing, "_run", out_of_memory)
+    box, small = image(BOX_SHAPE, np.s_[9:20, 40:70, 40:70], 1), image(SMALL_SHAPE, np.s_[:, :, :], 2)
+    assert failing.run(box, small).logits == pytest.approx(network.run(box, small).logits)
+    assert (failing.device, failing.device_reason) == (
+        "cpu",
+        "CUDA failed during a run (CUDA failure 2: out of memory)",
+    )
+
+
+def test_a_device_whose_heat_map_alone_is_wrong_does_not_agree():
+    right = Output(np.zeros(2), np.ones((2, 2, 2)))
+    assert right.agrees_with(right)
+    assert not Output(right.logits, right.gradcam * 0.9).agrees_with(right)
+    assert not Output(right.logits, right.gradcam * np.nan).agrees_with(right)

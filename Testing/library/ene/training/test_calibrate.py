@@ -10,7 +10,12 @@ from nodalstaging.core.cases.pathology import Pathology
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.predictions.result import DEMO_NOTICE
 from nodalstaging.ene.dualnet.published import imported_card
-from nodalstaging.ene.training.calibration_fit import fit_calibration, fit_operating_points, with_operating_points
+from nodalstaging.ene.training.calibration_fit import (
+    fit_calibration,
+    fit_operating_points,
+    with_calibration,
+    with_operating_points,
+)
 from nodalstaging.ene.training.labelled import NodeLabel
 
 
@@ -35,7 +40,7 @@ def test_the_fit_has_the_least_negative_log_likelihood(platt):
         return -special.log_expit(np.where(is_ene, 1, -1) * (logits / fit[0] + platt * fit[1])).sum()
 
     expected = optimize.minimize(loss, [1, 0], method="Nelder-Mead", options={"xatol": 1e-8, "fatol": 1e-12}).x
-    found = fit_calibration(logits, truths, "a sample", platt).calibration
+    found = fit_calibration(logits, truths, "a sample", "platt" if platt else "temperature").calibration
     assert (found.temperature, found.intercept) == pytest.approx((expected[0], platt * expected[1]), abs=1e-4)
 
 
@@ -52,7 +57,7 @@ def test_a_patient_s_own_labels_play_no_part_in_their_cross_validated_probabilit
     )
     logits, is_ene, truths = sample(60)
     flipped = truths_of([~is_ene[0], ~is_ene[1], *is_ene[2:]])
-    before, after = (fit_calibration(logits, each, "a sample").cross_validated for each in (truths, flipped))
+    before, after = (fit_calibration(logits, each, "a sample", "platt").cross_validated for each in (truths, flipped))
     np.testing.assert_array_equal(before[:2], after[:2])
     assert before[2] != after[2]
 
@@ -102,15 +107,19 @@ def test_new_operating_points_never_move_the_threshold_in_use(choices):
 def test_calibrating_changes_the_probability_but_not_the_call_or_the_old_file(cli, tmp_path, demo):
     model, out = demo / "demo_model.onnx", tmp_path / "site.onnx"
     original = model.read_bytes()
-    result = cli("model", "calibrate", demo / "labelled.csv", "--model", model, "--out", out, "--json").json
+    result = cli(
+        "model", "calibrate", demo / "labelled.csv", "--model", model, "--out", out, "--temperature-only", "--json"
+    ).json
 
     assert result["model"]["record"]["calibration"]["nodes"] == 74
-    assert "74 nodes of labelled.csv" in result["model"]["calibration"]["source"]
+    fitted = result["model"]["calibration"]
+    assert "74 nodes" in fitted["source"]
+    assert b"labelled" not in out.read_bytes()
     screen = ("screen", demo / "neck/case1_ct.nrrd", demo / "neck/case1_nodes.seg.nrrd", "--json", "--model")
     for old, new in zip(cli(*screen, model).json["nodes"], cli(*screen, out).json["nodes"], strict=True):
         assert (new["p_ene_raw"], new["ene_call"]) == (old["p_ene_raw"], old["ene_call"])
         assert new["p_ene"] == pytest.approx(
-            special.expit(new["ene_logit"] / result["model"]["calibration"]["temperature"])
+            special.expit(new["ene_logit"] / fitted["temperature"] + fitted["intercept"])
         )
     assert model.read_bytes() == original
     report = (tmp_path / "site_calibration.html").read_text(encoding="utf-8")
@@ -142,3 +151,30 @@ def test_the_model_is_never_overwritten_and_an_unknown_point_is_refused_at_once(
     assert "would be overwritten" in cli(*words, demo / "demo_model.onnx").err
     assert "Choose one of: youden" in cli(*words, tmp_path / "site.onnx", "--operating-point", "best").err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_by_default_a_site_with_less_ene_gets_an_offset_and_the_right_mean(seed):
+    logits, is_ene, truths = sample(intercept=-2.5, seed=seed)
+    fit, paper = (fit_calibration(logits, truths, "a sample", scaling) for scaling in ("auto", "temperature"))
+    assert fit.calibration.method == "platt"
+    assert fit.after.mean_probability == pytest.approx(is_ene.mean(), abs=0.01)
+    assert paper.after.mean_probability > 2 * is_ene.mean()
+    assert "misses the observed share" in " ".join(paper.findings)
+
+
+def test_a_fit_that_does_not_help_is_not_called_calibrated():
+    fits = [fit_calibration(*sample(200, temperature=1.0, seed=seed)[::2], "a sample") for seed in range(10)]
+    unhelpful = [fit for fit in fits if fit.calibration is None]
+    assert len(unhelpful) >= 6
+    assert with_calibration(imported_card("a.h5", ""), unhelpful[0]).calibration_text == "uncalibrated"
+
+
+def test_a_cross_validated_operating_point_holds_on_new_patients():
+    logits, _, truths = sample(600)
+    found = fit_calibration(logits, truths, "a sample").operating_points["fpr20"]
+    threshold = fit_operating_points(logits, truths, "")[2].raw_threshold
+    later_logits, later_ene, _ = sample(50_000, seed=1)
+    calls = special.expit(later_logits) > threshold
+    assert found.sensitivity.low < calls[later_ene].mean() < found.sensitivity.high
+    assert found.specificity.low < 1 - calls[~later_ene].mean() < found.specificity.high

@@ -227,3 +227,14 @@ def test_the_full_size_network_s_loss_falls(examples):
     optimiser = loop.new_optimiser(network)
     losses = [loop.train_step(network, optimiser, examples[:16], rng) for _ in range(40)]
     assert np.mean(losses[-10:]) < np.mean(losses[:10])
+
+
+def test_the_cache_holds_nothing_of_a_patients_id_and_drops_what_is_outdated(tmp_path):
+    rows = [row | {"patient": "1234567"} for row in write_labelled_scans(tmp_path, 1)]
+    cohort, cache = read_labelled_cohort(write_manifest(tmp_path / "list.csv", rows)), tmp_path / "inputs"
+    cache.mkdir()
+    (cache / f"{'0' * 24}.npz").write_bytes(b"of an earlier version")
+    assert {example.truth.patient for example in load_examples(cohort, cache, no_progress)} == {"1234567"}
+    (stored,) = cache.iterdir()
+    with np.load(stored) as arrays:
+        assert [set(truth) for truth in json.loads(str(arrays["facts"]))[0]] == [{"pathology", "hpv"}] * 2

@@ -1,6 +1,5 @@
 """Installing the packages that Slicer lacks, when the user asks for it and never otherwise."""
 
-import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui.dialogs import choose_folder
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.packages_folder import packages_folder
@@ -15,6 +15,7 @@ from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_labe
 from nodalstaging.core.ui.worker import Worker, stop_idle_workers
 from nodalstaging.core.worker import packages
 from nodalstaging.core.worker.calls import call
+from nodalstaging.core.worker.graphics_card import GraphicsCard, find_graphics_card
 from nodalstaging.core.worker.install import install
 
 _dialog: "InstallDialog | None" = None
@@ -53,7 +54,9 @@ class InstallDialog(qt.QDialog):
         self.messages = MessageLine()
         self.job_bar = JobBar(self.messages)
         self.where = plain_label()
-        self.gpu = qt.QCheckBox(_("Also use an NVIDIA graphics card (about 2 GB more)"))
+        self._gpu_requirement: str | None = None
+        self.card = plain_label()
+        self.gpu = qt.QCheckBox(_("Also use the graphics card (about 2 GB more)"))
         guarded = self.messages.guarded
         self.download_button = button(_("Download and install"), guarded(lambda: self._install(None)))
         self.folder_button = button(
@@ -64,20 +67,37 @@ class InstallDialog(qt.QDialog):
         self.decline_button = button(_("Not now"), self.reject)
         explanation = _(
             "Screening, reports and .xlsx tables need packages that Slicer does not include: ONNX Runtime, ONNX, "
-            "h5py, Matplotlib, scikit-learn, statsmodels and file readers. The download from PyPI is about 110 MB. "
+            "h5py, Matplotlib, scikit-learn, statsmodels, and readers and writers of files. "
+            "The download from PyPI is about 120 MB. "
             "None of Slicer's own packages is changed, and no restart is needed."
         )
         buttons = row(self.download_button, self.folder_button, self.decline_button)
-        column(plain_label(explanation), self.where, self.gpu, self.messages, self.job_bar, buttons, holder=self)
-        self.gpu.setVisible(sys.platform != "darwin")
+        column(
+            plain_label(explanation), self.where, self.card, self.gpu, self.messages, self.job_bar, buttons, holder=self
+        )
         self.rejected.connect(self.job_bar.cancel)
 
     def offer(self, then: Callable[[], object]) -> None:
         self._then = then
         self.where.setText(_("They go into {folder}").format(folder=packages_folder()))
         self.messages.dismiss()
+        if not self.job_bar.running:
+            self.card.setText(_("Looking for a graphics card…"))
+            self.gpu.hide()
+            self._enable(False)
+            self._worker.run(call(find_graphics_card), on_result=self._card_found, on_refusal=self._card_unknown)
         self.show()
         self.raise_()
+
+    def _card_found(self, card: GraphicsCard) -> None:
+        self._gpu_requirement = card.requirement or packages.installed_gpu_requirement(packages_folder())
+        self.card.setText(card.description)
+        self.gpu.setVisible(self._gpu_requirement is not None)
+        self.gpu.setChecked(self._gpu_requirement is not None)
+        self._enable(True)
+
+    def _card_unknown(self, refusal: InputError) -> None:
+        self._card_found(GraphicsCard(str(refusal)))
 
     def _install_from_folder(self) -> None:
         if wheels := choose_folder(_("Folder of wheels")):
@@ -85,7 +105,12 @@ class InstallDialog(qt.QDialog):
 
     def _install(self, wheels: Path | None) -> None:
         stop_idle_workers()  # Windows cannot replace a library that is loaded
-        job = call(install, packages_folder(), packages.requirements(self.gpu.checked), wheels)
+        job = call(
+            install,
+            packages_folder(),
+            packages.requirements(self._gpu_requirement if self.gpu.checked else None),
+            wheels,
+        )
         self.job_bar.run(
             self._worker,
             job,

@@ -8,13 +8,17 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.writing import whole_folder
 from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.core.worker.packages import BUNDLED
 
 _DOWNLOADED = re.compile(r"Progress (\d+) of (\d+)")
+_OF_THE_GPU = re.compile("onnxruntime.gpu|nvidia|cuda")
+_CONFLICT = re.compile(r"\s+(.+ depends on .+|The user requested .+)")
 _PACKAGE = re.compile(r"Collecting ([A-Za-z0-9_.-]+)")
 
 
@@ -40,19 +44,25 @@ def install(
 
 
 def _lacking(requirements: Sequence[str], source: list[str], progress: Progress) -> list[str]:
-    """Exact versions that fit the installed packages. With --target alone, pip would add a second NumPy."""
+    """Exact versions that fit the packages that Slicer bundles. With --target alone, pip would add a second NumPy."""
     progress(0, 0, "Choosing versions")
     with tempfile.TemporaryDirectory() as scratch:
         pins, report = Path(scratch, "pins.txt"), Path(scratch, "report.json")
-        installed = {each.name: each.version for each in reversed(list(metadata.distributions(path=_slicers_path())))}
-        pins.write_text("".join(f"{name}=={version}\n" for name, version in installed.items() if name))
-        _pip(["--dry-run", "--report", str(report), "--constraint", str(pins), *source, *requirements], progress)
-        chosen = [each["metadata"] for each in json.loads(report.read_text(encoding="utf-8"))["install"]]
-    return [f"{each['name']}=={each['version']}" for each in chosen]
+        bundled = {name: each.version for name in BUNDLED for each in islice(metadata.distributions(name=name), 1)}
+        pins.write_text("".join(f"{name}=={version}\n" for name, version in bundled.items()))
 
+        def chosen(*arguments: str) -> dict[str, str]:
+            _pip(["--dry-run", "--report", str(report), *source, *arguments], progress)
+            listed = json.loads(report.read_text(encoding="utf-8"))["install"]
+            return {each["metadata"]["name"].lower(): each["metadata"]["version"] for each in listed}
 
-def _slicers_path() -> list[str]:
-    return [entry for entry in sys.path if Path(entry).name == "site-packages"]
+        versions = chosen("--constraint", str(pins), *requirements)
+        # ONNX Runtime looks for CUDA's libraries only beside itself, so those that came with PyTorch do not count.
+        if gpu := [each for each in requirements if _OF_THE_GPU.match(each)]:
+            versions |= {
+                name: version for name, version in chosen("--ignore-installed", *gpu).items() if _OF_THE_GPU.match(name)
+            }
+    return [f"{name}=={version}" for name, version in versions.items()]
 
 
 def _pip(arguments: list[str], progress: Progress) -> None:
@@ -60,7 +70,7 @@ def _pip(arguments: list[str], progress: Progress) -> None:
     if int(metadata.version("pip").split(".")[0]) >= 25:
         options += ["--progress-bar", "raw"]
     command = [sys.executable, "-m", "pip", "install", *options, *arguments]
-    errors, activity = [], "Choosing versions"
+    errors, conflict, activity = [], [], "Choosing versions"
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
@@ -75,6 +85,8 @@ def _pip(arguments: list[str], progress: Progress) -> None:
                     activity = f"Getting {package[1]}"
                 elif line.startswith("Installing collected"):
                     activity = "Unpacking"
+                elif demand := _CONFLICT.match(line):
+                    conflict.append(demand[1].strip().replace("The user requested (constraint)", "Slicer has"))
                 elif line.startswith("ERROR:"):
                     errors.append(line.removeprefix("ERROR:").strip())
                 share = _DOWNLOADED.match(line)
@@ -82,6 +94,12 @@ def _pip(arguments: list[str], progress: Progress) -> None:
         except BaseException:
             pip.terminate()
             raise
+    if pip.returncode and conflict:
+        demands = "; ".join(dict.fromkeys(conflict[:2] + conflict[-2:])).replace("The user requested", "we need")
+        raise InputError(
+            f"The packages conflict with one of Slicer's own ({demands}). Nothing was changed. "
+            "Another extension may have changed that package: install Slicer again, or use a newer one."
+        )
     if pip.returncode:
         remedy = (
             "Check that the folder holds every wheel for this Slicer's Python and system."

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from importlib import metadata
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -17,13 +18,15 @@ REQUIREMENTS = {
     "matplotlib": "matplotlib>=3.9",
     "python_calamine": "python-calamine>=0.12",
     "openpyxl": "openpyxl>=3.1",
+    "docx": "python-docx>=1.1",
     "deflate": "deflate>=0.9",
     "sklearn": "scikit-learn>=1.5",
     "statsmodels": "statsmodels>=0.14",
 }
-GPU_REQUIREMENT = "onnxruntime-gpu[cuda,cudnn]>=1.21"
+# What Slicer bundles and our two processes must share. Any other package of Slicer's may be newer in the folder.
+BUNDLED = ("numpy", "scipy", "simpleitk", "pydicom", "highdicom", "pillow", "pyjpegls", "vtk")
 SCREENING = ("onnxruntime", "onnx", "h5py")
-REPORTING = ("matplotlib", "sklearn", "statsmodels")
+REPORTING = ("matplotlib", "sklearn", "statsmodels", "docx")
 
 
 class MissingPackagesError(InputError):
@@ -43,18 +46,27 @@ def is_installable(module: str | None) -> bool:
 
 
 def missing(modules: Iterable[str], folder: Path) -> list[str]:
-    """List the modules that neither Slicer nor the folder has. Nothing is imported."""
+    """List the modules that the folder lacks, and that Slicer lacks too or has too old. Nothing is imported."""
     sys.path_importer_cache.pop(str(folder), None)
-    return [module for module in modules if PathFinder.find_spec(module, [*sys.path, str(folder)]) is None]
+    return [module for module in modules if not (PathFinder.find_spec(module, [str(folder)]) or _slicer_has(module))]
 
 
-def requirements(gpu: bool) -> list[str]:
-    """What to install. An ONNX Runtime that another extension put into Slicer is used as it is."""
-    wanted = dict(REQUIREMENTS)
-    if PathFinder.find_spec("ml_dtypes") is not None:  # a slow start is better than a refused install
-        del wanted["ml_dtypes"]
-    if PathFinder.find_spec("onnxruntime") is not None:
-        del wanted["onnxruntime"]
-    elif gpu:
-        wanted["onnxruntime"] = GPU_REQUIREMENT
-    return list(wanted.values())
+def requirements(gpu: str | None = None) -> list[str]:
+    """List what to install, with the requirement `gpu` in place of the plain ONNX Runtime if one is given."""
+    return list((REQUIREMENTS | {"onnxruntime": gpu or REQUIREMENTS["onnxruntime"]}).values())
+
+
+def installed_gpu_requirement(folder: Path) -> str | None:
+    """Name the GPU release that the folder holds, so that installing again keeps it."""
+    found = next(iter(metadata.distributions(name="onnxruntime-gpu", path=[str(folder)])), None)
+    return f"onnxruntime-gpu[cuda,cudnn]=={found.version}" if found else None
+
+
+def _slicer_has(module: str) -> bool:
+    if PathFinder.find_spec(module) is None:
+        return False
+    from packaging.requirements import Requirement
+
+    wanted = Requirement(REQUIREMENTS.get(module, module))
+    found = next(iter(metadata.distributions(name=wanted.name)), None)
+    return found is None or wanted.specifier.contains(found.version, prereleases=True)

@@ -30,8 +30,10 @@ class _Cancelled(BaseException):
 
 def main(packages_folder: str) -> NoReturn:
     """Serve jobs on standard input and output."""
-    # Last on the path: nothing in the folder can replace what Slicer bundles.
-    sys.path.append(packages_folder)
+    # Ahead of Slicer's own packages, among which may be a CPU ONNX Runtime or an old Matplotlib. The installer sees to
+    # it that the folder holds none of those that both processes must share.
+    site = next((place for place, entry in enumerate(sys.path) if entry.endswith("site-packages")), len(sys.path))
+    sys.path.insert(site, packages_folder)
     requests, replies = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb")
     # Libraries and child processes must neither read the requests nor print into the replies.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

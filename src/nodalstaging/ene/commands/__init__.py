@@ -3,6 +3,7 @@
 COMMANDS = {
     "screen": "ENE probability and heat map for the nodes of one CT",
     "cohort": "screen every scan of a manifest into one table",
+    "check": "test that this computer screens rightly, on its CPU and its graphics card",
     "model import": "turn DualNet's Keras weights into a model file",
     "model info": "describe a model file",
     "model calibrate": "calibrate a model and choose its thresholds",

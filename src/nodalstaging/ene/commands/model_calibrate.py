@@ -12,7 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("manifest", type=Path, metavar="MANIFEST.csv", help=MANIFEST_HELP)
     parser.add_argument("--model", type=Path, required=True, metavar="MODEL.onnx")
     parser.add_argument("--out", type=Path, required=True, metavar="CALIBRATED.onnx", help="a report goes beside it")
-    parser.add_argument("--platt", action="store_true", help="fit an intercept as well as a temperature")
+    scaling = parser.add_mutually_exclusive_group().add_argument
+    scaling("--platt", dest="scaling", action="store_const", const="platt", default="auto", help="always fit an offset")
+    paper = "fit a temperature alone, as the paper does; by default an offset is added where it helps"
+    scaling("--temperature-only", dest="scaling", action="store_const", const="temperature", help=paper)
     points = ", ".join(FITTED_POINTS)
     parser.add_argument("--operating-point", metavar="KEY", help=f"{points}; by default the calls stay as they were")
     add_device_option(parser)
@@ -24,13 +27,13 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.model,
         arguments.manifest,
         arguments.out,
-        platt=arguments.platt,
+        scaling=arguments.scaling,
         operating_point=arguments.operating_point,
         device=arguments.device,
         progress=TerminalProgress(),
     )
     if arguments.json:
-        errors = {"ece_before": calibrated.fit.before.ece, "ece_after": calibrated.fit.after.ece}
-        print_json({"model": calibrated.card.describe(), **errors, "notes": calibrated.notes, "report": str(report)})
+        findings = calibrated.fit.to_json()
+        print_json({"model": calibrated.card.describe(), **findings, "notes": calibrated.notes, "report": str(report)})
     else:
         print(*calibrated.summary, f"Wrote {arguments.out} and {report}", sep="\n")

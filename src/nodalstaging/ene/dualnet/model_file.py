@@ -1,7 +1,7 @@
 """Model files: a plain ONNX graph, with the card and a checksum in its metadata."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,13 +48,35 @@ def write_model(model: Model, path: Path, inputs: Iterable[Path] = ()) -> ModelC
     return card
 
 
-def copy_model(source: Path, card: ModelCard, path: Path, inputs: Iterable[Path] = ()) -> ModelCard:
-    """Write the same weights under another card."""
-    return write_model(Model(card, read_model(source).weights), path, (source, *inputs))
+def copy_model(
+    source: Path, change: Callable[[ModelCard], ModelCard], path: Path, inputs: Iterable[Path] = ()
+) -> ModelCard:
+    """Write the same weights under a changed card, and return that card."""
+    graph, card = _opened(source)
+    card = change(card)
+    card_json = replace(card, sha256="").to_json()
+    checksum = _checksum(card_json, (array for _, array in _weights(graph, card)))
+    onnx.helper.set_model_props(graph, {_CARD_KEY: card_json, _CHECKSUM_KEY: checksum})
+    with whole_file(path, (source, *inputs)) as draft:
+        onnx.save(graph, draft, format="protobuf")
+    return replace(card, sha256=checksum)
 
 
 def read_model(path: Path) -> Model:
     """Read a model file, and refuse one in which any weight, or anything on the card, is not as it was written."""
+    weights: dict[str, np.ndarray] = {}
+    return Model(_opened(path, weights)[1], weights)
+
+
+def _weights(graph: onnx.ModelProto, card: ModelCard) -> Iterator[tuple[str, np.ndarray]]:
+    """Copies, one at a time."""
+    stored = {tensor.name: tensor for tensor in graph.graph.initializer}
+    for name, shape in dualnet(card.width, card.uses_hpv).weight_shapes.items():
+        yield name, np.frombuffer(stored[name].raw_data, "<f4").reshape(shape)
+
+
+def _opened(path: Path, kept: dict[str, np.ndarray] | None = None) -> tuple[onnx.ModelProto, ModelCard]:
+    """The checked file. The weights that the check had to copy go into `kept`."""
     if path.suffix.lower() in (".h5", ".hdf5"):
         raise InputError(f"{path.name} holds Keras weights. Turn it into a model file with 'model import' first.")
     damaged = InputError(f"{path.name} is damaged or is not a model file. Copy it again, or import the weights again.")
@@ -64,12 +86,8 @@ def read_model(path: Path) -> Model:
         if _CARD_KEY not in metadata:
             raise InputError(f"{path.name} is not a NodalStaging model. Make one with 'model import' or 'model train'.")
         card = ModelCard.from_json(metadata[_CARD_KEY])
-        stored = {tensor.name: tensor for tensor in graph.graph.initializer}
-        weights = {
-            name: np.frombuffer(stored[name].raw_data, "<f4").reshape(shape)
-            for name, shape in dualnet(card.width, card.uses_hpv).weight_shapes.items()
-        }
-        checksum = _checksum(metadata[_CARD_KEY], weights.values())
+        arrays = (array if kept is None else kept.setdefault(name, array) for name, array in _weights(graph, card))
+        checksum = _checksum(metadata[_CARD_KEY], arrays)
         if checksum != metadata[_CHECKSUM_KEY]:
             raise damaged
     except OSError as error:
@@ -80,7 +98,7 @@ def read_model(path: Path) -> Model:
         raise damaged from error
     if card.preprocessing != PREPROCESSING:
         raise InputError(f"{path.name} needs inputs that this NodalStaging cannot prepare. Update NodalStaging.")
-    return Model(replace(card, sha256=checksum), weights)
+    return graph, replace(card, sha256=checksum)
 
 
 def _checksum(card_json: str, arrays: Iterable[np.ndarray]) -> str:

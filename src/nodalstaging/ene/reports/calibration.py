@@ -54,6 +54,10 @@ def add_calibration(page: Page, card: ModelCard, fit: CalibrationFit) -> None:
     add_operating_points(
         page, card, fit.is_ene, fit.logits, "A point that was chosen on these nodes does less well on others."
     )
+    columns: Columns = ["Key", "Sensitivity", "Specificity"]
+    rows = [[key, found.sensitivity, found.specificity] for key, found in fit.operating_points.items()]
+    caption = "The fitted operating points on patients who played no part in choosing them, with 95% intervals."
+    page.table("cross-validated-points", caption, columns, rows)
 
 
 def add_operating_points(page: Page, card: ModelCard, is_ene: NDArray, logits: NDArray, note: str = "") -> None:

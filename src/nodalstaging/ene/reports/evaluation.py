@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
-from nodalstaging.core.pages.cells import Column, Columns, estimate_text
+from nodalstaging.core.pages.cells import Column, Columns, counted, estimate_text
 from nodalstaging.core.pages.figures import reliability_figure, roc_figure
 from nodalstaging.core.pages.page import Page
 from nodalstaging.ene.reports.calibration import add_model, add_operating_points, model_page
@@ -29,7 +29,7 @@ def evaluation_summary(evaluation: Evaluation) -> list[str]:
     for kind, repeats in evaluation.robustness.items():
         if areas := [repeat.auc for repeat in repeats]:
             lines.append(
-                f"{_EXPERIMENTS[kind]}, {len(areas)} repeats: mean AUC {statistics.mean(areas):.3f} "
+                f"{_EXPERIMENTS[kind]}, {counted(len(areas), 'repeat')}: mean AUC {statistics.mean(areas):.3f} "
                 f"(range {min(areas):.3f} to {max(areas):.3f})."
             )
     return lines + evaluation.notes

@@ -13,17 +13,19 @@ from nodalstaging.ene.dualnet.published import HOW_TO_INSTALL
 from nodalstaging.ene.jobs import LoadedModel, ModelChoice, load_model
 
 MODEL_SETTING, _OPERATING_POINT_SETTING = "ENEScreen/ModelPath", "ENEScreen/OperatingPoint"
+_DEVICE_SETTING = "ENEScreen/Device"
 
 
 class ModelKeeper:
     def __init__(self, host: Host, on_change: Callable[[], object]) -> None:
         self._host, self._on_change = host, on_change
         self._job: PendingJob | None = None
-        self._demo = ModelChoice(DEMO_MODEL)
+        self.device = host.settings.value(_DEVICE_SETTING) or "auto"
+        self._demo = ModelChoice(DEMO_MODEL, device=self.device)
         self._unproven = False  # the user's choice is remembered only once it has loaded
         self._synthetic_scan = False
         path, point = host.settings.value(MODEL_SETTING), host.settings.value(_OPERATING_POINT_SETTING)
-        self.own = ModelChoice(Path(path), point or None) if path else None
+        self.own = ModelChoice(Path(path), point or None, self.device) if path else None
         self.demo_on_synthetic = True
         self.installed = False
         self.choice: ModelChoice | None = None
@@ -62,7 +64,8 @@ class ModelKeeper:
         self._update()
 
     def choose(self, path: Path) -> None:
-        self.own, self._unproven, self.demo_on_synthetic, self.changing = ModelChoice(path), True, False, True
+        self.own = ModelChoice(path, device=self.device)
+        self._unproven, self.demo_on_synthetic, self.changing = True, False, True
         self.choice = None
         self._update()
 
@@ -81,6 +84,12 @@ class ModelKeeper:
             self.choice = self.own = replace(self.choice, operating_point=key)
             self.remember()
         self._on_change()
+
+    def choose_device(self, device: str) -> None:
+        self.device = device
+        self._host.settings.setValue(_DEVICE_SETTING, device)
+        self._demo, self.own = replace(self._demo, device=device), self.own and replace(self.own, device=device)
+        self.reload()
 
     def remember(self) -> None:
         """Keep the user's own model and its operating point for the next day."""

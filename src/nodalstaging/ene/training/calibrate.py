@@ -22,6 +22,7 @@ from nodalstaging.ene.training.labelled import having_seen, read_labelled_cohort
 from nodalstaging.ene.training.labelled_scores import score_cohort
 
 _FEW_NODES_A_CLASS = 100
+_SAMPLE = "the calibration sample"  # not the list's name, which would travel with the model and into packs
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,7 @@ class CalibrationRun:
     def summary(self) -> list[str]:
         return [
             f"The model is {self.card.calibration_text}.",
-            f"Expected calibration error: {self.fit.before.ece:.3f} before, "
-            f"{self.fit.after.ece:.3f} after (cross-validated).",
+            *self.fit.findings,
             f"Threshold in use: {self.card.threshold:.3g}, {self.card.chosen_point.label}.",
             *self.notes,
             *([DEMO_NOTICE] if self.card.synthetic else []),
@@ -47,7 +47,7 @@ def calibrate_model(
     manifest: Path,
     out: Path,
     *,
-    platt: bool = False,
+    scaling: str = "auto",
     operating_point: str | None = None,
     device: str = "auto",
     progress: Progress = no_progress,
@@ -64,8 +64,8 @@ def calibrate_model(
     card = screener.card
     del screener
 
-    fit = fit_calibration(scored.logits, scored.truths, scored.name, platt)
-    card = with_operating_points(card, fit_operating_points(scored.logits, scored.truths, scored.name))
+    fit = fit_calibration(scored.logits, scored.truths, _SAMPLE, scaling)
+    card = with_operating_points(card, fit_operating_points(scored.logits, scored.truths, _SAMPLE))
     card = having_seen(with_calibration(card, fit), (), (node.fingerprint for node in scored.nodes))
     card = card.at_operating_point(operating_point or card.operating_point)
     notes = scored.notes
@@ -74,4 +74,4 @@ def calibrate_model(
         notes.append("The scans are synthetic, so the new file is marked as a demo model and is not for patients.")
     if min(fit.is_ene.sum(), (~fit.is_ene).sum()) < _FEW_NODES_A_CLASS:
         notes.append(f"With under {_FEW_NODES_A_CLASS} nodes of a class, the fit and the thresholds are imprecise.")
-    return CalibrationRun(copy_model(model_path, card, out, inputs), fit, notes)
+    return CalibrationRun(copy_model(model_path, lambda _old: card, out, inputs), fit, notes)

@@ -2,35 +2,46 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from nodalstaging.core.cases.pathology import Pathology
-from nodalstaging.core.errors import InputError
+from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.pages.cells import estimate_text
 from nodalstaging.core.stats import roc
+from nodalstaging.core.stats.accuracy import Accuracy, accuracy_of, proportion
 from nodalstaging.core.stats.calibration import Reliability, reliability
+from nodalstaging.core.stats.estimate import Estimate, patient_codes
 from nodalstaging.ene.dualnet.card import Calibration, ModelCard, OperatingPoint
 from nodalstaging.ene.training.labelled import NodeLabel, sample_counts
 from nodalstaging.ene.training.splitting import FOLDS, patient_folds
 
 LEAST_PATIENTS_A_CLASS = FOLDS  # so that each fold of the cross-validation can hold both classes
 FITTED_POINTS = ("youden", "fpr10", "fpr20", "fpr30")
+SCALINGS = ("auto", "temperature", "platt")  # the paper fits a temperature alone
 _PREVIOUS = "previous"
 
 
 @dataclass(frozen=True, eq=False)
 class CalibrationFit:
-    calibration: Calibration
+    calibration: Calibration | None  # None where the fit does not help
     truths: Sequence[NodeLabel]
     logits: NDArray
+    folds: NDArray
     cross_validated: NDArray  # each node's probability from a fit without its patient
 
     @property
     def is_ene(self) -> NDArray:
         return has_ene(self.truths)
+
+    @property
+    def patients(self) -> NDArray:
+        return patient_codes([truth.patient for truth in self.truths], len(self.truths))
 
     @property
     def before(self) -> Reliability:
@@ -40,6 +51,59 @@ class CalibrationFit:
     def after(self) -> Reliability:
         return reliability(self.is_ene, self.cross_validated)
 
+    @property
+    def auc(self) -> Estimate:
+        return roc.auc(self.is_ene, self.logits, self.patients)
+
+    @property
+    def matches_prevalence(self) -> bool:
+        """Whether the mean cross-validated probability lies within the interval of the observed share."""
+        observed = proportion(self.is_ene, self.patients)
+        assert observed is not None
+        return (observed.low or 0.0) <= self.after.mean_probability <= (observed.high or 1.0)
+
+    @cached_property
+    def operating_points(self) -> dict[str, Accuracy]:
+        """Each of FITTED_POINTS, with every node called at a threshold that was chosen without its patient."""
+        calls = {key: np.zeros(len(self.logits), bool) for key in FITTED_POINTS}
+        for held_out in (self.folds == fold for fold in np.unique(self.folds)):
+            others = [truth for truth, out in zip(self.truths, held_out, strict=True) if not out]
+            for point in fit_operating_points(self.logits[~held_out], others, ""):
+                calls[point.key][held_out] = expit(self.logits[held_out]) > point.raw_threshold
+        return {key: accuracy_of(self.is_ene, called, self.patients) for key, called in calls.items()}
+
+    @property
+    def findings(self) -> list[str]:
+        before, after = self.before, self.after
+        lines = [
+            f"The ENE AUC on these nodes is {estimate_text(self.auc, '.3f')}.",
+            f"Mean probability: {before.mean_probability:.3f} before and {after.mean_probability:.3f} after "
+            f"(cross-validated), against {after.observed_share:.3f} observed.",
+            f"Expected calibration error: {before.ece:.3f} before, {after.ece:.3f} after (cross-validated).",
+        ]
+        if self.calibration is None:
+            lines.append("The fit did not help on patients that it had not seen, so it is not used.")
+        elif not self.matches_prevalence:
+            lines.append("The mean probability misses the observed share. A temperature alone cannot mend that.")
+        for key, found in self.operating_points.items():
+            if found.sensitivity and found.specificity:
+                lines.append(
+                    f"Operating point {key}, cross-validated: sensitivity {estimate_text(found.sensitivity)}, "
+                    f"specificity {estimate_text(found.specificity)}."
+                )
+        return lines
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "auc": asdict(self.auc),
+            "observed": self.after.observed_share,
+            "predicted_before": self.before.mean_probability,
+            "predicted_after": self.after.mean_probability,
+            "ece_before": self.before.ece,
+            "ece_after": self.after.ece,
+            "operating_points": {key: asdict(found) for key, found in self.operating_points.items()},
+        }
+
 
 def has_ene(truths: Sequence[NodeLabel]) -> NDArray:
     """Mark the nodes with ENE."""
@@ -47,31 +111,27 @@ def has_ene(truths: Sequence[NodeLabel]) -> NDArray:
 
 
 def fit_calibration(
-    logits: NDArray, truths: Sequence[NodeLabel], sample_name: str, platt: bool = False
+    logits: NDArray, truths: Sequence[NodeLabel], sample_name: str, scaling: str = "auto"
 ) -> CalibrationFit:
-    """Fit the scaling, and cross-validate it by patient."""
-    is_ene = has_ene(truths)
+    """Fit one of SCALINGS. By default the offset is added if that lowers the log loss, cross-validated by patient."""
     _refuse_small_sample(truths)
-    lowest_ene, highest_other = logits[is_ene].min(), logits[~is_ene].max()
-    if highest_other <= lowest_ene if platt else highest_other <= 0 <= lowest_ene:
-        raise InputError(
-            "The model separates this sample without one error, so no temperature fits it best: "
-            "the sample is too small. Add more nodes, the difficult ones included."
-        )
-    slope, intercept = _logistic_fit(logits, is_ene, platt)
-    if slope <= 0:
-        raise InputError(
-            "No temperature fits: the model's output does not rise with ENE in this sample. "
-            "Check the labels and the contours" + ("." if platt else ", or try Platt scaling.")
-        )
-    folds, cross_validated = patient_folds(truths, seed=0), np.empty(len(logits))
-    for held_out in (folds == fold for fold in np.unique(folds)):
-        fold_slope, fold_intercept = _logistic_fit(logits[~held_out], is_ene[~held_out], platt)
-        cross_validated[held_out] = expit(fold_slope * logits[held_out] + fold_intercept)
-    counts = sample_counts(truths)
+    is_ene, folds, counts = has_ene(truths), patient_folds(truths, seed=0), sample_counts(truths)
     source = f"fitted on {counts['nodes']} nodes of {sample_name}, {counts[Pathology.ENE]} with ENE"
-    calibration = Calibration(1 / slope, source, "platt" if platt else "temperature", intercept)
-    return CalibrationFit(calibration, truths, logits, cross_validated)
+    problems, fits = Problems(), []
+    for platt in {"auto": (False, True), "temperature": (False,), "platt": (True,)}[scaling]:
+        with problems.noted():
+            slope, intercept = _checked_fit(logits, is_ene, platt)
+            scaled = np.empty(len(logits))
+            for held_out in (folds == fold for fold in np.unique(folds)):
+                fold_slope, fold_intercept = _logistic_fit(logits[~held_out], is_ene[~held_out], platt)
+                scaled[held_out] = fold_slope * logits[held_out] + fold_intercept
+            calibration = Calibration(1 / slope, source, "platt" if platt else "temperature", intercept)
+            fits.append((_log_loss(scaled, is_ene), CalibrationFit(calibration, truths, logits, folds, expit(scaled))))
+    if not fits:
+        raise InputError(problems.sentences[-1])
+    loss, best = min(fits, key=lambda fit: fit[0])
+    helps = loss < _log_loss(logits, is_ene) and (scaling != "auto" or best.matches_prevalence)
+    return best if helps else replace(best, calibration=None)
 
 
 def fit_operating_points(logits: NDArray, truths: Sequence[NodeLabel], sample_name: str) -> tuple[OperatingPoint, ...]:
@@ -116,12 +176,23 @@ def _refuse_small_sample(truths: Sequence[NodeLabel]) -> None:
         )
 
 
+def _separates(logits: NDArray, is_ene: NDArray, at_any_threshold: bool) -> bool:
+    lowest_ene, highest_other = logits[is_ene].min(), logits[~is_ene].max()
+    return bool(highest_other <= lowest_ene if at_any_threshold else highest_other <= 0 <= lowest_ene)
+
+
 def _logistic_fit(logits: NDArray, is_ene: NDArray, with_intercept: bool) -> tuple[float, float]:
     """The slope and intercept of least negative log likelihood."""
     from sklearn.linear_model import LogisticRegression  # slow to import
 
-    with warnings.catch_warnings(action="ignore"):  # one fold can be separable though the whole sample is not
-        fit = LogisticRegression(C=np.inf, fit_intercept=with_intercept, tol=1e-10).fit(logits[:, None], is_ene)
+    targets = is_ene.astype(float)
+    if _separates(logits, is_ene, with_intercept):  # the slope would be infinite, so take Platt's softened targets
+        targets = np.where(is_ene, 1 - 1 / (is_ene.sum() + 2), 1 / ((~is_ene).sum() + 2))
+    # Each node counts as ENE with its target's weight, and as none with the rest.
+    with warnings.catch_warnings(action="ignore"):
+        fit = LogisticRegression(C=np.inf, fit_intercept=with_intercept, tol=1e-10).fit(
+            np.tile(logits, 2)[:, None], np.repeat([True, False], len(logits)), np.r_[targets, 1 - targets]
+        )
     return float(fit.coef_[0, 0]), float(fit.intercept_[0])
 
 
@@ -133,3 +204,22 @@ def operating_point_rows(card: ModelCard, is_ene: NDArray, logits: NDArray) -> l
         in_use, threshold = point == card.chosen_point, card.at_operating_point(point.key).threshold
         rows.append([point.key, point.label, in_use, threshold, calls[is_ene].mean(), 1 - calls[~is_ene].mean()])
     return rows
+
+
+def _checked_fit(logits: NDArray, is_ene: NDArray, platt: bool) -> tuple[float, float]:
+    if _separates(logits, is_ene, at_any_threshold=False):
+        raise InputError(
+            "The model separates this sample without one error, so no temperature fits it best: "
+            "the sample is too small. Add more nodes, the difficult ones included."
+        )
+    slope, intercept = _logistic_fit(logits, is_ene, platt)
+    if slope <= 0:
+        raise InputError(
+            "No temperature fits: the model's output does not rise with ENE in this sample. "
+            "Check the labels and the contours" + ("." if platt else ", or allow an offset.")
+        )
+    return slope, intercept
+
+
+def _log_loss(logits: NDArray, is_ene: NDArray) -> float:
+    return float(-log_expit(np.where(is_ene, logits, -logits)).mean())

@@ -44,12 +44,12 @@ class LabelledScan:
 class ScanSource:
     read: Callable[[], LabelledScan]
     where: str  # for messages, such as "Row 7"
+    patient: str
     key: str  # changes whenever `read` would give something else
 
 
 @dataclass(frozen=True)
 class LabelledCohort:
-    name: str
     scans: tuple[ScanSource, ...]
     files: tuple[Path, ...] = ()  # that no output may replace
 
@@ -94,7 +94,7 @@ def read_labelled_cohort(path: Path, needs_hpv: bool = False) -> LabelledCohort:
     if uncertain := len(rows) - sum(map(len, by_scan.values())):
         notify(f"Nodes left out for an uncertain correlation with pathology: {uncertain}.")
     files = {file for row in rows for file in (row.ct, row.mask) if file}
-    return LabelledCohort(path.name, tuple(_source(ct, its) for (ct, _), its in by_scan.items()), (path, *files))
+    return LabelledCohort(tuple(_source(ct, its) for (ct, _), its in by_scan.items()), (path, *files))
 
 
 def refuse_repeated_scans(fingerprints: Iterable[str], cohort: LabelledCohort) -> None:
@@ -131,7 +131,7 @@ def sample_counts(truths: Sequence[NodeLabel]) -> dict[str, int]:
 def _source(ct: Path, rows: list[CaseRow]) -> ScanSource:
     stamps = [file_stamps(path) for path in dict.fromkeys((ct, *(row.mask for row in rows if row.mask)))]
     key = repr((stamps, rows[0].series, [(str(row.mask), row.node, _label(row)) for row in rows]))
-    return ScanSource(partial(_read_scan, ct, rows), f"Row {rows[0].line}", key)
+    return ScanSource(partial(_read_scan, ct, rows), f"Row {rows[0].line}", _label(rows[0]).patient, key)
 
 
 def _label(row: CaseRow) -> NodeLabel:

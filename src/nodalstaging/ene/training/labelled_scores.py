@@ -43,7 +43,6 @@ class ScoredNode:
 
 @dataclass(frozen=True)
 class ScoredCohort:
-    name: str
     nodes: list[ScoredNode]
     left_out: int  # nodes of patients who trained the model
 
@@ -90,7 +89,7 @@ def score_cohort(
     unseen = [node for node in nodes if node.truth.patient not in known]
     if not unseen:
         raise InputError("All of these patients trained the model, so they cannot test it. Use other patients.")
-    return ScoredCohort(cohort.name, unseen, len(nodes) - len(unseen))
+    return ScoredCohort(unseen, len(nodes) - len(unseen))
 
 
 def _scored(

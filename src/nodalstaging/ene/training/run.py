@@ -48,6 +48,7 @@ class TrainingRun:
             f"Trained for {len(self.history)} epochs on the {self.device.upper()}; kept epoch {record['best_epoch']}.",
             self.card.accuracy,
             f"The model is {self.card.calibration_text}. {self.why_uncalibrated}".strip(),
+            *(self.calibration.findings if self.calibration else ()),
         ]
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.ene.dualnet.architecture import BACKGROUND, Architecture, Weights
+from nodalstaging.core.notices import notify
+from nodalstaging.ene.dualnet.architecture import BACKGROUND, DEFAULT_GRADCAM_LAYER, Architecture, Weights
 from nodalstaging.ene.dualnet.engine import runtime
 from nodalstaging.ene.dualnet.engine.backward import gradcam_rows, plan_gradcam
 from nodalstaging.ene.dualnet.engine.forward import ForwardGraph
@@ -14,13 +15,25 @@ from nodalstaging.ene.dualnet.engine.plan import Plan, background_lookup, plan_b
 from nodalstaging.ene.dualnet.engine.stages import Branch, ready_weights
 
 DEVICES = ("auto", "cpu", "cuda")
-_DEVICE_TOLERANCE = 1e-3
+_LOGIT_TOLERANCE = 1e-3
+_GRADCAM_TOLERANCE = 0.02  # the gradient jumps where rounding takes a unit across zero
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
     logits: NDArray[np.float32]
     gradcam: NDArray[np.float32] | None  # on the layer's cells, before the ReLU
+
+    def differences(self, other: "Output") -> tuple[float, float]:
+        """The largest difference in a logit, and that in the heat map as a share of the other's peak."""
+        assert self.gradcam is not None
+        assert other.gradcam is not None
+        in_map = np.abs(self.gradcam - other.gradcam).max() / (np.abs(other.gradcam).max() or 1)
+        return float(np.abs(self.logits - other.logits).max()), float(in_map)
+
+    def agrees_with(self, other: "Output") -> bool:
+        in_logits, in_map = self.differences(other)
+        return in_logits <= _LOGIT_TOLERANCE and in_map <= _GRADCAM_TOLERANCE
 
 
 class Network:
@@ -44,6 +57,16 @@ class Network:
             self._try_cuda(insist=device == "cuda")
 
     def run(self, box: np.ndarray, small: np.ndarray, layer: str | None = None, hpv: bool = False) -> Output:
+        """Run on the device in use. If CUDA fails, as when another program takes its memory, the CPU takes over."""
+        if self.device == "cuda":
+            try:
+                return self._output(box, small, layer, hpv)
+            except Exception as error:  # ONNX Runtime's errors share no base class
+                self._use("cpu", f"CUDA failed during a run ({runtime.cudas_words(error)})")
+                notify(f"The CPU has taken over: {self.device_reason}.")
+        return self._output(box, small, layer, hpv)
+
+    def _output(self, box: np.ndarray, small: np.ndarray, layer: str | None, hpv: bool = False) -> Output:
         plan = self._plan({"box": box, "small": small}, hpv)
         if layer:
             plan_gradcam(plan, self.branches, layer)
@@ -93,18 +116,21 @@ class Network:
 
     def _try_cuda(self, insist: bool) -> None:
         """CUDA can be listed and still fail, so it has to reproduce the CPU's answer before it is used."""
+        complaint = ""
         try:
-            runtime.prepare_cuda()
+            complaint = runtime.prepare_cuda()
             probe = self._empty_inputs()
             for image in probe.values():
                 image[8:24, 8:24, 8:24] = np.random.default_rng(0).random((16, 16, 16))
-            on_cpu = self.run(probe["box"], probe["small"]).logits
+            on_cpu = self._output(probe["box"], probe["small"], DEFAULT_GRADCAM_LAYER)
             self._use("cuda", "CUDA passed a test run")
-            if not np.allclose(self.run(probe["box"], probe["small"]).logits, on_cpu, rtol=0, atol=_DEVICE_TOLERANCE):
+            if not self._output(probe["box"], probe["small"], DEFAULT_GRADCAM_LAYER).agrees_with(on_cpu):
                 raise runtime.CudaUnavailableError("CUDA gave another answer than the CPU in a test run")
         except Exception as error:  # ONNX Runtime's errors share no base class
             known = isinstance(error, runtime.CudaUnavailableError)
-            reason = str(error) if known else f"CUDA failed in a test run ({str(error).strip()[:200]})"
+            reason = str(error) if known else f"CUDA failed in a test run ({runtime.cudas_words(error)})"
+            if complaint:
+                reason += f" ({complaint})"
             if insist:
                 raise InputError(f"CUDA cannot be used: {reason}. Run on the CPU instead.") from error
             self._use("cpu", reason)
