@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +11,6 @@ from nodalstaging.ene.dualnet.engine import runtime
 from nodalstaging.ene.dualnet.engine.network import Network, Output
 from nodalstaging.ene.dualnet.plain_graph import plain_graph
 from support.dualnet import random_model
-from support.eager_dualnet import eager_dualnet
 
 
 def image(shape, window, seed):
@@ -53,6 +51,9 @@ def test_logits_equal_the_plain_graphs_wherever_the_node_lies(network, plain, bo
 
 @pytest.mark.parametrize("window", [np.s_[14:17, 50:64, 55:66], np.s_[0:20, 70:118, 3:40]], ids=["small", "corner"])
 def test_gradcam_equals_autograds(model, network, window):
+    torch = pytest.importorskip("torch", reason="needs the 'train' extra")
+    from support.eager_dualnet import eager_dualnet
+
     images = {"box": image(BOX_SHAPE, window, 3), "small": image(SMALL_SHAPE, np.s_[:, 2:30, :], 4)}
     for layer, expected in eager_dualnet(model, torch.float64)(images, GRADCAM_LAYERS).items():
         found = network.run(images["box"], images["small"], layer, hpv=True).gradcam

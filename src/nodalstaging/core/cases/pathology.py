@@ -16,7 +16,7 @@ LEVELS = (
 )
 UNKNOWN = ("unknown", "na", "unspecified")
 _ROMAN = dict(zip("1234567", ("i", "ii", "iii", "iv", "v", "vi", "vii"), strict=True))
-_EXTENT = re.compile(r"([<≤>≥]?) ?(\d+(?:\.\d*|,\d{0,2})?|[.,]\d+) ?(?:mm)?")
+_EXTENT = re.compile(r"([<≤>≥]?) ?(\d+(?:\.\d*|,\d{0,2})?|[.,]\d+)(e[+-]?\d{1,2})? ?(?:mm)?")
 
 
 class Pathology(StrEnum):
@@ -95,7 +95,7 @@ def parse_extent(text: str) -> tuple[float | None, str]:
         return None, ""
     if not (match := _EXTENT.fullmatch(comparable(text).replace("<=", "≤").replace(">=", "≥"))):
         raise InputError(f"'{text}' is not an extent. Write millimetres, such as 0.5, or a category, such as >1 or ≤1.")
-    return float(match[2].replace(",", ".")), match[1]
+    return float(match[2].replace(",", ".") + (match[3] or "")), match[1]
 
 
 def parse_level(text: str) -> str:

@@ -132,6 +132,7 @@ def read_table(
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     lookalikes: Mapping[str, str] | None = None,
+    announce: bool = True,
 ) -> Table:
     """Read the table whose heading row has the required columns, and tell the user which columns it used.
 
@@ -151,7 +152,8 @@ def read_table(
                     absent = {column: (lookalikes or {}).get(column) for column in optional if column not in found}
                     places = _places(headings, found, absent)
                     records = _records(path, numbered, headings, places)
-                    notify(_columns_used(path, headings, places))
+                    if announce:
+                        notify(_columns_used(path, headings, places))
                     return Table(path, places, headings, decimal_comma, records)
     except OSError as error:
         raise InputError(f"{path} could not be read ({error.strerror or error}). Check the path.") from error

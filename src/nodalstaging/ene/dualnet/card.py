@@ -20,6 +20,10 @@ PREPROCESSING = {
     "box_shape": list(architecture.BOX_SHAPE),
     "small_shape": list(architecture.SMALL_SHAPE),
 }
+WHOSE_ACCURACY = (
+    "These figures are those of the authors' published weights, and NodalStaging cannot tell whether this file "
+    "holds them."
+)
 
 
 def sigmoid(logit: float) -> float:
@@ -94,6 +98,11 @@ class ModelCard:
         shift = f", intercept {fit.intercept:.3g}" if fit.method == "platt" else ""
         return f"calibrated with temperature {fit.temperature:.3g}{shift} ({fit.source})"
 
+    @property
+    def accuracy_text(self) -> str:
+        """Release 0.1.0 stored the published figures without saying whose they are."""
+        return f"{WHOSE_ACCURACY} {self.accuracy}" if self.accuracy.startswith("Published AUC") else self.accuracy
+
     def probability(self, ene_logit: float) -> float:
         fit = self.calibration
         return sigmoid(ene_logit / fit.temperature + fit.intercept if fit else ene_logit)
@@ -107,7 +116,10 @@ class ModelCard:
 
     def describe(self) -> dict[str, Any]:
         """The card for users and their scripts."""
-        derived = {"calibrated": self.calibration is not None, "threshold": self.threshold}
+        derived = {
+            "calibrated": self.calibration is not None,
+            "threshold": self.threshold,
+        }
         derived |= {"raw_threshold": self.chosen_point.raw_threshold, "seen_cases": len(self.seen_cases)}
         return asdict(self) | derived
 
@@ -122,7 +134,7 @@ class ModelCard:
             "Operating points": ", ".join(point.key for point in self.operating_points),
             "Needs": "the patient's HPV/p16 status" if self.uses_hpv else "",
             "Tested on": self.tested_on,
-            "Accuracy": self.accuracy,
+            "Accuracy": self.accuracy_text,
             "Checksum": f"{self.sha256} (format {self.format_version})",
         }
         return "\n".join(f"{label}: {text}" for label, text in facts.items() if text)

@@ -1,6 +1,6 @@
 """What the authors have published about their DualNet, and how a user gets it."""
 
-from nodalstaging.ene.dualnet.card import ModelCard, OperatingPoint
+from nodalstaging.ene.dualnet.card import WHOSE_ACCURACY, ModelCard, OperatingPoint
 
 WEIGHTS_PAGE = "https://github.com/bhkann/DualNet-ENE/blob/main/src/README.md"
 HOW_TO_INSTALL = (
@@ -43,8 +43,8 @@ def imported_card(file_name: str, file_sha256: str, name: str | None = None) -> 
             "oropharyngeal cancer, without matted nodes (313 nodes in 178 patients of trial E3311)."
         ),
         accuracy=(
-            "These figures are those of the authors' published weights, and NodalStaging cannot tell whether this file "
-            "holds them. Published AUC: 0.86 (95% CI 0.82-0.90) on all nodes, but 0.74 on nodes with a short axis of "
+            f"{WHOSE_ACCURACY} Published AUC: 0.86 (95% CI 0.82-0.90) on all nodes, but 0.74 on nodes with "
+            "a short axis of "
             "10 mm or more and 0.65 on those of 20 mm or more. At the paper's best Youden point, which is not the "
             "0.3 threshold, sensitivity was about 0.90, specificity 0.71 and positive predictive value 0.48."
         ),
