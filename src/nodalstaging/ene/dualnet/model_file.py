@@ -1,6 +1,8 @@
 """Model files: a plain ONNX graph, with the card and a checksum in its metadata."""
 
 import hashlib
+import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -56,9 +58,15 @@ def copy_model(
     card = change(card)
     card_json = replace(card, sha256="").to_json()
     checksum = _checksum(card_json, (array for _, array in _weights(graph, card)))
-    onnx.helper.set_model_props(graph, {_CARD_KEY: card_json, _CHECKSUM_KEY: checksum})
-    with whole_file(path, (source, *inputs)) as draft:
-        onnx.save(graph, draft, format="protobuf")
+    # The metadata is the file's last field, so it is exchanged without another copy of the weights in memory.
+    old, new = onnx.ModelProto(metadata_props=graph.metadata_props).SerializeToString(), onnx.ModelProto()
+    onnx.helper.set_model_props(new, {_CARD_KEY: card_json, _CHECKSUM_KEY: checksum})
+    with whole_file(path, (source, *inputs)) as draft, shutil.copyfile(source, draft).open("rb+") as file:
+        start = file.seek(-len(old), os.SEEK_END)
+        if file.read() != old:
+            raise InputError(f"{source.name} was rewritten by another program. Import or train the model again.")
+        file.truncate(file.seek(start))
+        file.write(new.SerializeToString())
     return replace(card, sha256=checksum)
 
 
