@@ -92,7 +92,7 @@ def grow_study(folder, scans):
         case, code = originals[number % len(originals)], f"{number:012x}"
         facts = {name: value for name, value in vars(case).items() if name not in ("versions", "truth", "frozen")}
         records = [
-            ("case", facts | {"code": code, "id": f"COPY-{number}", "patient": code}),
+            ("case", facts | {"code": code, "id": f"COPY-{number}", "patient": code, "patient_given": code}),
             ("contours", {"case": code, "contours": [asdict(contour) for contour in case.contours]}),
             ("patient", {"patient": code, "ene": study.patients[case.patient]}),
             *(("truth", {"case": code, "node": node, "truth": asdict(truth)}) for node, truth in case.truth.items()),

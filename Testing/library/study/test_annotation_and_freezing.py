@@ -78,7 +78,7 @@ def test_a_change_after_the_freeze_needs_a_reason_and_is_a_deviation(packed, tmp
     assert (node.pathology, node.extent_mm) == (Pathology.METASTATIC, None)
 
 
-def test_a_redrawn_contour_is_frozen_again_and_keeps_the_answers_given_to_it(packed, tmp_path):
+def test_a_redrawn_contour_is_frozen_again_and_its_old_scores_do_not_pass_to_it(packed, tmp_path):
     folder, (pack, _) = packed
     read_pack(pack)
     collect(folder, [pack])
@@ -91,11 +91,9 @@ def test_a_redrawn_contour_is_frozen_again_and_keeps_the_answers_given_to_it(pac
             blocked()
     assert freeze_study(folder, device="cpu") == 1
     after = load_results(folder)
-    assert [read.score for read in after.reads] == [read.score for read in before.reads]
-    assert [d.change for d in after.deviations] == [
-        "Changed the contours of case CASE-001",
-        "2 of this reader's reads used an earlier model or earlier contours",
-    ]
+    assert after.reads == tuple(read for read in before.reads if not read.node.startswith("CASE-001"))
+    assert (after.readers[0].reads_done, after.readers[0].finished) == (4, False)
+    assert [d.change for d in after.deviations] == ["Changed the contours of case CASE-001"]
 
 
 def test_another_model_is_never_frozen_silently(tmp_path, narrow_model):
@@ -127,7 +125,7 @@ def test_readers_review_contours_the_coordinator_decides_and_every_version_is_ke
     folder = make_study(tmp_path, narrow_model, write_cases(tmp_path / "source", 1), frozen=False)
     packs = pack_study(folder, tmp_path / "review", purpose=Purpose.REVIEW)
     for pack, radius_mm in zip(packs, (6, 7), strict=True):
-        assert sorted(path.name for path in pack.iterdir()) == ["README.txt", "answers.sqlite", "pack.json", "scans"]
+        assert not (pack / "sealed").exists()
         with opened(pack, Reviewing) as review:
             ct, node = review.present()
             assert node.name == "Node 1"

@@ -130,7 +130,7 @@ def test_collecting_twice_or_from_older_copies_in_any_order_loses_and_doubles_no
     for number, order in enumerate(permutations([*copies, pack])):
         study = copy_of(folder, tmp_path / f"study{number}")
         collect(study, order)
-        assert [each.new_records for each in collect(study, order)] == [0, 0, 0]
+        assert [each.new_records for each in collect(study, order)] == [0]
         outcomes.append(load_results(study))
     assert all(outcome == outcomes[0] for outcome in outcomes)
     stored = [each.score for each in (*outcomes[0].reads, *outcomes[0].impressions)]
@@ -149,11 +149,12 @@ def test_a_scan_read_in_two_copies_counts_once_as_first_read_and_is_reported(pac
     assert "read unaided a second time" in results.deviations[0].change
 
 
-def test_a_new_pack_resumes_from_what_was_collected_and_never_replaces_an_old_one(packed, tmp_path):
+def test_a_new_pack_resumes_from_what_was_collected_and_never_replaces_anothers_folder(packed, tmp_path):
     folder, (pack, _) = packed
     read_pack(pack, 3)
+    copy_of(pack, tmp_path / "mixed" / "R2")
     with pytest.raises(InputError, match="may hold answers"):
-        pack_study(folder, pack.parent)
+        pack_study(folder, tmp_path / "mixed")
     collect(folder, [pack / "answers.sqlite"])
     with opened(pack_study(folder, tmp_path / "new", ["R1"])[0]) as reading:
         assert reading.step == reading.pack.manifest.steps[3]
@@ -179,10 +180,10 @@ def test_another_studys_pack_and_swapped_answers_are_refused(packed, tmp_path, n
 
 def test_a_newer_format_is_refused(packed):
     folder, (pack, other) = packed
-    (pack / "pack.json").write_text(json.dumps({"format_version": 2}))
+    (pack / "pack.json").write_text(json.dumps({"format_version": 3}))
     for path in (other / "answers.sqlite", folder / "study.sqlite"):
         with closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA user_version = 2")
+            database.execute("PRAGMA user_version = 3")
     for attempt in (lambda: read_pack(pack), lambda: read_pack(other), lambda: Study(folder)):
         with pytest.raises(InputError, match="newer NodalStaging"):
             attempt()

@@ -4,7 +4,8 @@ import pytest
 
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.packing import collect
-from nodalstaging.study.protocol import Design, Endpoint, Extra, Measure, Scale, Target
+from nodalstaging.study.protocol import Design, Endpoint, Measure, Scale, Target
+from nodalstaging.study.questions import ready_made
 from nodalstaging.study.record import Study
 from nodalstaging.study.reviewing import Reviewing
 from support.study import ball, make_packs, opened, read_pack, read_steps, write_cases, write_sheet
@@ -25,7 +26,7 @@ def test_a_study_runs_from_start_to_end_on_the_command_line(cli, tmp_path, narro
     cases = write_sheet(tmp_path / "cases.csv", [{key: row[key] for key in ("id", "ct", "mask")} for row in rows])
     created = run("create", "--cases", cases, "--readers", "R1", "R2", "--coordinator", "C", "--model", narrow_model)
     assert "3 scans, 5 nodes" in created
-    assert "155 independent nodes" in created
+    assert "80% power" in created
     assert "Next: Finish annotating" in created
     assert "Cases changed: 3" in run("annotate", write_sheet(tmp_path / "truth.csv", rows), "--by", "C")
     run("exclude", "CASE-002", "--reason", "No contrast")
@@ -63,11 +64,8 @@ def test_create_stores_the_protocol_that_its_options_give(cli, tmp_path, narrow_
         *("--endpoint", "sensitivity", "--target", "ene-over-1mm", "--scale", "No", "Maybe", "Yes", "--uncertain", "2"),
     )
     protocol = Study(tmp_path / "s").protocol
-    assert (protocol.design, protocol.washout_days, protocol.extras) == (
-        Design.CROSSOVER,
-        10,
-        (Extra.SIGNS, Extra.SURVEY),
-    )
+    assert (protocol.design, protocol.washout_days) == (Design.CROSSOVER, 10)
+    assert protocol.questions == ready_made("signs", "survey")
     assert protocol.endpoint == Endpoint(Measure.SENSITIVITY, target=Target.OVER_1_MM)
     assert protocol.scale == Scale(("No", "Maybe", "Yes"), 3, (2,))
 
@@ -75,7 +73,7 @@ def test_create_stores_the_protocol_that_its_options_give(cli, tmp_path, narrow_
 def test_the_three_layouts_hold_the_same_ratings_and_text_stays_text(cli, tmp_path, narrow_model):
     rows = write_cases(tmp_path / "source")
     rows[2]["certain"], rows[3]["extent_mm"] = False, 1
-    options = {"extras": (Extra.COMMENT, Extra.CANNOT_ASSESS), "endpoint": Endpoint(target=Target.OVER_1_MM)}
+    options = {"questions": ready_made("comment"), "cannot_assess": True, "endpoint": Endpoint(target=Target.OVER_1_MM)}
     study, packs = make_packs(tmp_path, narrow_model, rows=rows, **options)
     skipped = Study(study).case_named("CASE-000").contours[0].id
     with opened(packs[0]) as reading:

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
+from operator import eq
 from pathlib import Path
+from typing import TypeVar
 
 from nodalstaging.core.cases.case_list import CaseRow, read_case_list, rows_by_case
 from nodalstaging.core.cases.node_choice import described_node, pick_nodes, read_listed_contours
@@ -18,11 +20,16 @@ from nodalstaging.core.imaging.measure import measure_node
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.notices import notify
 from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.study.case import Case, Contour
 from nodalstaging.study.journal import Event
-from nodalstaging.study.record import Case, Contour, Study, refuse_reader_as_annotator
+from nodalstaging.study.record import Study, details_events, refuse_reader_as_annotator
 from nodalstaging.study.voxels import load_scan, mask_text, same_mask
 
-ANNOTATION_COLUMNS = ("mask", "node", "level", "pathology", "extent_mm", "certain", "patient_ene", "annotator")
+ANNOTATION_COLUMNS = (
+    *("mask", "node", "level", "pathology", "extent_mm", "certain"),
+    *("patient_ene", "annotator", "hpv", "context"),
+)
+Value = TypeVar("Value")
 ScanLoader = Callable[[], Volume]  # a change to the truth alone never loads the scan
 
 
@@ -31,6 +38,24 @@ class NodeDraft:
     node: Node
     truth: NodeTruth
     id: str = ""  # empty for a new node
+
+
+@dataclass(frozen=True)
+class CaseSnapshot:
+    """A case as it was when someone began to edit it."""
+
+    drafts: Sequence[NodeDraft]
+    patient_ene: PatientEne | None
+
+
+class EditConflictError(InputError):
+    """Someone else changed the same thing meanwhile."""
+
+
+def snapshot(study: Study, code: str) -> CaseSnapshot:
+    """Note how a case stands, so that only later edits are saved."""
+    case = study.cases[code]
+    return CaseSnapshot(drafts_of(case), study.patients.get(case.patient))
 
 
 def drafts_of(case: Case) -> list[NodeDraft]:
@@ -46,11 +71,19 @@ def annotate_case(
     by: str,
     reason: str = "",
     scan: Volume | None = None,
+    opened: CaseSnapshot | None = None,
 ) -> None:
-    """Record what has changed. `drafts` are all the case's nodes as they should now be."""
+    """Record what was edited, and keep what others changed meanwhile. `drafts` are all the case's nodes.
+
+    An edit is whatever differs from `opened`, which by default is the case as `study` last saw it.
+    """
     refuse_reader_as_annotator(by, study.readers)
+    opened = opened or snapshot(study, code)
     study.refresh()
-    case = study.cases[code]
+    case, now = study.cases[code], snapshot(study, code)
+    drafts = _merged_nodes(opened.drafts, drafts, now.drafts)
+    mine = patient_ene or opened.patient_ene
+    patient_ene = _merged("the patient's ENE status", opened.patient_ene, mine, now.patient_ene)
     events = node_events(case, drafts, cache(lambda: scan or load_scan(study.folder, code)), by)
     if patient_ene not in (None, study.patients.get(case.patient)):
         events.append(Event("patient", by, {"patient": case.patient, "ene": patient_ene}))
@@ -62,7 +95,8 @@ def annotate_from_table(folder: Path, table: Path, by: str, reason: str = "", pr
     """Change what the table gives, and leave the rest. Returns the number of cases that changed."""
     study, problems = Study(folder), Problems()
     refuse_reader_as_annotator(by, study.readers)
-    cases = rows_by_case(read_case_list(table, ("id",), (*ANNOTATION_COLUMNS, "remove")), problems)
+    further = study.protocol.analysis.cohort_columns
+    cases = rows_by_case(read_case_list(table, ("id",), (*ANNOTATION_COLUMNS, "remove"), further), problems)
     events: list[Event] = []
     changed, patients = [], dict[str, PatientEne]()
     for done, rows in enumerate(cases.values()):
@@ -75,6 +109,7 @@ def annotate_from_table(folder: Path, table: Path, by: str, reason: str = "", pr
             drafts = drafts_with(drafts_of(case), rows, scan)
             found = node_events(case, drafts, scan, author)
             found += patient_events(case.patient, entry.patient_ene, patients, study.patients, author)
+            found += _details_from(entry, case, author)
             check_patient(patients.get(case.patient, study.patients.get(case.patient)), (d.truth for d in drafts))
             events += found
             if found:
@@ -159,6 +194,51 @@ def check_patient(ene: PatientEne | None, truths: Iterable[NodeTruth]) -> None:
         raise InputError("A node has ENE, but the patient is recorded as having none. Check the pathology report.")
 
 
+def _merged(what: str, opened: Value, mine: Value, now: Value, same: Callable[[Value, Value], bool] = eq) -> Value:
+    if same(mine, opened):
+        return now
+    if not same(now, opened) and not same(now, mine):
+        raise EditConflictError(
+            f"Someone else changed {what} while you were editing it, so nothing was saved. "
+            "Open the case again to see their change, then make yours."
+        )
+    return mine
+
+
+def _merged_nodes(opened: Sequence[NodeDraft], mine: Sequence[NodeDraft], now: Sequence[NodeDraft]) -> list[NodeDraft]:
+    before, edited, current = ({draft.id: draft for draft in drafts if draft.id} for drafts in (opened, mine, now))
+    merged = [draft for draft in mine if not draft.id]
+    for node_id, named in (current | edited | before).items():
+        name = f"'{named.node.name}'"
+        a, b, c = before.get(node_id), edited.get(node_id), current.get(node_id)
+        if a and b and c:
+            mask = _merged(f"the contour of {name}", a.node.mask, b.node.mask, c.node.mask, same_mask)
+            node = Node(_merged(f"the name of {name}", a.node.name, b.node.name, c.node.name), mask)
+            level = _merged(f"the level of {name}", a.truth.level, b.truth.level, c.truth.level)
+            # The pathology, its extent and its certainty are one finding.
+            was, wanted, stands = (replace(each.truth, level=level) for each in (a, b, c))
+            finding = _merged(f"the pathology of {name}", was, wanted, stands)
+            merged.append(NodeDraft(node, finding, node_id))
+        elif kept := _merged(f"the node {name}", a, b, c, _same_draft):
+            merged.append(kept)
+    return merged
+
+
+def _same_draft(one: NodeDraft | None, other: NodeDraft | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    alike = (one.node.name, one.truth) == (other.node.name, other.truth)
+    return alike and same_mask(one.node.mask, other.node.mask)
+
+
+def _details_from(row: CaseRow, case: Case, by: str) -> list[Event]:
+    if case.frozen and case.hpv is not None and row.hpv not in (None, case.hpv):
+        raise InputError("its results were frozen with the other HPV/p16 status. Exclude the case if that was wrong.")
+    hpv = case.hpv if row.hpv is None else row.hpv
+    attributes = {**case.attributes, **row.attributes}
+    return details_events(case, by, hpv=hpv, context=row.context or case.context, attributes=attributes)
+
+
 def _contour(draft: NodeDraft, earlier: Contour | None, scan: ScanLoader) -> Contour:
     if earlier and same_mask(volume_from_text(earlier.mask), draft.node.mask):
         return replace(earlier, name=draft.node.name)
@@ -187,6 +267,6 @@ def _repeated(names: Iterable[str]) -> list[str]:
 
 
 def _described(events: Sequence[Event], cases: Sequence[Case]) -> str:
-    words = {"contours": "contours", "truth": "node truth", "patient": "patient's ENE status"}
+    words = {"contours": "contours", "truth": "node truth", "patient": "patient's ENE status", "details": "details"}
     kinds = [words[kind] for kind in words if any(event.kind == kind for event in events)]
     return f"Changed the {' and '.join(kinds)} of {', '.join(f'case {case.id}' for case in cases)}"

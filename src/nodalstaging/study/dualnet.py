@@ -7,18 +7,19 @@ from nodalstaging.study.model import ModelRequirements, StudyModel
 from nodalstaging.study.results import FrozenModel
 
 
-def read_requirements(path: Path) -> ModelRequirements:
+def read_requirements(path: Path, operating_point: str = "") -> ModelRequirements:
     """Read what a model file asks of a study's cases, without loading its network."""
     from nodalstaging.ene.dualnet.model_file import read_model
 
-    return _requirements(read_model(path).card)
+    card = read_model(path).card
+    return _requirements(card.at_operating_point(operating_point or card.operating_point))
 
 
-def load_model(path: Path, device: str) -> StudyModel:
+def load_model(path: Path, device: str, operating_point: str = "") -> StudyModel:
     """Load a model file, ready to score nodes."""
     from nodalstaging.ene.screener import Screener
 
-    screener = Screener(path, device)
+    screener = Screener(path, device, operating_point=operating_point or None)
     card = screener.card
     identity = FrozenModel(
         card.name,
@@ -29,9 +30,14 @@ def load_model(path: Path, device: str) -> StudyModel:
         card.calibration_text,
         card.threshold,
         card.chosen_point.label,
+        " ".join(filter(None, (card.accuracy, card.tested_on))),
     )
-    return StudyModel(identity, _requirements(card), lambda ct, node, hpv: screener.screen(ct, node, hpv=hpv))
+    return StudyModel(
+        identity, _requirements(card), lambda ct, node, hpv: screener.screen(ct, node, hpv=hpv, grid_check=True)
+    )
 
 
 def _requirements(card: ModelCard) -> ModelRequirements:
-    return ModelRequirements(card.sha256, card.synthetic, card.uses_hpv, card.seen_cases)
+    points = {point.key: point.label for point in card.operating_points}
+    seen = frozenset(card.seen_cases)
+    return ModelRequirements(card.sha256, card.synthetic, card.uses_hpv, seen, points, card.operating_point)

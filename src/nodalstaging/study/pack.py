@@ -2,9 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -18,12 +20,19 @@ from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import FORMAT_VERSION, Event, Journal, check_version, hold_alone
 from nodalstaging.study.plan import Step
-from nodalstaging.study.protocol import Protocol
+from nodalstaging.study.protocol import Protocol, load_protocol
 from nodalstaging.study.results import FrozenModel
 from nodalstaging.study.voxels import load_scan
 
 MANIFEST = "pack.json"
 ANSWERS = "answers.sqlite"
+ANSWERS_SUFFIX = ".answers"  # of the one file that a reader sends back
+LOCK = "in-use.lock"
+SHARED_SCANS = "Scans of all packs"
+PREVIEW = "Preview"  # the study and the reader of a pack that the coordinator only tries
+# Sync clients put their mark before the suffix or after it. SQLite's journal and a file set aside are no copies.
+_ANSWER_FILE = re.compile(r"(?!.*(-journal$|\.damaged-))(answers.*\.sqlite.*|.+\.(answers|sqlite))", re.IGNORECASE)
+_TELL_THE_COORDINATOR = "Keep it, and give the pack to the coordinator, who mends it by updating the pack."
 
 
 class Purpose(StrEnum):
@@ -35,8 +44,8 @@ class Purpose(StrEnum):
 class PackedNode:
     id: str
     mask: str  # as `voxels.mask_text` writes it
-    short_axis_mm: float | None = field(default=None, kw_only=True)  # in a pack, only if the protocol shows them
-    long_axis_mm: float | None = field(default=None, kw_only=True)
+    short_axis_mm: float | None = None  # in a pack, only if the protocol shows them
+    long_axis_mm: float | None = None
 
     @property
     def digest(self) -> str:
@@ -57,21 +66,54 @@ class Manifest:
     practice_truth: Mapping[str, Mapping[str, NodeTruth]] = field(default_factory=dict)  # by case code and node
     model_accuracy: str = ""
     released: bool = False  # from the washout, by the coordinator
+    earlier_digests: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by earlier frozen key and node
+
+    @property
+    def owner(self) -> str:
+        return journal_owner(self.study, self.reader)
+
+    def digests_under(self, key: str) -> Mapping[str, str]:
+        """Give the contours, by node, that a pack with this frozen key held."""
+        code = next((code for code, its_key in self.frozen_keys.items() if its_key == key), None)
+        return {node.id: node.digest for node in self.nodes[code]} if code else self.earlier_digests.get(key, {})
 
     def text(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)})
+        stored = {"format_version": FORMAT_VERSION, **asdict(self)}
+        return json.dumps({**stored, "checksum": _checksum(stored)})
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Read what a pack says about itself."""
+    """Read and check what a pack says about itself."""
     try:
         stored = json.loads((folder / MANIFEST).read_bytes())
         check_version(stored["format_version"], "This pack")
-        return load_record(Manifest, stored)
+        if stored["format_version"] != 1 and stored.pop("checksum") != _checksum(stored):
+            raise ValueError("wrong checksum")
+        return replace(load_record(Manifest, stored), protocol=load_protocol(stored["protocol"]))
     except OSError as error:
         raise InputError(f"{folder} is not a reader's pack. Choose the folder that holds {MANIFEST}.") from error
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{MANIFEST} in {folder} is damaged. Copy it again, and keep {ANSWERS}.") from error
+
+
+def with_digests(events: Iterable[Event], digests_under: Callable[[str], Mapping[str, str]]) -> Iterator[Event]:
+    """Give each lock of format 1 the contours that were read, which it named only through its frozen key."""
+    for event in events:
+        if event.kind == "lock" and "digests" not in event.data:
+            yield replace(event, data={**event.data, "digests": digests_under(event.data["frozen_key"])})
+        else:
+            yield event
+
+
+def answer_files(folder: Path) -> list[Path]:
+    """List a folder's files of answers: a pack's own, those that were saved, and a sync client's conflict copies."""
+    return sorted(path for path in folder.glob("[!.]*") if _ANSWER_FILE.fullmatch(path.name) and path.is_file())
+
+
+def scans_home(pack: Path) -> Path:
+    """Name the folder that holds a pack's `scans`: the pack itself, unless it shares them with those beside it."""
+    shared = pack.absolute().parent / SHARED_SCANS
+    return shared if shared.is_dir() and not (pack / "scans").is_dir() else pack
 
 
 def journal_owner(study: str, reader: str) -> str:
@@ -90,12 +132,15 @@ class OpenPack:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = read_manifest(folder)
-        self._journal = Journal(folder / ANSWERS, journal_owner(self.manifest.study, self.manifest.reader))
+        self._journal = Journal(folder / ANSWERS, self.manifest.owner, _TELL_THE_COORDINATOR)
+        self._home = scans_home(folder)
         self._scans: dict[str, Future[Volume]] = {}
         self._loader = ThreadPoolExecutor(max_workers=1)
-        self._lock = hold_alone(folder / "in-use.lock")
+        self._lock = hold_alone(folder / LOCK)
         try:
-            self.sheet = AnswerSheet(self._journal.unseen())
+            self._merge_conflict_copies()
+            with self._journal.understood():
+                self.sheet = AnswerSheet(with_digests(self._journal.unseen(), self.manifest.digests_under))
             self.record(self.event("opened", {}))  # finds a read-only folder before the reader has looked at a scan
         except InputError:
             self.close()
@@ -113,9 +158,8 @@ class OpenPack:
     def save_answers_file(self, path: Path) -> None:
         """Write every answer so far as one file, which the coordinator collects."""
         with whole_file(path, [self._journal.path]) as draft:
-            Journal.create(draft, journal_owner(self.manifest.study, self.manifest.reader)).merge(
-                Journal(self._journal.path, journal_owner(self.manifest.study, self.manifest.reader)).unseen()
-            )
+            own = Journal(self._journal.path, self.manifest.owner, _TELL_THE_COORDINATOR)
+            Journal.create(draft, own.owner, own.unseen())
 
     def contours(self, code: str) -> dict[str, Node]:
         """By id, under neutral names."""
@@ -127,13 +171,13 @@ class OpenPack:
         self._scans.clear()
         if loading is None or loading.exception():
             loading = Future()
-            loading.set_result(load_scan(self.folder, code))
+            loading.set_result(load_scan(self._home, code))
         self._scans[code] = loading
         return loading.result()
 
     def prefetch(self, code: str) -> None:
         if code not in self._scans:
-            self._scans[code] = self._loader.submit(load_scan, self.folder, code)
+            self._scans[code] = self._loader.submit(load_scan, self._home, code)
 
     @property
     def prefetching(self) -> bool:
@@ -143,3 +187,14 @@ class OpenPack:
         self._loader.shutdown(wait=False, cancel_futures=True)
         self._scans.clear()
         self._lock.close()
+
+    def _merge_conflict_copies(self) -> None:
+        """So that no scan is read twice. A copy that cannot be merged is left for the coordinator's collection."""
+        for path in answer_files(self.folder):
+            if path.name != ANSWERS:
+                with suppress(InputError):
+                    self._journal.merge(Journal(path, self.manifest.owner).unseen())
+
+
+def _checksum(stored: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(stored).encode()).hexdigest()

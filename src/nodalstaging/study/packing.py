@@ -1,44 +1,57 @@
-"""Packs out to the readers, and their answers back."""
+"""Packs out to the readers, and kept up to date without losing an answer."""
 
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError, Problems
 from nodalstaging.core.files.names import file_stems
-from nodalstaging.core.files.writing import whole_folder
+from nodalstaging.core.files.writing import check_free_space, whole_folder, write_text
+from nodalstaging.core.notices import notify
 from nodalstaging.core.progress import Progress, no_progress
-from nodalstaging.study.journal import Event, Journal
+from nodalstaging.study.collecting import collect, packs_in, returned_answers, take_answers
+from nodalstaging.study.journal import DamagedRecordError, Event, Journal, hold_alone
+from nodalstaging.study.manifests import manifest_for, preview_manifest
 from nodalstaging.study.pack import (
     ANSWERS,
+    LOCK,
     MANIFEST,
     Manifest,
-    PackedNode,
     Purpose,
+    answer_files,
     journal_owner,
     read_manifest,
-    sealed_path,
+    scans_home,
 )
-from nodalstaging.study.plan import Step, shuffled
-from nodalstaging.study.protocol import Condition, Design
-from nodalstaging.study.record import Study, frozen_path
-from nodalstaging.study.voxels import scan_path
+from nodalstaging.study.pack_files import PackFiles, shared_home
+from nodalstaging.study.record import Study
+
+__all__ = ["PackSize", "collect", "pack_size", "pack_study", "preview_pack", "update_packs"]
 
 _INSTRUCTIONS = """In 3D Slicer, open the module ENEScreen.
 On its Read tab, press "Open pack" and choose this folder.
 Each answer is saved here as you give it, so you can stop at any time.
-When you finish, return this folder to the coordinator. The files pack.json and answers.sqlite are enough.
+To return your answers, save them as one file from the Read tab, or send the file answers.sqlite.
 """
 
 
 @dataclass(frozen=True)
-class Collected:
-    reader: str
-    new_records: int
+class PackSize:
+    pack_bytes: int  # to send to one reader
+    total_bytes: int  # on one drive, where the readers share the scans
 
     def __str__(self) -> str:
-        return f"{self.reader}: {f'{self.new_records} new records' if self.new_records else 'nothing new'}."
+        return f"Each pack is {_size_text(self.pack_bytes)}. Together they take {_size_text(self.total_bytes)}."
+
+
+def pack_size(
+    folder: Path, readers: Sequence[str] = (), purpose: Purpose = Purpose.READING, progress: Progress = no_progress
+) -> PackSize:
+    """Measure the packs before any is written. This prepares the scans as readers see them, which packing reuses."""
+    study = Study(folder)
+    manifests = [manifest_for(study, reader, purpose) for reader in _chosen(study, readers)]
+    return _size(PackFiles(study, manifests[0], progress), manifests)
 
 
 def pack_study(
@@ -48,83 +61,152 @@ def pack_study(
     purpose: Purpose = Purpose.READING,
     progress: Progress = no_progress,
 ) -> list[Path]:
-    """A new folder in `out` for each reader named, or for all. It resumes from the answers collected so far."""
-    study, problems = Study(folder), Problems()
+    """Write a folder in `out` for each reader named, or for all. It resumes from the answers collected so far.
+
+    A reader's pack that is there already is collected and brought up to date.
+    """
+    study = Study(folder)
+    stems = dict(zip(study.readers, file_stems(study.readers), strict=True))
     suffix = "-review" if purpose is Purpose.REVIEW else ""
-    places = {
-        name: out / f"{stem}{suffix}" for name, stem in zip(study.readers, file_stems(study.readers), strict=True)
-    }
-    readers = list(dict.fromkeys(readers or study.readers))
-    for reader in readers:
-        if reader not in places:
-            problems.add([f"{reader} is not a reader of this study. Choose from: {', '.join(study.readers)}."])
-        elif places[reader].exists():
-            problems.add([f"{places[reader]} exists, and may hold answers. Collect it, then pack into a new folder."])
-    if out.resolve().is_relative_to(folder.resolve()):
-        problems.add(["A pack inside the study folder would lead readers to the truth. Choose a folder outside it."])
-    problems.refuse_any()
-    manifests = [_manifest(study, reader, purpose) for reader in readers]
-    done, total = 0, sum(len(manifest.nodes) for manifest in manifests)
-    for manifest in manifests:
-        with whole_folder(places[manifest.reader]) as draft:
-            for _ in _copy_cases(study, manifest, draft):
-                progress(done := done + 1, total, "Packing scans")
-            (draft / MANIFEST).write_text(manifest.text(), encoding="utf-8")
-            (draft / "README.txt").write_text(_INSTRUCTIONS, encoding="utf-8")
-            answers = Journal.create(draft / ANSWERS, journal_owner(study.id, manifest.reader))
-            answers.merge(study.answers_journal(manifest.reader).unseen())
-        order = [step.key for step in manifest.steps]
-        study.refresh()
-        study.record(
-            Event("packed", study.coordinator, {"reader": manifest.reader, "purpose": purpose, "order": order})
-        )
-    return [places[reader] for reader in readers]
+    places = {out / f"{stems[reader]}{suffix}": reader for reader in _chosen(study, readers)}
+    _write_packs(study, places, purpose, progress)
+    return list(places)
 
 
-def collect(folder: Path, sources: Sequence[Path]) -> list[Collected]:
-    """Merge the answers of packs, or folders of packs. Any copy may be collected any number of times, in any order."""
-    study, problems = Study(folder), Problems()
-    found = []
+def update_packs(folder: Path, sources: Sequence[Path], progress: Progress = no_progress) -> list[Path]:
+    """Collect the reading packs in these folders, and bring them up to date. Returns them."""
+    study, problems, places = Study(folder), Problems(), {}
     for source in sources:
-        inside = source.parent if source.is_file() else source
-        packs = [inside] if (inside / MANIFEST).exists() else sorted(p.parent for p in inside.glob(f"[!.]*/{MANIFEST}"))
-        if not packs:
+        if not (packs := packs_in(source)):
             problems.add([f"{source} holds no pack. Choose a reader's folder, or the folder that holds them all."])
         for pack in packs:
-            with problems.noted(f"{pack.name}: "):
-                manifest = read_manifest(pack)
-                if manifest.study != study.id:
-                    raise InputError("this pack belongs to another study. Collect it into that study.")
-                found.append(
-                    (manifest.reader, Journal(pack / ANSWERS, journal_owner(study.id, manifest.reader)).unseen())
-                )
+            with problems.noted():
+                reader, purpose = _whose(study, pack)
+                if reader in study.withdrawn or purpose is Purpose.REVIEW:
+                    notify(f"{pack.name} was left as it is: it is for a review, or its reader was withdrawn.")
+                else:
+                    places[pack] = reader
     problems.refuse_any()
-    return [Collected(reader, study.answers_journal(reader).merge(events)) for reader, events in found]
+    if places:
+        _write_packs(study, places, Purpose.READING, progress)
+    return list(places)
 
 
-def _manifest(study: Study, reader: str, purpose: Purpose) -> Manifest:
-    # By code: the spreadsheet's order may follow the pathology.
-    cases = sorted((case for case in study.included if case.contours), key=lambda case: case.code)
-    nodes = {case.code: tuple(PackedNode(node.id, node.mask) for node in case.contours) for case in cases}
-    if purpose is Purpose.READING:
-        model, keys = study.frozen_model(), {case.code: case.frozen.key for case in cases if case.frozen}
-        return Manifest(study.id, reader, purpose, study.protocol, model, tuple(study.steps_of(reader)), nodes, keys)
-    if study.frozen_at:
-        raise InputError("The contours are frozen, so the review round is over. Pack the study for reading.")
-    if not cases:
-        raise InputError("No case has a contour to review. Annotate the cases first.")
-    steps = tuple(Step(code, Condition.UNAIDED) for code in shuffled(nodes, f"{study.seed}/{reader}/review"))
-    return Manifest(study.id, reader, purpose, study.protocol, None, steps, nodes, {})
+def preview_pack(folder: Path, out: Path, progress: Progress = no_progress, codes: Sequence[str] = ()) -> Path:
+    """Write the new folder `out` as a pack of a few scans, for the coordinator to try. It is never collected."""
+    study = Study(folder)
+    manifest = preview_manifest(study, codes)
+    files = PackFiles(study, manifest, progress)
+    with whole_folder(out) as draft:
+        files.place(draft, draft)
+        _describe(draft, manifest)
+        Journal.create(draft / ANSWERS, manifest.owner)
+    return out
 
 
-def _copy_cases(study: Study, manifest: Manifest, pack: Path) -> Iterator[None]:
-    for code in manifest.nodes:
-        files = {scan_path(study.folder, code): scan_path(pack, code)}
-        if manifest.purpose is Purpose.READING and study.protocol.design is not Design.UNAIDED:
-            files[frozen_path(study.folder, manifest.frozen_keys[code])] = sealed_path(pack, code)
-        for source, target in files.items():
-            if not source.is_file():
-                raise InputError(f"{source} is missing from the study. Restore it from a backup of the study folder.")
-            target.parent.mkdir(exist_ok=True)
-            shutil.copyfile(source, target)
-        yield
+def _chosen(study: Study, readers: Sequence[str]) -> list[str]:
+    chosen = list(dict.fromkeys(map(study.reader_named, readers or study.active_readers)))
+    if not chosen:
+        raise InputError("The study has no reader. Add the readers first.")
+    if withdrawn := [reader for reader in chosen if reader in study.withdrawn]:
+        raise InputError(f"{', '.join(withdrawn)} has been withdrawn from the study. Choose another reader.")
+    return chosen
+
+
+def _write_packs(study: Study, places: dict[Path, str], purpose: Purpose, progress: Progress) -> None:
+    problems, new = Problems(), [pack for pack in places if not pack.is_dir() or not any(pack.iterdir())]
+    for pack, reader in places.items():
+        if pack.resolve().is_relative_to(study.folder.resolve()):
+            problems.add(
+                ["A pack inside the study folder would lead readers to the truth. Choose a folder outside it."]
+            )
+        with problems.noted():
+            if pack not in new and _whose(study, pack) not in ((reader, purpose), (reader, None)):
+                raise InputError(f"{pack} is another pack, and may hold answers. Pack into a new folder.")
+    problems.refuse_any()
+    manifests = {pack: manifest_for(study, reader, purpose) for pack, reader in places.items()}
+    files = PackFiles(study, next(iter(manifests.values())), progress)
+    notify(str(size := _size(files, list(manifests.values()))))
+    out = next(iter(places)).parent
+    check_free_space(out, size.total_bytes - files.bytes_in(out))
+    shared = shared_home(out, len(new)) if new else None
+    for done, (pack, manifest) in enumerate(manifests.items()):
+        progress(done, len(places), "Writing packs")
+        with problems.noted(f"{pack.name}: "):
+            if pack in new:
+                _create(study, pack, manifest, files, shared)
+            else:
+                _update(study, pack, manifest, files)
+            order = [step.key for step in manifest.steps]
+            about = {"reader": manifest.reader, "purpose": purpose, "practice": list(manifest.practice_truth)}
+            study.refresh()
+            study.record(Event("packed", study.coordinator, {**about, "order": order}))
+    progress(len(places), len(places), "Writing packs")
+    problems.refuse_any()
+
+
+def _create(study: Study, pack: Path, manifest: Manifest, files: PackFiles, shared: Path | None) -> None:
+    study.answers_of(manifest.reader)
+    with whole_folder(pack) as draft:
+        files.place(draft, shared or draft)
+        _describe(draft, manifest)
+        Journal.create(draft / ANSWERS, manifest.owner, study.answers_journal(manifest.reader).unseen())
+
+
+def _update(study: Study, pack: Path, manifest: Manifest, files: PackFiles) -> None:
+    """The manifest is replaced last, so an update that is cut short is finished by the next."""
+    with closing(hold_alone(pack / LOCK)):
+        answers, copies = Journal(pack / ANSWERS, manifest.owner), []
+        for file in answer_files(pack):
+            with suppress(DamagedRecordError):
+                copies += [events for reader, events in [returned_answers(study, file)] if reader == manifest.reader]
+        try:
+            copies.append(answers.unseen())
+        except DamagedRecordError:
+            _rescue(study, answers, manifest.reader, copies)
+        take_answers(study, manifest.reader, copies)
+        answers.merge(study.answers_journal(manifest.reader).unseen())
+        files.place(pack, scans_home(pack))
+        _describe(pack, manifest)
+        files.remove_others(pack, scans_home(pack))
+
+
+def _rescue(study: Study, answers: Journal, reader: str, copies: list[list[Event]]) -> None:
+    saved = answers.salvage()
+    take_answers(study, reader, [*copies, list(saved.events.values())])
+    events = study.answers_journal(reader).unseen()
+    answers.rebuild(events)
+    notify(f"The answers in {answers.path.parent.name} were damaged, and were rebuilt from all that could be saved.")
+    if saved.count is None or len(events) < saved.count:
+        change = f"The answers in the pack of reader {reader} were damaged"
+        reason = "Any read that was lost is asked for again, perhaps after the model's result was seen."
+        study.record(Event("deviation", study.coordinator, {"change": change, "reason": reason}))
+
+
+def _whose(study: Study, pack: Path) -> tuple[str, Purpose | None]:
+    """Where the manifest is damaged, the answers still name their reader."""
+    try:
+        manifest = read_manifest(pack)
+        owner, purpose = manifest.owner, manifest.purpose
+    except InputError:
+        if not (pack / ANSWERS).is_file():
+            raise InputError(f"{pack} exists, and is not a pack. Pack into a new folder.") from None
+        owner, purpose = Journal.found_at(pack / ANSWERS, "Keep the pack, and pack into a new folder.").owner, None
+    for reader in study.readers:
+        if journal_owner(study.id, reader) == owner:
+            return reader, purpose
+    raise InputError(f"{pack} belongs to another study, and may hold answers. Choose another folder.")
+
+
+def _describe(pack: Path, manifest: Manifest) -> None:
+    write_text(pack / "README.txt", _INSTRUCTIONS)
+    write_text(pack / MANIFEST, manifest.text())
+
+
+def _size(files: PackFiles, manifests: Sequence[Manifest]) -> PackSize:
+    own = files.sealed_bytes + len(manifests[0].text())
+    return PackSize(files.scan_bytes + own, files.scan_bytes + own * len(manifests))
+
+
+def _size_text(size_bytes: int) -> str:
+    return f"{size_bytes / 1e9:.1f} GB" if size_bytes >= 1e9 else f"{max(size_bytes / 1e6, 0.1):.1f} MB"

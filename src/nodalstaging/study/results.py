@@ -10,8 +10,7 @@ from dataclasses import dataclass, field, replace
 from nodalstaging.core.cases.pathology import NodeTruth, Pathology
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.protocol import Condition, Protocol, Target
-
-Reply = float | str | tuple[str, ...]
+from nodalstaging.study.questions import Reply
 
 
 @dataclass(frozen=True)
@@ -151,6 +150,7 @@ class Look:
 class Exclusion:
     case: str
     reason: str
+    code: str = ""
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class ReaderProgress:
     reads_done: int  # a read is one scan in one condition
     reads_planned: int
     last_answer_at: str | None = None
-    survey: Mapping[str, float] = field(default_factory=dict)  # keyed as `study.questions.SURVEY`
+    survey: Mapping[str, Reply] = field(default_factory=dict)  # by question
     code: str = ""  # such as R3, for reports
     withdrawn: bool = False
     washout_days: float | None = None  # the shortest time between a scan's two reads in a crossover
@@ -188,3 +188,5 @@ class StudyResults:
     frozen_at: str = ""
     closed_at: str = ""  # empty while the study is open
     looks: tuple[Look, ...] = ()
+    practice_codes: Mapping[str, str] = field(default_factory=dict)  # by the ID of each practice case
+    other_names: Mapping[str, str] = field(default_factory=dict)  # of patients and staff: what a report says instead

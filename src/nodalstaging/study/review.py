@@ -8,9 +8,10 @@ from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.grids import voxel_volume_mm3
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.study.annotation import drafts_of, node_events
-from nodalstaging.study.answers import AnswerSheet
+from nodalstaging.study.case import Case, Contour
 from nodalstaging.study.journal import Event
-from nodalstaging.study.record import Case, Contour, Study, refuse_reader_as_annotator
+from nodalstaging.study.pack import Purpose
+from nodalstaging.study.record import Study, refuse_reader_as_annotator
 from nodalstaging.study.voxels import load_scan
 
 
@@ -40,8 +41,8 @@ class Proposal:
 def proposals(study: Study) -> list[Proposal]:
     """List the readers' proposals, decided or not, in the order of the cases."""
     by_node: dict[str, list[Event]] = {}
-    for reader in study.readers:
-        for verdict in AnswerSheet(study.answers_journal(reader).of_kinds("verdict")).verdicts.values():
+    for reader in (reader for reader in study.readers if (reader, Purpose.REVIEW) in study.packed):
+        for verdict in study.answers_of(reader).verdicts.values():
             if verdict.data["mask"] or verdict.data["comment"]:
                 by_node.setdefault(verdict.data["node"], []).append(verdict)
     return [
@@ -57,10 +58,23 @@ def open_proposals(study: Study) -> list[Proposal]:
     return [proposal for proposal in proposals(study) if proposal.id not in study.decisions]
 
 
+def unfinished_reviewers(study: Study) -> list[str]:
+    """Name the readers who were given contours to review and have not returned them all. The freeze ends the round."""
+    unfinished = []
+    for reader in () if study.frozen_at else study.active_readers:
+        if packs := study.packed.get((reader, Purpose.REVIEW)):
+            given = {code for code, _ in packs[-1].data["order"]}
+            nodes = {contour.id for case in study.included if case.code in given for contour in case.contours}
+            if nodes - {node for node, _ in study.answers_of(reader).verdicts}:
+                unfinished.append(reader)
+    return unfinished
+
+
 def decide(study: Study, proposal: Proposal, accept: bool, by: str, reason: str = "") -> None:
     """Record a decision. An accepted correction becomes the contours' next version; a rejected one is kept too."""
     refuse_reader_as_annotator(by, study.readers)
     study.refresh()
+    study.check_open()
     if proposal.id in study.decisions:
         raise InputError(
             f"The proposal {proposal.id} has been decided. To change the contour again, annotate the case."

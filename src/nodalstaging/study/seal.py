@@ -23,9 +23,8 @@ def seal(results: Mapping[str, NodeResult], key: str) -> bytes:
     """Scramble results by node ID."""
     parts = []
     for node, result in results.items():
-        assert result.heat_map is not None
         warnings = "\n".join(result.warnings).encode()
-        heat = volume_bytes(Volume(result.heat_map.voxels.astype(np.float16), result.heat_map.affine), compression=0)
+        heat = b"" if result.heat_map is None else volume_bytes(_as_type(result.heat_map, np.float16), compression=0)
         numbers = (result.p_ene, result.p_metastasis, result.ene_call)
         parts += [_NODE.pack(node.encode(), *numbers, len(warnings), len(heat)), warnings, heat]
     plain = b"".join(parts)
@@ -45,12 +44,15 @@ def unseal(sealed: bytes, key: str) -> dict[str, NodeResult]:
         heat_start = start + _NODE.size + warnings_length
         warnings = tuple(plain[start + _NODE.size : heat_start].decode().splitlines())
         start = heat_start + heat_length
-        heat = volume_from(plain[heat_start:start])
-        heat = Volume(heat.voxels.astype(np.float32), heat.affine)
+        heat = _as_type(volume_from(plain[heat_start:start]), np.float32) if heat_length else None
         results[node.rstrip(b"\0").decode()] = NodeResult(
             p_ene=p_ene, p_metastasis=p_metastasis, ene_call=call, warnings=warnings, heat_map=heat
         )
     return results
+
+
+def _as_type(heat: Volume, kind: type[np.floating]) -> Volume:
+    return Volume(heat.voxels.astype(kind), heat.affine)
 
 
 def _scrambled(data: bytes, key: str, nonce: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """The one list of cases, which screening, training and studies all read. No image is read here."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -10,11 +10,14 @@ from typing import Any
 from nodalstaging.core.cases.pathology import UNKNOWN, Pathology, PatientEne, parse_extent, parse_level, parse_pathology
 from nodalstaging.core.errors import InputError, Problems
 from nodalstaging.core.files.tables import CASE_HEADINGS, PATIENT_HEADINGS, YES_OR_NO, Row, read_table
-from nodalstaging.core.files.text import comparable
+from nodalstaging.core.files.text import comparable, plain
 from nodalstaging.core.notices import notify
 
 # What describes a whole case is given on one of its rows, or is the same on each.
-CASE_COLUMNS = ("ct", "series", "patient", "practice", "hpv", "maker", "slice_thickness_mm", "patient_ene", "annotator")
+CASE_COLUMNS = (
+    *("ct", "series", "patient", "practice", "hpv", "maker", "slice_thickness_mm"),
+    *("patient_ene", "annotator", "context"),
+)
 _ALIASES = {
     "id": CASE_HEADINGS,
     "patient": PATIENT_HEADINGS,
@@ -31,6 +34,7 @@ _ALIASES = {
     "slice_thickness_mm": "slicethickness",
     "patient_ene": "patient(ene|ece)(status)?",
     "practice": "practi[cs]e(case|scan)?",
+    "context": "clinicalcontext",
 }
 _LOOKALIKES = {
     "patient": ".*mrn.*",
@@ -57,6 +61,8 @@ class CaseRow:
     id: str = ""
     ct: Path | None = None
     series: str | None = None  # of a DICOM folder that holds several
+    series_text: str = ""  # that series in words
+    files: tuple[Path, ...] = ()  # its slices, where a search of the folder has found them already
     patient: str | None = None  # as the list gives it
     patient_label: str = ""  # equal for the rows of one patient, and only for those
     practice: bool | None = None
@@ -74,13 +80,22 @@ class CaseRow:
     problems: tuple[str, ...] = ()
 
 
-def read_case_list(path: Path, required: Sequence[str], optional: Sequence[str]) -> list[CaseRow]:
-    """Read these columns. A bad row keeps its problems, so that a caller can refuse it alone or list them all."""
+def read_case_list(
+    path: Path, required: Sequence[str], optional: Sequence[str], further: Sequence[str] = ()
+) -> list[CaseRow]:
+    """Read these columns. A bad row keeps its problems, so that a caller can refuse it alone or list them all.
+
+    The `further` columns are the user's own, and become each case's `attributes` as text.
+    """
     # Without IDs, a list with patients still says which rows belong together.
     by_patient = "id" in required and "patient" in optional
     demanded = [column for column in required if not (by_patient and column == "id")]
     wanted = [column for column in ("id", *optional) if column not in demanded]
-    table = read_table(path, demanded, wanted, _ALIASES, _LOOKALIKES)
+    known = {plain(column): column for column in (*demanded, *wanted)}
+    own = {name: known.get(plain(name), name) for name in further}
+    table = read_table(path, demanded, list(dict.fromkeys((*wanted, *own.values()))), _ALIASES, _LOOKALIKES)
+    for name in (name for name, column in own.items() if column not in table):
+        notify(f"{path.name} has no column '{name}', so it says nothing of that for these cases.")
     if by_patient and "id" not in table:
         if "patient" not in table:
             raise InputError(f"{path.name} has no column named 'id'. Give each case an ID.")
@@ -92,7 +107,7 @@ def read_case_list(path: Path, required: Sequence[str], optional: Sequence[str])
 
     # A blank mask means the case's other contours, which only a command that needs a mask on each row must look up.
     inherited = (*CASE_COLUMNS, "mask") if "mask" in required else CASE_COLUMNS
-    rows = _filled_from_their_cases([_case_row(row) for row in table], inherited)
+    rows = _filled_from_their_cases([_case_row(row, known.values(), own) for row in table], inherited)
     return with_patients([_with_empty_cells(row, required) for row in rows])
 
 
@@ -126,13 +141,19 @@ def rows_by_case(rows: Iterable[CaseRow], problems: Problems) -> dict[str, list[
                 for column in CASE_COLUMNS
                 if len(_given(cases[row.id], column)) > len(_given(cases[row.id][:-1], column)) > 0
             )
+            problems.add(
+                f"Row {row.line}, column '{column}': it differs from this case's earlier row. Make them agree."
+                for column, text in row.attributes.items()
+                if comparable(text) != comparable(cases[row.id][0].attributes.get(column, text))
+            )
     return cases
 
 
-def _case_row(row: Row) -> CaseRow:
-    problems, values = Problems(), {}
+def _case_row(row: Row, columns: Collection[str], further: Mapping[str, str]) -> CaseRow:
+    problems = Problems()
+    values: dict[str, Any] = {"attributes": {name: row.get(each) for name, each in further.items() if row.get(each)}}
     for column in row.table.places:
-        if row.get(column):
+        if column in columns and row.get(column):
             with problems.noted():
                 values[column] = _READERS.get(column, Row.text)(row, column)
     truth: dict[str, Any] = {
@@ -159,7 +180,11 @@ def _filled_from_their_cases(rows: Sequence[CaseRow], columns: Sequence[str]) ->
             for column in columns:
                 if len(values := _given(its_rows, column)) == 1:
                     shared[case_id][column] = values[0]
-    return [replace(row, **shared[row.id]) for row in rows]
+    attributes = {
+        case_id: {name: text for row in its_rows for name, text in row.attributes.items()}
+        for case_id, its_rows in by_id.items()
+    }
+    return [replace(row, attributes={**attributes[row.id], **row.attributes}, **shared[row.id]) for row in rows]
 
 
 def _given(rows: Sequence[CaseRow], column: str) -> list[Any]:
@@ -198,5 +223,6 @@ _READERS: dict[str, Callable[[Row, str], Any]] = {
     "level": partial(Row.parsed, parse=parse_level),
     "pathology": partial(Row.parsed, parse=parse_pathology),
     "extent_mm": partial(Row.parsed, parse=parse_extent),
+    "context": lambda row, column: " ".join(row.text(column).split()),
     "slice_thickness_mm": _slice_thickness_mm,
 }

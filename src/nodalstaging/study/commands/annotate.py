@@ -9,7 +9,7 @@ from nodalstaging.study.status import study_status
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_folder(parser)
-    columns = "id, and any of mask, node, level, pathology, extent_mm, certain, patient_ene, remove"
+    columns = "id, and any of mask, node, level, pathology, extent_mm, certain, patient_ene, hpv, context, remove"
     parser.add_argument("table", type=Path, metavar="TABLE", help=f"a spreadsheet with the columns {columns}")
     parser.add_argument("--by", required=True, metavar="NAME", help="who enters the truth; never a reader")
     add_reason(parser)

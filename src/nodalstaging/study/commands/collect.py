@@ -7,7 +7,9 @@ from nodalstaging.study.packing import collect
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_study_folder(parser)
-    parser.add_argument("packs", type=Path, nargs="+", metavar="PACK", help="a reader's folder, or a folder of them")
+    parser.add_argument(
+        "packs", type=Path, nargs="+", metavar="PACK", help="a reader's folder or file, or a folder of them"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -17,7 +17,7 @@ def run(arguments: argparse.Namespace) -> None:
         print_json(asdict(status))
         return
     print(f"{status.title}: {status.summary}\nPrimary endpoint: {status.endpoint}.")
-    width = max(len(reader.name) for reader in status.readers)
+    width = max((len(reader.name) for reader in status.readers), default=0)
     for reader in status.readers:
         print(
             f"  {reader.name:{width}}  {reader.state:10}  {reader.reads_done} of {reader.reads_planned} reads, "

@@ -1,0 +1,95 @@
+"""A study takes more scans, and corrections to those that it has: after the freeze, with a recorded reason."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from nodalstaging.core.cases.case_list import CaseRow
+from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.study import dualnet
+from nodalstaging.study.annotation import check_patient
+from nodalstaging.study.intake import discard_scans, intake_events, list_entries, read_entries, relabelled
+from nodalstaging.study.journal import Event
+from nodalstaging.study.pack import Purpose
+from nodalstaging.study.record import details_events, study_for
+
+
+def add_cases(
+    folder: Path,
+    cases: Path | Sequence[CaseRow],
+    by: str,
+    reason: str = "",
+    progress: Progress = no_progress,
+    *,
+    keep_unread: bool = False,
+) -> int:
+    """Add the cases of a list that the study does not have yet, and count them. All are added, or none is.
+
+    With `keep_unread`, a bad case is kept as a problem to fix or skip, and the others are added.
+    """
+    study, problems = study_for(folder, by), Problems()
+    study.check_changeable(reason)
+    # A model file that has moved is no obstacle: the freeze checks every case against it.
+    needs = dualnet.read_requirements(study.model_path) if study.model_path and study.model_path.is_file() else None
+    entries = list_entries(cases, study.protocol, by, problems)
+    problems.refuse_any()
+    try:
+        read_entries(entries, folder, study.readers, progress)
+        study.refresh()
+        events = intake_events(entries, list(study.cases.values()), study.patients, needs, by, keep_unread)
+        added = [f"case {event.data['id']}" for event in events if event.kind == "case"]
+        if added:
+            study.change(events, by, f"Added {', '.join(added)}", reason)
+        elif events:
+            study.record(*events)
+    finally:
+        study.refresh()
+        discard_scans(entries, folder, study.cases)
+    return len(added)
+
+
+def skip_unread_case(folder: Path, case_id: str, by: str) -> None:
+    """Give up on a case that could not be taken in."""
+    study = study_for(folder, by)
+    if case_id not in study.unread_cases:
+        raise InputError(f"No case '{case_id}' is waiting to be fixed. To leave out a case of the study, exclude it.")
+    study.record(Event("skipped", by, {"id": case_id}))
+
+
+def set_practice(folder: Path, code: str, practice: bool, by: str, reason: str = "") -> None:
+    """Make a case a practice case, or a scored one."""
+    study = study_for(folder, by)
+    case = study.cases[code]
+    given_out = [packed for (_, why), packs in study.packed.items() if why is Purpose.READING for packed in packs]
+    if case.practice and not practice and any(code in packed.data.get("practice", ()) for packed in given_out):
+        raise InputError(f"Readers were given the truth of case {case.id} for practice, so it can never be scored.")
+    what = f"Made case {case.id} a {'practice' if practice else 'scored'} case"
+    study.change(details_events(case, by, practice=practice), by, what, reason)
+
+
+def set_context(folder: Path, code: str, context: str, by: str, reason: str = "") -> None:
+    """Give a case the line of clinical context that its readers see."""
+    study = study_for(folder, by)
+    case = study.cases[code]
+    events = details_events(case, by, context=" ".join(context.split()))
+    study.change(events, by, f"Changed the clinical context of case {case.id}", reason)
+
+
+def set_patient(folder: Path, code: str, patient: str, by: str, reason: str = "") -> None:
+    """Say whose scan a case is. With no name it is a patient of its own."""
+    study = study_for(folder, by)
+    case = study.cases[code]
+    if patient.strip() == case.patient_given:
+        return
+    moved, others = replace(case, patient_given=patient.strip()), [c for c in study.cases.values() if c is not case]
+    events, statuses = relabelled(others, [moved], study.patients, by)
+    events += details_events(case, by, patient=moved.patient, patient_given=moved.patient_given)
+    own = study.patients.get(case.patient)
+    # A status that the case shared with another scan was that patient's, and stays with them.
+    if own and not any(other.patient == case.patient for other in others):
+        if statuses.setdefault(moved.patient, own) is not own:
+            raise InputError("Another case of that patient has a different ENE status. Make them agree first.")
+        events.append(Event("patient", by, {"patient": moved.patient, "ene": own}))
+    check_patient(statuses.get(moved.patient), map(case.truth_of, case.contours))
+    study.change(events, by, f"Changed the patient of case {case.id}", reason)
