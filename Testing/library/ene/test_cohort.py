@@ -39,8 +39,8 @@ def many(folder, count):
 
 
 def test_rows_keep_the_manifests_order_and_each_scan_is_read_once(cli, folder, narrow_model, monkeypatch):
-    reads, read_ct = [], run.read_ct
-    monkeypatch.setattr(run, "read_ct", lambda path, series: reads.append(path) or read_ct(path, series))
+    reads, read_ct = [], run.open_ct
+    monkeypatch.setattr(run, "open_ct", lambda path, series: reads.append(path) or read_ct(path, series))
     lines = (
         r"007,scans\ct0.nrrd,scans\two.seg.nrrd,A",
         "8,scans/ct1.nrrd,scans/one.nrrd,",

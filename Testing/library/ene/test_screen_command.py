@@ -70,8 +70,9 @@ def test_awkward_names_become_safe_unique_files(cli, files, narrow_model, tmp_pa
 
 def test_every_bad_node_is_named_and_nothing_is_printed_or_written(cli, files, narrow_model, tmp_path):
     good = blob_case()[1].mask
-    two = Volume(good.voxels | blob_case(centre_ijk=(15, 45, 12))[1].mask.voxels, good.affine)
-    nodes = [Node("good", good), Node("two", two), Node("blank", Volume(np.zeros_like(good.voxels), good.affine))]
+    dot = Volume(np.ones((1, 1, 1), bool), good.affine.copy())
+    dot.affine[:3, 3] -= 60
+    nodes = [Node("good", good), Node("outside", dot), Node("beyond", dot)]
     write_nodes(nodes, tmp_path / "nodes.seg.nrrd")
     words = ("screen", files[0], tmp_path / "nodes.seg.nrrd", "--model", narrow_model, "--json")
     outcome = cli(*words, "--out", tmp_path / "out")

@@ -7,6 +7,7 @@ import SimpleITK as sitk
 from pydicom import dcmread, uid
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.cleaning import checked_node
 from nodalstaging.core.imaging.grids import in_lps_order
 from nodalstaging.core.imaging.scans import read_ct
 from nodalstaging.core.imaging.series_choice import SeveralSeriesError
@@ -20,6 +21,7 @@ def small_ct(spacing=(0.8, 1.0, 2.0), **settings):
 
 
 CT = small_ct()
+NODE = ellipsoid(CT)
 
 
 def assert_same(read, expected=CT):
@@ -104,15 +106,15 @@ def test_a_copied_slice_is_left_out_and_a_different_one_is_refused(tmp_path):
     other = copy.deepcopy(slices[4])
     other.PixelData = slices[5].PixelData
     with pytest.raises(InputError, match="repeated slices"):
-        read_ct(save([other], tmp_path))
+        checked_node(NODE, read_ct(save([other], tmp_path)))
 
 
 @pytest.mark.parametrize("missing", [[1], [6], [10], [3, 4, 5], [2, 4, 6]])
 @pytest.mark.parametrize("thickness", [2, 5, None])
-def test_missing_slices_are_refused(tmp_path, missing, thickness):
+def test_missing_slices_at_a_node_are_refused(tmp_path, missing, thickness):
     slices = [one for k, one in enumerate(slices_of(CT, SliceThickness=thickness)) if k not in missing]
     with pytest.raises(InputError, match="missing slices"):
-        read_ct(save(slices, tmp_path))
+        checked_node(NODE, read_ct(save(slices, tmp_path)))
 
 
 def test_a_change_of_slice_thickness_is_interpolated_in_place(tmp_path):
@@ -201,15 +203,18 @@ def test_a_last_slice_cut_short_is_never_dropped_in_silence(tmp_path, kept):
     for k, one in enumerate(slices_of(CT)):
         one.save_as(last := tmp_path / f"{k}.dcm", enforce_file_format=True)
     last.write_bytes(last.read_bytes()[:kept])
-    with pytest.raises(InputError, match="damaged"):
-        read_ct(tmp_path)
+    if kept < 700:  # too early to name its series
+        assert "Damaged files in the folder were left out (1)" in read_ct(tmp_path).facts.warnings[0]
+    else:
+        with pytest.raises(InputError, match="damaged"):
+            read_ct(tmp_path)
 
 
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
         ({"Rows": 60000, "Columns": 60000}, "too large"),
-        ({"Rows": 9000, "Columns": 9000}, "damaged"),
+        ({"Rows": 2000, "Columns": 2000}, "damaged"),
         ({"Modality": "MR"}, "an MR image"),
         ({"RescaleIntercept": 0}, "offset by 1024"),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "LOCALIZER"]}, "scout"),

@@ -116,7 +116,7 @@ def test_each_way_of_storing_a_pet_gives_its_suv(tmp_path, name):
         (pet(injected("110000")), "injection_time", "uptake time"),
         (pet(injected("113000")), "injection_time", "uptake time"),
         (pet(injected("20250301113000")), "injection_time", "-30 minutes"),
-        (pet(injected("20190301100000")), "injection_time", "uptake time"),
+        (pet(injected("20190301113000")), "injection_time", "uptake time"),
     ],
 )
 def test_a_missing_or_impossible_value_is_named_and_can_be_supplied(tmp_path, slices, missing, cause):

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nodalstaging.core.cases.case_list import CaseRow
-from nodalstaging.core.cases.node_names import is_node_name, says_node
+from nodalstaging.core.cases.node_names import is_node_name, is_not_node_name, says_node
 from nodalstaging.core.errors import InputError, Problems, all_or_refuse
 from nodalstaging.core.files.text import comparable
 from nodalstaging.core.imaging.listed_contour import ListedContour, empty_contour
@@ -23,8 +23,8 @@ __all__ = [
     "choose_nodes",
     "default_nodes",
     "described_node",
-    "every_contour",
     "is_node_name",
+    "is_not_node_name",
     "named_by_rows",
     "node_verdict",
     "pick_nodes",
@@ -77,12 +77,6 @@ def node_verdict(entry: Node) -> bool | None:
     return says_node(entry.part_of or entry.name, entry.codes) if entry.named else None
 
 
-def every_contour(nodes: Sequence[Node | ListedContour], source: str = "") -> list[Node]:
-    """Return all that can be measured. The body, organs and targets stay whole, and the rest is split into nodes."""
-    usable = _usable(_as_listed(nodes), source)
-    return [part for node in usable for part in ([node] if node_verdict(node) is False else separate_nodes(node))]
-
-
 def pick_nodes(nodes: Sequence[Node], wanted: Iterable[str]) -> list[Node]:
     """Return those with these names, label values or patterns, in their own order; with none wanted, all of them."""
     picked = {id(node) for name in wanted if name for node in _matching(nodes, name)}
@@ -99,6 +93,8 @@ def read_listed_contours(rows: Sequence[CaseRow], scan: Volume) -> dict[Path, li
         names = [row.node for row in own_rows if row.node]
         names += [row.node for row in rows if row.node and not row.mask and _found(entries, _whole(entries, row.node))]
         wanted = [_whole(entries, name) for name in names]
+        if not all(_found(entries, name) for name in wanted):
+            return mask, entries  # unfilled, for `pick_nodes` to list when it refuses that row
         if not all(row.node for row in own_rows):
             nodes = choose_nodes(contours, (), str(mask)) if not wanted or _decides(entries) else []
             others = [name for name in wanted if not _found(nodes, name)]

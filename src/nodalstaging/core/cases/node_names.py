@@ -38,13 +38,18 @@ _OTHER_ANATOMY = _words(
     "liver|kidneys?|spleen|stomach|bladder|rectum|bowel|prostate",
 )
 _TUMOUR = _words("tumou?r")
-_MARGIN = re.compile(r"\+\s*\d")
+_MARGIN = re.compile(r"[^\W\d].*\+\s*\d")
 _SUBTRACTED = re.compile(r"(.+?)\s*-\s*gtv", re.IGNORECASE)  # Lung_L-GTVn is the lung without the node
 
 
 def is_node_name(name: str) -> bool:
     """Say whether a name is that of a lymph node, such as GTVn, GTV_N2, LN 1 or Node level II."""
     return says_node(name) is True
+
+
+def is_not_node_name(name: str) -> bool:
+    """Say whether a name is that of the body, an organ, the primary tumour or a margin. 'Segment_1' is neither."""
+    return says_node(name) is False
 
 
 def says_node(name: str, codes: Sequence[str] = ()) -> bool | None:

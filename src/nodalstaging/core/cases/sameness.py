@@ -34,8 +34,10 @@ def _files_read(path: Path) -> Iterable[Path]:
         return []
     if is_image_file(path):
         return [path, *detached_data_files(path)]
-    from nodalstaging.core.imaging.dicom.headers import is_dicom
+    from nodalstaging.core.imaging.dicom.headers import is_dicom, is_folder
 
     # One slice stands for its series. Other files beside the slices, such as our own output, do not count.
-    files = path.rglob("*") if path.is_dir() else path.parent.iterdir()
-    return [file for file in files if file.is_file() and (is_dicom(file) or image_suffix(file))]
+    folder = path if path.is_dir() else path.parent
+    files = [file for file in (folder.rglob("*") if is_folder(path) else folder.iterdir()) if file.is_file()]
+    images = [file for file in files if image_suffix(file)]
+    return {*images, *(data for image in images for data in detached_data_files(image)), *filter(is_dicom, files)}

@@ -1,11 +1,13 @@
 """A folder of scans as a list of cases."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from nodalstaging.core.cases.case_list import CaseRow, with_patients
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.image_files import image_suffix
+from nodalstaging.core.files.names import readable
+from nodalstaging.core.imaging.image_files import image_suffix, is_image_file
 
 _MASK_ENDING = re.compile(r"[_. -](mask|seg|segmentation|label|labels|node|nodes)$", re.IGNORECASE)
 _SCAN_ENDING = re.compile(r"[_. -]ct$", re.IGNORECASE)
@@ -13,28 +15,38 @@ _SCAN_ENDING = re.compile(r"[_. -]ct$", re.IGNORECASE)
 
 def read_scan_folder(folder: Path) -> list[CaseRow]:
     """Take each image file or sub-folder as a scan. `a.seg.nrrd` or `a_mask.nii.gz` holds the contours of `a`."""
+    rows = _rows_of(_visible(folder))
+    if not any(row.ct for row in rows):
+        raise InputError(f"{folder} holds no scans. Give it one image file or one DICOM folder for each scan.")
+    if problems := [problem for row in rows for problem in row.problems]:
+        raise InputError(*dict.fromkeys(problems))
+    return with_patients(rows)
+
+
+def image_rows(folder: Path) -> list[CaseRow]:
+    """List the cases among this one folder's image files. A stray mask or a twin name is a row with a problem."""
+    images = [path for path in _visible(folder) if is_image_file(path)]
+    return _subfolder_rows(folder) if any(_stem(path).casefold() == "ct" for path in images) else _rows_of(images)
+
+
+def _rows_of(paths: list[Path]) -> list[CaseRow]:
     rows: list[CaseRow] = []
     masks: list[Path] = []
-    for path in _visible(folder):
+    for path in paths:
         if path.is_dir():
             rows += _subfolder_rows(path)
         elif image_suffix(path) == ".seg.nrrd" or (image_suffix(path) and _MASK_ENDING.search(_stem(path))):
             masks.append(path)
         elif image_suffix(path):
             rows.append(CaseRow(id=_SCAN_ENDING.sub("", _stem(path)), ct=path))
-    if not rows:
-        raise InputError(f"{folder} holds no scans. Give it one image file or one DICOM folder for each scan.")
     scans = {row.id: row.ct for row in rows}
-    twins = {row.id for row in rows if row.ct != scans[row.id]}
-    problems = [f"Two scans in the folder are named {name}. Rename or remove one." for name in sorted(twins)]
+    twin = "Two scans in the folder are named {}. Rename or remove one."
+    rows = [row if row.ct == scans[row.id] else replace(row, problems=(twin.format(row.id),)) for row in rows]
     for mask in masks:
-        if (name := _SCAN_ENDING.sub("", _MASK_ENDING.sub("", _stem(mask)))) in scans:
-            rows.append(CaseRow(id=name, ct=scans[name], mask=mask))
-        else:
-            problems.append(f"The contours {mask.name} match no scan in the folder. Name them after their scan.")
-    if problems:
-        raise InputError(*problems)
-    return with_patients(rows)
+        name = _SCAN_ENDING.sub("", _MASK_ENDING.sub("", _stem(mask)))
+        stray = f"The contours {readable(mask.name)} match no scan in the folder. Name them after their scan."
+        rows.append(CaseRow(id=name, ct=scans.get(name), mask=mask, problems=() if name in scans else (stray,)))
+    return rows
 
 
 def _subfolder_rows(folder: Path) -> list[CaseRow]:
@@ -50,4 +62,4 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _stem(path: Path) -> str:
-    return path.name[: len(path.name) - len(image_suffix(path) or "")]
+    return readable(path.name[: len(path.name) - len(image_suffix(path))])

@@ -4,21 +4,19 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from nodalstaging.core.cases.node_choice import pick_nodes
+from nodalstaging.core.cases.measuring import MeasuredContour, measured_contours
 from nodalstaging.core.commands.options import add_node_option, add_series_option
 from nodalstaging.core.commands.output import add_json_option, print_json
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.cleaning import checked_nodes
-from nodalstaging.core.imaging.measure import measure_node
-from nodalstaging.core.imaging.nodes import read_nodes
+from nodalstaging.core.imaging.nodes import list_contours
 from nodalstaging.core.imaging.scans import read_measurable
-from nodalstaging.core.imaging.suv import SUV_UNITS, suv_max
 from nodalstaging.core.imaging.suv_inputs import MissingSuvInputError, SuvInputs
+from nodalstaging.core.notices import showing_notices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("image", type=Path, help="a NRRD, NIfTI or MHA file, or a CT or PET DICOM folder")
-    parser.add_argument("mask", type=Path, help="a mask, label map, .seg.nrrd, DICOM SEG or RTSTRUCT")
+    parser.add_argument("mask", type=Path, help="a mask, label map, .seg.nrrd, folder of masks, SEG or RTSTRUCT")
     add_series_option(parser)
     add_node_option(parser)
     add_json_option(parser)
@@ -36,15 +34,17 @@ def run(arguments: argparse.Namespace) -> None:
     except MissingSuvInputError as refusal:
         options = (f"--{name.replace('_', '-')}" for name in refusal.missing)
         raise InputError(*map("{} Use {}.".format, refusal.problems, options)) from refusal
-    rows, lines = [], []
-    for checked in checked_nodes(pick_nodes(read_nodes(arguments.mask, scan), arguments.node), scan):
-        node, warnings = checked.node, [*scan.facts.warnings, *checked.warnings]
-        size = measure_node(node, scan)
-        uptake = suv_max(scan, node) if scan.facts.units == SUV_UNITS else None
-        rows.append({"name": node.name, **asdict(size), "suv_max": uptake, "warnings": warnings})
-        lines.append(f"{node.name}: {size}" + ("" if uptake is None else f", SUVmax {uptake:.2f}"))
-        lines += [f"  {warning}" for warning in warnings]
+    contours = list_contours(arguments.mask, scan)
+    notices: list[str] = []
+    with showing_notices(notices.append):
+        rows = measured_contours(contours, scan, arguments.node)
     if arguments.json:
-        print_json({"nodes": rows})
-    else:
-        print("\n".join(lines))
+        print_json({"nodes": [_json_row(row) for row in rows], "notices": notices})
+        return
+    for row in rows:
+        uptake = "" if row.suv_max is None else f", SUVmax {row.suv_max:.2f}"
+        print(f"{row.name}: {row.size}{uptake}", *row.warnings, sep="\n  ")
+
+
+def _json_row(row: MeasuredContour) -> dict[str, object]:
+    return {"name": row.name, **asdict(row.size), "suv_max": row.suv_max, "warnings": row.warnings}

@@ -15,7 +15,7 @@ def add_node_option(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="use only the contour with this name or label value; may be repeated",
+        help="use only the contours with this name, label value or pattern, such as 'GTVn*'; may be repeated",
     )
 
 

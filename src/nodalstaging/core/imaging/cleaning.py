@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from nodalstaging.core.errors import InputError, all_or_refuse
 from nodalstaging.core.imaging.grids import corners_lps, is_inside, outermost_centres_lps, tight_mask, voxel_centres_lps
+from nodalstaging.core.imaging.hounsfield import has_offset_slice
 from nodalstaging.core.imaging.limits import MAX_NODE_ML, MAX_NODE_MM
 from nodalstaging.core.imaging.listed_contour import empty_contour, outside_the_scan
 from nodalstaging.core.imaging.pieces import pieces_of, volume_ml
@@ -52,6 +53,11 @@ def checked_node(node: Node, scan: Volume) -> CheckedNode:
         raise InputError(
             f'The scan has {gap.cause}, within {NEAR_GAP_MM:g} mm of "{node.name}", so a result would be wrong. '
             "Export the whole series again."
+        )
+    if has_offset_slice(scan, mask):
+        raise InputError(
+            f'A slice at "{node.name}" lies 1024 HU above its neighbours, as when its Rescale Intercept is lost. '
+            "Export the series again from the original."
         )
     return _inside_scan(node, mask, scan, pieces.warnings)
 

@@ -4,22 +4,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.grids import in_lps_order
-from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.imaging.grids import box_around, corners_lps, in_lps_order
+from nodalstaging.core.imaging.volume import ScanFacts, Volume
 
 _SAMPLES_AN_AXIS = 28
+_FINEST_CT_MM = 0.1
 _TRACE = 0.002  # a share of the sample that noise and ringing do not reach
 _MODALITIES = {"MR": "an MR image", "PT": "a PET image", "NM": "a nuclear medicine image", "US": "an ultrasound image"}
 _REMEDY = "Choose the CT, in Hounsfield units."
 
 
+def check_stated_ct(facts: ScanFacts) -> None:
+    """Refuse a scan whose header says that it is not a CT in Hounsfield units."""
+    if facts.modality not in (None, "CT"):
+        kind = _MODALITIES.get(facts.modality, f"a {facts.modality} image")
+        raise InputError(f"This is {kind}, not a CT. {_REMEDY}")
+    if facts.units not in (None, "HU"):
+        raise InputError(f"This image is in {facts.units}, so it is not a plain CT. {_REMEDY}")
+
+
+def has_offset_slice(scan: Volume, mask: Volume) -> bool:
+    """Look for slices at the mask that lie 1024 above those around them, as after a lost rescale intercept."""
+    if scan.facts.modality not in (None, "CT"):
+        return False
+    corners = corners_lps(mask)
+    slices, (_, rows, columns) = box_around(scan, corners, 1)[0], box_around(scan, corners, 8)
+    near = scan.voxels[slices, rows, columns][:, ::3, ::3].astype(np.float32)
+    if not near.size:
+        return False
+    steps = np.diff(near, axis=0)
+    rises, falls = (np.flatnonzero((np.abs(steps - step) < 100).mean(axis=(1, 2)) > 0.7) for step in (1024, -1024))
+    return bool(rises.size and falls.size and rises[0] < falls[-1])
+
+
 def check_hounsfield(volume: Volume) -> None:
     """Refuse a volume that is not a CT in Hounsfield units."""
-    modality = volume.facts.modality
-    if modality not in (None, "CT"):
-        raise InputError(f"This is {_MODALITIES.get(modality, f'a {modality} image')}, not a CT. {_REMEDY}")
-    if volume.facts.units not in (None, "HU"):
-        raise InputError(f"This image is in {volume.facts.units}, so it is not a plain CT. {_REMEDY}")
+    check_stated_ct(volume.facts)
+    if volume.spacing_mm.min() < _FINEST_CT_MM:
+        raise InputError(
+            f"This image has voxels of {volume.spacing_mm.min():.3g} mm, finer than any patient's CT, as when "
+            "centimetres are stored as millimetres. Export it again with its spacing in millimetres."
+        )
     if min(volume.voxels.shape) < 2:
         raise InputError("This image is a single slice, such as a scout, and not a CT volume. Choose the whole series.")
     sample = _sample(volume)

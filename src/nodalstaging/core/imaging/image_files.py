@@ -1,18 +1,25 @@
 """NRRD, NIfTI and MetaImage files, through SimpleITK."""
 
+import locale
+import math
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.names import readable
 from nodalstaging.core.files.writing import whole_file
-from nodalstaging.core.imaging.limits import check_size
-from nodalstaging.core.imaging.payloads import meta_voxels, nifti_voxels, nrrd_voxels
+from nodalstaging.core.imaging.limits import check_size, check_spacing
+from nodalstaging.core.imaging.nifti import is_sheared, read_nifti
+from nodalstaging.core.imaging.payloads import detached_data_files, meta_header, meta_voxels, nrrd_header, nrrd_voxels
+
+if os.name == "nt":
+    locale.setlocale(locale.LC_CTYPE, ".UTF-8")  # SimpleITK hands UTF-8 paths to the ANSI fopen
 
 _NRRD, _NIFTI, _META = "NrrdImageIO", "NiftiImageIO", "MetaImageIO"
 _FORMATS = {
@@ -24,10 +31,8 @@ _FORMATS = {
     ".mha": _META,
     ".mhd": _META,
 }
-_PAYLOADS = {_NRRD: nrrd_voxels, _NIFTI: nifti_voxels, _META: meta_voxels}
 _WRITABLE = (".seg.nrrd", ".nrrd", ".nii.gz", ".nii", ".mha")
-_SPACING_RANGE_MM = (0.02, 50.0)
-_MM_PER_NIFTI_UNIT = {1: 1000.0, 3: 0.001}
+_MM_PER_UNIT = {"": 1.0, "?": 1.0, "mm": 1.0, "milli": 1.0, "cm": 10.0, "centi": 10.0, "m": 1000.0, "um": 1e-3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,38 +59,18 @@ def is_image_file(path: Path) -> bool:
 
 
 def read_image_file(path: Path) -> ImageFile:
-    """Read the voxels, their place in the patient and the header's fields."""
-    import SimpleITK as sitk
-
+    """Read the voxels, their place in the patient and the header's fields. A fourth axis becomes the layers."""
     check_exists(path)
     file_format = _FORMATS[image_suffix(path)]
-    reader = sitk.ImageFileReader()
-    reader.SetImageIO(file_format)
-    reader.SetFileName(str(path))
     try:
-        reader.ReadImageInformation()
-        fields = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
-        size = reader.GetSize()
-        if len(size) < 3 or max(size[3:], default=1) > 1:
-            raise InputError(f"{path} has {len(size)} dimensions. Give one three-dimensional volume.")
-        shape = (*size[2::-1], reader.GetNumberOfComponents())
-        dtype = sitk.GetArrayViewFromImage(sitk.Image([1, 1, 1], reader.GetPixelID())).dtype
-        check_size(shape[:3], dtype.itemsize * shape[3], str(path))
-        affine = _affine(reader, fields, file_format, path)
-        layers = _PAYLOADS[file_format](path, shape, dtype, fields)
-        if layers is None:
-            layers = sitk.GetArrayFromImage(reader.Execute()).reshape(shape)
+        layers, affine, fields = (*read_nifti(path), {}) if file_format == _NIFTI else _read_by_itk(path, file_format)
     except (RuntimeError, EOFError) as error:
-        if "orthonormal" in str(error):
-            raise InputError(
-                f"{path} has sheared axes, as after gantry tilt, which cannot be read from NIfTI. "
-                "Use the DICOM folder or a NRRD file."
-            ) from error
         raise InputError(
             f"{path} is damaged, cut short or not the format that its name says. Export it again."
         ) from error
-    if dtype.kind == "c":
-        raise InputError(f"{path} holds complex numbers, so it is neither a scan nor a mask. Choose another file.")
+    if affine is None or not np.isfinite(affine).all() or _is_flat(affine):
+        raise InputError(f"{path} does not say where its voxels lie in the patient. Export it again with its geometry.")
+    check_spacing(np.linalg.norm(affine[:3, :3], axis=0).tolist(), layers.shape[:3], str(path))
     return ImageFile(layers, affine, fields)
 
 
@@ -96,7 +81,7 @@ def write_image_file(image: ImageFile, path: Path, inputs: tuple[Path, ...] = ()
     suffix = image_suffix(path)
     if suffix not in _WRITABLE or not path.name.endswith(suffix):
         raise InputError(f"{path.name} cannot be written as an image. End its name in one of {', '.join(_WRITABLE)}.")
-    if _FORMATS[suffix] == _NIFTI and _is_sheared(image.affine):
+    if _FORMATS[suffix] == _NIFTI and is_sheared(image.affine):
         raise InputError(f"The scan has gantry tilt, which {path.name} would lose. End the name in .nrrd.")
     layers = image.layers.view(np.uint8) if image.layers.dtype == bool else image.layers
     several = layers.shape[3] > 1
@@ -109,45 +94,61 @@ def write_image_file(image: ImageFile, path: Path, inputs: tuple[Path, ...] = ()
         written.SetMetaData(key, value)
     with whole_file(path, inputs) as draft:
         try:
-            sitk.WriteImage(written, str(draft), useCompression=True, compressionLevel=1)
-        except RuntimeError as error:
-            raise OSError("the image writer failed") from error
+            sitk.WriteImage(written, _itk_name(draft), useCompression=True, compressionLevel=1)
+            del written
+            # On a full disk ITK can leave a file cut short, and report nothing.
+            read_nifti(draft) if _FORMATS[suffix] == _NIFTI else _read_by_itk(draft, _FORMATS[suffix])
+        except (RuntimeError, EOFError) as error:
+            raise OSError("the image was not stored whole") from error
 
 
-def _affine(reader: Any, fields: Mapping[str, str], file_format: str, path: Path) -> NDArray[np.float64]:
-    """ITK makes up a geometry for a file that has none, which would give sizes that only look right."""
+def _read_by_itk(path: Path, file_format: str) -> tuple[NDArray, NDArray[np.float64] | None, dict[str, str]]:
+    import SimpleITK as sitk
+
+    header, _ = nrrd_header(path) if file_format == _NRRD else meta_header(path)
+    if header.get("datafile", header.get("elementdatafile", "local")) != "local":
+        files = detached_data_files(path)
+        if not files or not all(file.is_file() for file in files):
+            raise InputError(f"{path} is only a header, and its file of voxels is missing. Copy both to one folder.")
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(file_format)
+    reader.SetFileName(_itk_name(path))
+    reader.ReadImageInformation()
+    fields = {key: readable(reader.GetMetaData(key)) for key in reader.GetMetaDataKeys() if key == readable(key)}
+    size, components = reader.GetSize(), reader.GetNumberOfComponents()
+    if len(size) < 3:
+        raise InputError(f"{path} has {len(size)} dimensions. Give one three-dimensional volume.")
+    dtype = sitk.GetArrayViewFromImage(sitk.Image([1, 1, 1], reader.GetPixelID())).dtype
+    if dtype.kind == "c":
+        raise InputError(f"{path} holds complex numbers, so it is neither a scan nor a mask. Choose another file.")
+    shape = (math.prod(size[3:]), *size[2::-1], components)
+    check_size(shape[1:4], dtype.itemsize * shape[0] * components, str(path))
+    # ITK makes up a geometry for a file that has none, which would give sizes that only look right.
+    if not header.keys() & {"spacedirections", "elementspacing", "elementsize"}:
+        return np.empty((0, 0, 0, 1)), None, fields
     affine = np.eye(4)
-    direction = np.reshape(reader.GetDirection(), (reader.GetDimension(), -1))[:3, :3]
+    direction = np.reshape(reader.GetDirection(), (len(size), -1))[:3, :3]
     affine[:3] = np.column_stack([direction * reader.GetSpacing()[:3], reader.GetOrigin()[:3]])
-    if file_format == _NIFTI:
-        is_placed = fields.get("qform_code") != "0" or fields.get("sform_code") != "0"
-        affine = _sheared_sform(fields, affine)
-    else:
-        with path.open("rb") as file:
-            is_placed = bool(re.search(rb"(?im)^(space directions:|ElementSpacing|ElementSize)", file.read(2**16)))
-    spacing = np.linalg.norm(affine[:3, :3], axis=0)
-    if not is_placed or not np.isfinite(affine).all() or not abs(np.linalg.det(affine)) > 0.1 * spacing.prod():
-        raise InputError(f"{path} does not say where its voxels lie in the patient. Export it again with its geometry.")
-    if spacing.min() < _SPACING_RANGE_MM[0] or spacing.max() > _SPACING_RANGE_MM[1]:
-        raise InputError(
-            f"{path} has voxels of {' x '.join(f'{step:.3g}' for step in spacing)} mm, which no patient scan has. "
-            "Export it again with its spacing in millimetres."
-        )
-    return affine
+    affine[:3] *= _mm_per_unit(header.get("spaceunits", header.get("distanceunits", "")), path)
+    voxels = (nrrd_voxels if file_format == _NRRD else meta_voxels)(path, shape, dtype)
+    if voxels is None:
+        voxels = sitk.GetArrayFromImage(reader.Execute()).reshape(shape)
+    return np.moveaxis(voxels, 0, 3).reshape(*shape[1:4], -1), affine, fields
 
 
-def _sheared_sform(fields: Mapping[str, str], otherwise: NDArray[np.float64]) -> NDArray[np.float64]:
-    """ITK drops a sheared sform for the qform, which cannot hold gantry tilt."""
-    if fields.get("sform_code", "0") == "0":
-        return otherwise
-    sform = np.eye(4)
-    sform[:3] = [np.array(fields[f"srow_{axis}"].split(), float) for axis in "xyz"]
-    units = fields.get("xyzt_units", "")
-    sform[:3] *= _MM_PER_NIFTI_UNIT.get(int(units) & 7 if units.isdecimal() else 0, 1.0)
-    sform[:2] *= -1  # from RAS
-    return sform if np.linalg.det(sform) and _is_sheared(sform) else otherwise
+def _itk_name(path: Path) -> str:
+    if readable(str(path)) != str(path):  # SimpleITK would end the process
+        raise InputError(f"The name of {readable(str(path))} is not in UTF-8. Rename the file and its folders.")
+    return str(path)
 
 
-def _is_sheared(affine: NDArray[np.float64]) -> bool:
-    cosines = affine[:3, :3] / np.linalg.norm(affine[:3, :3], axis=0)
-    return not np.allclose(cosines.T @ cosines, np.eye(3), atol=1e-4)
+def _mm_per_unit(stated: str, path: Path) -> NDArray[np.float64]:
+    """For each axis of space, as a column. ITK takes every unit for millimetres."""
+    units = [re.sub(r"met(er|re)s?$", "", unit) or "m" for unit in stated.replace('"', " ").split()][:3] or [""]
+    if len(units) == 2 or not all(unit in _MM_PER_UNIT for unit in units):
+        raise InputError(f"{path} gives its sizes in {stated}, which is not known. Export it again in millimetres.")
+    return np.array([[_MM_PER_UNIT[unit]] for unit in units])
+
+
+def _is_flat(affine: NDArray[np.float64]) -> bool:
+    return not abs(np.linalg.det(affine)) > 0.1 * np.linalg.norm(affine[:3, :3], axis=0).prod()

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import IN_PLANE, in_lps_order, shares_lattice, tight_mask, voxel_volume_mm3
+from nodalstaging.core.imaging.listed_contour import empty_contour
 from nodalstaging.core.imaging.resample import mask_on_grid
 from nodalstaging.core.imaging.volume import Node, Volume
 
 # Slices within this angle of the axial plane are measured as they are; others are resliced.
 AXIAL_WITHIN_DEGREES = 5.0
 _CHORDS_PER_PIXEL = 4
+_SLAB_VOXELS = 2**21  # outlined at a time, so that a whole body takes little memory
 
 # Marching squares. A cell's corners count 1, 2 (top) and 4, 8 (bottom); each piece of outline joins the middles of
 # two of its sides, given as (x, y) in half pixels.
@@ -49,10 +50,11 @@ def measure_node(node: Node, scan: Volume) -> NodeSize:
     """
     mask = tight_mask(node.mask)
     if not mask.voxels.any():
-        raise InputError(f'The contour "{node.name}" is empty. Draw the node, or remove it from the mask.')
+        raise empty_contour(node.name)
     axial = _on_axial_slices(mask, scan)
     half_pixel_mm = np.linalg.qr(axial.affine[:3, :2]).R.T / 2  # from (x, y) in half pixels to mm in plane
-    axes = np.array([_axes_mm(outline, half_pixel_mm) for outline in _outlines(axial.voxels)])
+    slabs = np.array_split(axial.voxels, -(-axial.voxels.size // _SLAB_VOXELS))
+    axes = np.array([_axes_mm(outline, half_pixel_mm) for slab in slabs if slab.any() for outline in _outlines(slab)])
     short_mm, long_mm = axes.max(axis=0)
     volume_ml = np.count_nonzero(mask.voxels) * voxel_volume_mm3(mask) / 1000
     # Rounding hides the last-digit differences between copies of one geometry.
@@ -104,6 +106,10 @@ def _longest_diameter(points: NDArray[np.int64], half_pixel_mm: NDArray[np.float
     new_row = np.diff(y) != 0
     outermost = np.concatenate([[True], new_row]) | np.concatenate([new_row, [True]])
     ends = np.stack([x[outermost], y[outermost]], axis=1) @ half_pixel_mm
+    if len(ends) > 200:  # and on the convex hull, which spares a body's outline millions of pairs
+        from scipy.spatial import ConvexHull
+
+        ends = ends[np.sort(ConvexHull(ends).vertices)]
     squares = (ends[:, None, 0] - ends[:, 0]) ** 2 + (ends[:, None, 1] - ends[:, 1]) ** 2
     first, second = divmod(int(np.argmax(squares >= squares.max() * (1 - 1e-6))), len(ends))
     return ends[second] - ends[first]

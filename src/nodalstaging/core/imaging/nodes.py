@@ -25,6 +25,8 @@ from nodalstaging.core.imaging.resample import mask_on_grid, resample
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.notices import notify
 
+_NEARLY_WHOLE = 0.05
+
 
 def read_nodes(path: Path | str, scan: Volume) -> list[Node]:
     """Read every contour in the file, tightly cropped. An empty one is kept, and one that cannot be read is named."""
@@ -150,9 +152,7 @@ def _nodes_of(image: ImageFile, path: Path) -> list[Node]:
     numbers = sorted({int(match[1]) for key in image.fields if (match := re.match(r"Segment(\d+)_", key))})
     check_node_count(len(numbers), str(path))
     if not numbers and image.layers.shape[3] > 1:
-        raise InputError(
-            f"{path} has several values a voxel and no named segments. Save it as a label map or .seg.nrrd."
-        )
+        return _channel_nodes(image, path)
     layers = [_occupied(image, layer) for layer in range(image.layers.shape[3])]
     unnamed = [_label_values(labels, path) for labels in layers]
     nodes = []
@@ -178,6 +178,24 @@ def _nodes_of(image: ImageFile, path: Path) -> list[Node]:
     return nodes
 
 
+def _channel_nodes(image: ImageFile, path: Path) -> list[Node]:
+    """A node in each volume of a four-dimensional file, as segmenters save them. One may be the background."""
+    check_node_count(image.layers.shape[3], str(path))
+    channels = [_occupied(image, layer) for layer in range(image.layers.shape[3])]
+    first, second = channels[:2]
+    is_grey_picture = np.array_equal(first.voxels, second.voxels) and np.allclose(first.affine, second.affine)
+    if (is_grey_picture and first.voxels.any()) or any(len(_label_values(channel, path)) > 1 for channel in channels):
+        raise InputError(
+            f"{path} has several values a voxel, and they are not one mask each. Save it as a label map or .seg.nrrd."
+        )
+    has_background = np.count_nonzero(first.voxels) > image.layers[..., 0].size / 2
+    return [
+        Node(f"{_stem(path)} {number}", tight_mask(channel), number, named=False)
+        for number, channel in enumerate(channels[int(has_background) :], 1)
+        if channel.voxels.any()
+    ]
+
+
 def _label_values(labels: Volume, path: Path) -> list[int]:
     values = np.unique(labels.voxels[labels.voxels != 0])
     if (values < 0).any():
@@ -197,4 +215,10 @@ def _label(labels: Volume, value: int) -> Volume:
 
 def _occupied(image: ImageFile, layer: int) -> Volume:
     labels = Volume(image.layers[..., layer], image.affine)
-    return labels.crop(occupied_box(labels.voxels) or (slice(0, 1),) * 3)
+    labels = labels.crop(occupied_box(labels.voxels) or (slice(0, 1),) * 3)
+    # Labels that were stored with a slope, as nibabel stores floats, read as 1.000015 or 0.996.
+    if labels.voxels.dtype.kind == "f" and all(
+        np.abs(np.rint(one) - one).max() < _NEARLY_WHOLE for one in labels.voxels
+    ):
+        return Volume(np.rint(labels.voxels), labels.affine)
+    return labels

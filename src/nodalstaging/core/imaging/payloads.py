@@ -1,4 +1,4 @@
-"""The voxels of the usual image files, inflated by libdeflate straight into their array.
+"""The headers of NRRD and MetaImage files, and compressed voxels inflated by libdeflate straight into their array.
 
 ITK's own inflation is slower, and gives wrong voxels and no error for a damaged NIfTI or MetaImage file. Each function
 raises EOFError for a damaged file, and returns None for a layout that it leaves to ITK.
@@ -11,47 +11,59 @@ import math
 import os
 import re
 import zlib
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nodalstaging.core.imaging.limits import MAX_SIDE_VOXELS
+
 try:
     import deflate
 except ImportError:  # Slicer does not bundle it
     deflate = None  # type: ignore[assignment]
 
-_NIFTI_1_LITTLE_ENDIAN = (348).to_bytes(4, "little")
-_GZIP = b"\x1f\x8b"
+GZIP = b"\x1f\x8b"
 _LONGEST_HEADER = 2**20
 _BEST_DEFLATE_RATIO = 1032
 
 
-def nrrd_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype, fields: Mapping[str, str]) -> NDArray | None:
-    """Inflate an attached gzip stream whose header is spelled as ITK itself writes it."""
-    header = _header(path, rb"\r?\n\r?\n")
-    layout = set(re.findall(rb"(?im)^(?:encoding|endian|data ?file|(?:byte|line) ?skip):[^\r\n]*", header))
-    layers_come_first = shape[3] == 1 or b"\nspace directions: none" in header
-    if layout | {b"endian: little"} != {b"encoding: gzip", b"endian: little"} or not layers_come_first:
-        return None
-    packed = np.fromfile(path, np.uint8, offset=len(header)).data
-    return np.frombuffer(_inflated(packed, math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+def nrrd_header(path: Path) -> tuple[dict[str, str], int]:
+    """Read a NRRD header's own fields, in lower case and with no space in a key, and its length in bytes."""
+    header = _header(path, rb"\r?\n\r?\n|\Z")
+    return _fields(header, r"([a-z ]+): (.*)"), len(header)
 
 
-def meta_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype, fields: Mapping[str, str]) -> NDArray | None:
-    """Check a compressed stream, attached or not, and give its voxels unless their byte order is in question."""
+def meta_header(path: Path) -> tuple[dict[str, str], int]:
+    """Read a MetaImage header as `nrrd_header` does, and check the counts by which ITK would allocate blindly."""
     header = _header(path, rb"ElementDataFile\s*[=:][^\n]*\n?")
-    detached = detached_data_files(path)
-    # MetaIO reads a flag by its first letter.
-    if not re.search(rb"(?m)^\s*CompressedData\s*[=:]\s*[Tt1]", header) or b"HeaderSize" in header or len(detached) > 1:
+    fields = _fields(header, r"\s*(\w+)\s*[=:](.*)")
+    counts = f"{fields.get('dimsize', '')} {fields.get('elementnumberofchannels', '1')}".split()
+    if fields.get("ndims") != str(len(counts) - 1) or not 2 <= len(counts) <= 6:
+        raise EOFError
+    if not all(count.isdecimal() and 0 < int(count) < 2**31 for count in counts):
+        raise EOFError
+    return fields, len(header)
+
+
+def nrrd_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> NDArray | None:
+    """Check a gzip stream, attached or not, and give its voxels unless a voxel's values lie apart."""
+    fields, length = nrrd_header(path)
+    if fields.get("encoding") not in ("gzip", "gz") or {fields.get(f"{n}skip", "0") for n in ("byte", "line")} != {"0"}:
         return None
-    packed = np.fromfile(detached[0], np.uint8) if detached else np.fromfile(path, np.uint8, offset=len(header))
-    data = _inflated(packed.data, math.prod(shape) * dtype.itemsize)
-    if re.search(rb"ByteOrderMSB(?! = False\r?\n)", header):
+    voxels = _unpacked(path, length, shape, dtype, fields.get("endian") == "big")
+    return voxels if shape[-1] == 1 or fields.get("spacedirections", "").startswith("none") else None
+
+
+def meta_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> NDArray | None:
+    """Give the voxels of a compressed stream, attached or not."""
+    fields, length = meta_header(path)
+    if not _is_true(fields.get("compresseddata", "")):
         return None
-    return np.frombuffer(data, dtype).reshape(shape)
+    is_big = _is_true(fields.get("binarydatabyteordermsb", fields.get("elementbyteordermsb", "")))
+    skipped = fields.get("headersize", "")
+    return _unpacked(path, length, shape, dtype, is_big, int(skipped) if skipped.isdecimal() else 0)
 
 
 def detached_data_files(path: Path) -> list[Path]:
@@ -61,24 +73,32 @@ def detached_data_files(path: Path) -> list[Path]:
     names = [os.fsdecode(line).strip() for line in match[1].splitlines()] if match else []
     found = [path.parent / name for name in names if name and os.path.isfile(path.parent / name)]  # noqa: PTH113
     if names and not found and "%" in names[0]:
-        return sorted(path.parent.glob(re.sub(r"%\d*d", "*", glob.escape(names[0].split()[0]))))
+        pattern, *numbers = names[0].split()
+        with suppress(TypeError, ValueError):
+            first, last, step = map(int, numbers[:3])
+            return [path.parent / (pattern % n) for n in range(first, last + np.sign(step), step)[:MAX_SIDE_VOXELS]]
+        return sorted(path.parent.glob(re.sub(r"%\d*d", "*", glob.escape(pattern))), key=lambda f: (len(f.name), f))
     return found
 
 
-def nifti_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype, fields: Mapping[str, str]) -> NDArray | None:
-    """Check the stream and its length, and give the voxels unless they are scaled or big-endian."""
-    if shape[3] > 1:
-        return None
-    offset, bits = max(352, int(float(fields["vox_offset"]))), int(fields["bitpix"])
-    size = offset + math.prod(shape) * bits // 8
-    stored = np.fromfile(path, np.uint8).data
-    data = _inflated(stored, size) if stored[:2] == _GZIP else stored
-    if len(data) < size:
-        raise EOFError
-    is_scaled = float(fields["scl_slope"]) not in (0, 1) or float(fields["scl_inter"]) != 0
-    if is_scaled or data[:4] != _NIFTI_1_LITTLE_ENDIAN or bits != 8 * dtype.itemsize:
-        return None
-    return np.frombuffer(data, dtype, math.prod(shape), offset).reshape(shape)
+def _unpacked(
+    path: Path, header_length: int, shape: tuple[int, ...], dtype: np.dtype, is_big_endian: bool, skipped: int = 0
+) -> NDArray:
+    detached = detached_data_files(path)
+    streams = [(file, skipped) for file in detached] or [(path, skipped or header_length)]
+    size = math.prod(shape) * dtype.itemsize // len(streams)
+    parts = [inflated(np.fromfile(file, np.uint8, offset=start).data, size) for file, start in streams]
+    voxels = np.frombuffer(parts[0] if len(parts) == 1 else bytearray().join(parts), dtype).reshape(shape)
+    return voxels.byteswap(inplace=True) if is_big_endian else voxels
+
+
+def _fields(header: bytes, line_pattern: str) -> dict[str, str]:
+    lines = (re.fullmatch(line_pattern, line) for line in header.decode("latin-1").lower().splitlines())
+    return {line[1].replace(" ", ""): line[2].strip() for line in lines if line}
+
+
+def _is_true(flag: str) -> bool:
+    return flag.startswith(("t", "1"))  # as MetaIO reads one
 
 
 def _header(path: Path, end: bytes) -> bytes:
@@ -88,11 +108,11 @@ def _header(path: Path, end: bytes) -> bytes:
     return start[: found.end()] if found else b""
 
 
-def _inflated(packed: memoryview, size: int) -> memoryview:
-    """Exactly `size` bytes of a gzip or zlib stream whose checksum holds."""
+def inflated(packed: memoryview, size: int) -> memoryview:
+    """Give exactly `size` bytes of a gzip or zlib stream whose checksum holds."""
     if size > _BEST_DEFLATE_RATIO * len(packed):
         raise EOFError
-    is_gzip = packed[:2] == _GZIP
+    is_gzip = packed[:2] == GZIP
     if deflate is not None:
         with suppress(deflate.DeflateError):  # it reads only one gzip member; the standard library judges the rest
             if len(data := (deflate.gzip_decompress if is_gzip else deflate.zlib_decompress)(packed, size)) == size:

@@ -1,38 +1,90 @@
 """Scans from files and DICOM folders, and back to files."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.hounsfield import check_hounsfield
+from nodalstaging.core.imaging.grids import box_around, corners_lps
+from nodalstaging.core.imaging.hounsfield import check_hounsfield, check_stated_ct
 from nodalstaging.core.imaging.image_files import ImageFile, is_image_file, read_image_file, write_image_file
+from nodalstaging.core.imaging.limits import MAX_NODE_ML
+from nodalstaging.core.imaging.pieces import volume_ml
 from nodalstaging.core.imaging.series_choice import SeriesChoice
 from nodalstaging.core.imaging.suv import suv_of_series
 from nodalstaging.core.imaging.suv_inputs import SuvInputs
-from nodalstaging.core.imaging.volume import ScanFacts, Volume
+from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
 
+if TYPE_CHECKING:
+    from nodalstaging.core.imaging.dicom.stacking import SliceStack
+
+SEEN_MM = 15.0  # around a node: the 7.5 mm that the model sees, on a diagonal, and a step of its grid
 _MODALITY, _UNITS, _NOTE = "nodalstaging_modality", "nodalstaging_units", "nodalstaging_note"
+
+
+@dataclass(frozen=True)
+class OpenCt:
+    """A CT of which only the headers need have been read."""
+
+    grid: Volume  # its shape, place and facts, to read contours on; do not use its voxels
+    read_slices: Callable[[Sequence[int]], Volume]
+
+    def near(self, nodes: Iterable[Node], margin_mm: float = SEEN_MM) -> Volume:
+        """Read the whole slices within a margin of the nodes, and the middle one. Other slices may be blank."""
+        count = len(self.grid.voxels)
+        reach = math.ceil(margin_mm * np.linalg.norm(np.linalg.inv(self.grid.affine)[2, :3]))
+        slices = {count // 2, count // 2 - 1}
+        for node in nodes:
+            if volume_ml(node.mask) <= MAX_NODE_ML:  # a larger one is refused without a look at the scan
+                slices.update(range(count)[box_around(self.grid, corners_lps(node.mask), reach + 1)[0]])
+        return self.read_slices(sorted(slices))
+
+    def whole(self) -> Volume:
+        return self.read_slices(range(len(self.grid.voxels)))
 
 
 def read_scan(path: Path | str, series: str | None = None) -> Volume:
     """Read a NRRD, NIfTI or MetaImage file, or a DICOM folder. `series` chooses among a folder's several series."""
-    return _read(Path(path), series, modality=None)
+    return _read_file(Path(path)) if is_image_file(Path(path)) else _stack(Path(path), series, None).read()
 
 
-def read_ct(path: Path | str, series: str | None = None) -> Volume:
-    """Read a CT, also from a folder that holds other modalities, and refuse any other scan."""
-    return checked_ct(_read(Path(path), series, modality="CT"))
+def read_ct(path: Path | str, series: str | None = None, files: Sequence[Path] = ()) -> Volume:
+    """Read a CT, also from a folder that holds other modalities, and refuse any other scan.
+
+    With `files`, only those of a DICOM folder's files are read.
+    """
+    return open_ct(path, series, files).whole()
+
+
+def open_ct(path: Path | str, series: str | None = None, files: Sequence[Path] = ()) -> OpenCt:
+    """Open a CT as `read_ct` reads it, but leave a DICOM series' pixels on disk until they are asked for."""
+    if is_image_file(Path(path)):
+        ct = checked_ct(_read_file(Path(path)))
+        return OpenCt(ct, lambda slices: ct)
+    stack = _stack(Path(path), series, "CT", files)
+    check_stated_ct(stack.grid.facts)
+
+    def read_slices(slices: Sequence[int]) -> Volume:
+        ct = stack.read(slices)
+        checked_ct(ct if len(slices) == len(ct.voxels) else replace(ct, voxels=ct.voxels[slices, ::4, ::4]))
+        return ct
+
+    return OpenCt(stack.grid, read_slices)
 
 
 def read_measurable(path: Path | str, series: str | None, supplied: SuvInputs) -> Volume:
-    """Read a scan, with a PET DICOM series in SUVbw."""
+    """Read what measuring needs: a PET DICOM series in SUVbw, and of any other series only its grid."""
     if is_image_file(Path(path)):
         return read_scan(path)
     from nodalstaging.core.imaging.dicom.series import choose_series
-    from nodalstaging.core.imaging.dicom.stacking import stack_series
+    from nodalstaging.core.imaging.dicom.stacking import SliceStack
 
     chosen = choose_series(Path(path), series, modality=None)
-    return suv_of_series(chosen, supplied) if chosen.choice.modality == "PT" else stack_series(chosen)
+    return suv_of_series(chosen, supplied) if chosen.choice.modality == "PT" else SliceStack(chosen).grid
 
 
 def list_series(folder: Path | str) -> list[SeriesChoice]:
@@ -62,16 +114,18 @@ def write_volume(volume: Volume, path: Path | str, inputs: Iterable[Path] = (), 
     write_image_file(ImageFile(volume.voxels[..., None], volume.affine, fields), Path(path), tuple(inputs))
 
 
-def _read(path: Path, series: str | None, modality: str | None) -> Volume:
-    if not is_image_file(path):
-        from nodalstaging.core.imaging.dicom.series import choose_series
-        from nodalstaging.core.imaging.dicom.stacking import stack_series
+def _stack(path: Path, series: str | None, modality: str | None, files: Sequence[Path] = ()) -> "SliceStack":
+    from nodalstaging.core.imaging.dicom.series import choose_series
+    from nodalstaging.core.imaging.dicom.stacking import SliceStack
 
-        return stack_series(choose_series(path, series, modality))
+    return SliceStack(choose_series(path, series, modality, files))
+
+
+def _read_file(path: Path) -> Volume:
     image = read_image_file(path)
     if image.layers.shape[3] > 1:
         raise InputError(
-            f"{path} has several values a voxel, as a colour picture has, and is not a scan. Choose the scan."
+            f"{path} has 4 dimensions, as a colour picture or a time series has. Give one three-dimensional scan."
         )
     return Volume(image.layers[..., 0], image.affine, _facts(image.fields))
 

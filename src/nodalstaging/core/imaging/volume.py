@@ -30,6 +30,7 @@ class ScanFacts:
     kvp: float | None = None
     contrast_agent: str | None = None
     frame_digest: str | None = None  # a one-way digest of DICOM's frame of reference, to match contours to the scan
+    patient_digest: str | None = None  # the same of the patient's ID, to match a PET to its CT
     gaps: tuple[SliceGap, ...] = ()  # `checked_node` refuses a node near one
 
 

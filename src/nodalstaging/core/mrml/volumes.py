@@ -1,7 +1,8 @@
 """Volume nodes to `Volume` and back. What is read is in the world, as the slice views show it."""
 
 import itertools
-from dataclasses import replace
+import json
+from dataclasses import asdict, replace
 
 import numpy as np
 import slicer
@@ -10,13 +11,16 @@ from numpy.typing import ArrayLike
 from slicer import vtkMRMLNode, vtkMRMLScalarVolumeNode, vtkMRMLScene
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.records import load_record
 from nodalstaging.core.imaging.grids import box_around
 from nodalstaging.core.imaging.hounsfield import check_hounsfield
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.volume import ScanFacts, Volume
+from nodalstaging.core.mrml.acquisition import acquired_layout, with_gaps, with_recorded_gaps
 from nodalstaging.core.mrml.geometry import FLIP, WorldTransform, fill_image, image_volume, vtk_matrix
 
 _MODALITY = "DICOM.Modality"
+_AS_READ = "NodalStaging.AsRead"  # the gaps and warnings of a scan that we read ourselves
 _UNITS = {"[hnsf'U]": "HU", "{SUVbw}g/ml": "SUVbw"}  # by the UCUM code that Slicer's DICOM loaders store
 
 
@@ -48,7 +52,11 @@ def read_volume(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
 
 def world_grid(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
     """The shape and affine that `read_volume` gives, at no cost. Do not use its voxels."""
-    return WorldTransform.to_world(volume_node).grid(stored_volume(volume_node))
+    stored = stored_volume(volume_node)
+    if layout := acquired_layout(volume_node, stored):
+        blank = np.broadcast_to(np.zeros((), stored.voxels.dtype), (len(layout.places), *stored.voxels.shape[1:]))
+        return with_gaps(replace(stored, voxels=blank, affine=layout.affine), layout.gaps, layout.warnings)
+    return with_recorded_gaps(volume_node, WorldTransform.to_world(volume_node).grid(stored))
 
 
 def volume_around(volume_node: vtkMRMLScalarVolumeNode, points_lps: ArrayLike, margin_mm: float) -> Volume:
@@ -79,6 +87,8 @@ def set_volume(volume_node: vtkMRMLScalarVolumeNode, volume: Volume, copy: bool 
     volume_node.SetIJKToRASMatrix(vtk_matrix(FLIP @ np.asarray(volume.affine)))
     volume_node.SetAndObserveImageData(fill_image(vtk.vtkImageData(), volume.voxels, copy))
     volume_node.SetAttribute(_MODALITY, volume.facts.modality)
+    read = {"gaps": [asdict(gap) for gap in volume.facts.gaps], "warnings": volume.facts.warnings}
+    volume_node.SetAttribute(_AS_READ, json.dumps(read) if volume.facts.gaps or volume.facts.warnings else None)
     units = None
     for code, name in _UNITS.items():
         if name == volume.facts.units:
@@ -105,8 +115,15 @@ def remove_node(mrml_node: vtkMRMLNode) -> None:
 
 def _in_world(volume_node: vtkMRMLScalarVolumeNode, box: tuple[slice, ...] | None) -> Volume:
     stored, transform = stored_volume(volume_node), WorldTransform.to_world(volume_node)
+    if layout := acquired_layout(volume_node, stored):
+        box = box or (slice(None),) * 3
+        part = world_grid(volume_node).crop(box)
+        voxels = np.empty(part.voxels.shape, part.voxels.dtype)
+        for plane, k in zip(voxels, range(len(layout.places))[box[0]], strict=True):
+            plane[:] = layout.pixels(k, stored.voxels[:, box[1], box[2]].__getitem__)
+        return replace(part, voxels=voxels)
     fill = 0.0 if transform.is_linear else volume_node.GetImageData().GetScalarRange()[0]
-    return transform.move(stored, fill, box)
+    return with_recorded_gaps(volume_node, transform.move(stored, fill, box))
 
 
 def _facts(volume_node: vtkMRMLScalarVolumeNode) -> ScanFacts:
@@ -116,4 +133,5 @@ def _facts(volume_node: vtkMRMLScalarVolumeNode) -> ScanFacts:
         if hierarchy and (item := hierarchy.GetItemByDataNode(volume_node)):
             modality = hierarchy.GetItemAttribute(item, _MODALITY)
     units = volume_node.GetVoxelValueUnits()
-    return ScanFacts(modality=modality or None, units=_UNITS.get(units.GetCodeValue()) if units else None)
+    read = load_record(ScanFacts, json.loads(volume_node.GetAttribute(_AS_READ) or "{}"))
+    return replace(read, modality=modality or None, units=_UNITS.get(units.GetCodeValue()) if units else None)

@@ -6,17 +6,22 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from nodalstaging import __version__
 from nodalstaging.core.cases.case_list import CaseRow, read_case_list
-from nodalstaging.core.cases.node_choice import pick_nodes, read_listed_contours
+from nodalstaging.core.cases.node_choice import choose_nodes, named_by_rows
 from nodalstaging.core.cases.sameness import file_stamps
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.names import readable
 from nodalstaging.core.files.table_output import write_csv
 from nodalstaging.core.files.writing import refuse_overwriting
-from nodalstaging.core.imaging.scans import read_ct
-from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.imaging.listed_contour import ListedContour
+from nodalstaging.core.imaging.nodes import list_contours
+from nodalstaging.core.imaging.scans import open_ct
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.notices import showing_notices
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.ene.cohort.checkpoint import Checkpoint, open_checkpoint
 from nodalstaging.ene.cohort.tables import NODE_COLUMNS, PATIENT_COLUMNS, node_row, patient_row
@@ -24,6 +29,7 @@ from nodalstaging.ene.preparation import PreparedNode, prepare_node
 from nodalstaging.ene.screener import Screener
 
 _SCANS_AHEAD = 2
+_READING_RULES = 2  # raised when the same files give other nodes, so that no earlier result is resumed
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,7 @@ class _Case:
 
     row: CaseRow
     key: str
+    notes: str = ""  # what was passed over among its contours
 
 
 _Prepared = list[tuple[_Case, list[PreparedNode | _Failure]]]
@@ -68,7 +75,7 @@ def screen_cohort(manifest: Path, screener: Screener, out: Path, progress: Progr
         progress(done, len(cases), "Screening cases")
         for prepared in _read_ahead(waiting):
             for case, nodes in prepared:
-                checkpoint.record(case.key, [_result_row(case.row, node, screener) for node in nodes])
+                checkpoint.record(case.key, [_result_row(case, node, screener) for node in nodes])
                 done += 1
                 progress(done, len(cases), "Screening cases")
         write_csv(out, NODE_COLUMNS, (node_row(row) for case in cases for row in checkpoint.rows(case.key)))
@@ -80,7 +87,7 @@ def screen_cohort(manifest: Path, screener: Screener, out: Path, progress: Progr
 
 
 def _cases(rows: list[CaseRow], screener: Screener) -> Iterator[_Case]:
-    settings, stamps = f"{__version__} {screener.card.to_json()}", cache(file_stamps)
+    settings, stamps = f"{__version__} {_READING_RULES} {screener.card.to_json()}", cache(file_stamps)
     first_lines: dict[str, int] = {}
     for row in rows:
         identity = repr(replace(row, line=0))
@@ -112,34 +119,43 @@ def _read_ahead(cases: Iterable[_Case]) -> Iterator[_Prepared]:
 
 def _prepare_scan(path: Path, series: str | None, cases: list[_Case]) -> _Prepared:
     try:
-        ct = read_ct(path, series)
+        scan = open_ct(path, series)
     except Exception as error:
         return [(case, [_failure(error)]) for case in cases]
 
     @cache
-    def contours(mask: Path) -> list[Node]:
-        return read_listed_contours([case.row for case in cases if case.row.mask == mask], ct)[mask]
+    def contours(mask: Path) -> list[ListedContour]:
+        return named_by_rows(list_contours(mask, scan.grid), [case.row for case in cases if case.row.mask == mask])
 
-    def prepared(node: Node) -> PreparedNode | _Failure:
+    chosen: dict[str, list[Node]] = {}
+    outcomes: dict[str, list[PreparedNode | _Failure]] = {}
+    notes: dict[str, list[str]] = defaultdict(list)
+    for case in cases:
         try:
-            return prepare_node(ct, node)
-        except InputError as refusal:
-            return _failure(refusal, node.name)
-
-    def nodes_of(row: CaseRow) -> list[PreparedNode | _Failure]:
-        try:
-            return [prepared(node) for node in pick_nodes(contours(row.mask), [row.node])]
+            with showing_notices(notes[case.key].append):
+                chosen[case.key] = choose_nodes(contours(case.row.mask), [case.row.node], f"Case {case.row.id}")
         except Exception as error:
-            return [_failure(error, row.node)]
+            outcomes[case.key] = [_failure(error, case.row.node)]
+    try:
+        ct = scan.near(chain(*chosen.values()))
+    except Exception as error:
+        return [(case, [_failure(error)]) for case in cases]
+    outcomes |= {key: [_prepared(ct, node) for node in nodes] for key, nodes in chosen.items()}
+    return [(replace(case, notes=" ".join(notes[case.key])), outcomes[case.key]) for case in cases]
 
-    return [(case, nodes_of(case.row)) for case in cases]
+
+def _prepared(ct: Volume, node: Node) -> PreparedNode | _Failure:
+    try:
+        return prepare_node(ct, node)
+    except Exception as error:
+        return _failure(error, node.name)
 
 
-def _result_row(case: CaseRow, node: PreparedNode | _Failure, screener: Screener) -> dict:
-    row = {"id": case.id, "patient": case.patient}
+def _result_row(case: _Case, node: PreparedNode | _Failure, screener: Screener) -> dict:
+    row = {"id": case.row.id, "patient": case.row.patient, "notes": case.notes}
     if isinstance(node, PreparedNode):
         try:
-            return row | screener.score(node, layer=None, hpv=case.hpv).to_json()
+            return row | screener.score(node, layer=None, hpv=case.row.hpv).to_json()
         except InputError as refusal:
             node = _failure(refusal, node.region.name)
     return row | {"name": node.node_name, "error": node.error}
@@ -148,8 +164,11 @@ def _result_row(case: CaseRow, node: PreparedNode | _Failure, screener: Screener
 def _failure(error: Exception, node_name: str = "") -> _Failure:
     """Whatever one case raises, the other thousands go on."""
     if isinstance(error, InputError):
-        return _Failure(" ".join(error.problems), node_name)
-    return _Failure(f"The case could not be read ({type(error).__name__}: {error}). Check its files.", node_name)
+        return _Failure(readable(" ".join(error.problems)), node_name)
+    if isinstance(error, MemoryError):
+        return _Failure("There was not enough memory for this case. Close other programs and run it again.", node_name)
+    cause = readable(f"{type(error).__name__}: {error}")
+    return _Failure(f"The case could not be read ({cause}). Check its files.", node_name)
 
 
 def _patient_rows(cases: list[_Case], checkpoint: Checkpoint) -> Iterator[dict]:

@@ -5,13 +5,13 @@ from nodalstaging.core.predictions.result import RESULT_COLUMNS, NodeResult
 from nodalstaging.ene.cohort.checkpoint import Rows
 from nodalstaging.ene.result_text import largest_node
 
-NODE_COLUMNS = ("id", "patient", *RESULT_COLUMNS, "error")
+NODE_COLUMNS = ("id", "patient", *RESULT_COLUMNS, "error", "notes")
 _OF_THE_MODEL = ("calibrated", "threshold", "model", "model_sha256", "demo_model")
 PATIENT_COLUMNS = (
     *("patient", "nodes", "nodes_positive", "highest_p_ene"),
     *("largest_node_id", "largest_node", "largest_short_axis_mm", "largest_p_ene", "largest_ene_call"),
     *_OF_THE_MODEL,
-    *("warnings", "error"),
+    *("warnings", "error", "notes"),
 )
 
 
@@ -24,6 +24,7 @@ def patient_row(patient: str, stored: Rows) -> dict:
     """Sum up one patient's stored results."""
     scored = [row for row in stored if not row.get("error")]
     summary: dict = {"patient": patient, "nodes": len(scored)}
+    summary["notes"] = " ".join(dict.fromkeys(row["notes"] for row in stored if row.get("notes")))
     if len(scored) < len(stored):
         summary["error"] = f"Incomplete: {len(stored) - len(scored)} of this patient's {len(stored)} rows failed."
     if not scored:

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 from pydicom.dataset import Dataset
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.dicom.headers import code_words, dicom_headers, frame_digest, reading
+from nodalstaging.core.imaging.dicom.headers import (
+    code_words,
+    decimals,
+    dicom_headers,
+    frame_digest,
+    reading,
+    whole_dataset,
+)
 from nodalstaging.core.imaging.dicom.segments import list_segments
 from nodalstaging.core.imaging.limits import check_node_count
 from nodalstaging.core.imaging.listed_contour import ListedContour
@@ -38,7 +45,7 @@ def list_dicom_contours(path: Path, scan: Volume) -> list[ListedContour]:
                 f"The contours in {header.filename} were drawn on another scan: their frame of reference differs. "
                 "Choose the scan that they were drawn on."
             )
-        return list_segments(header, scan) if header.Modality == "SEG" else _structures(header, scan)
+        return list_segments(header, scan) if header.Modality == "SEG" else _structures(header.filename, scan)
 
 
 def contour_files(folder: Path, scan: Volume) -> list[Path]:
@@ -60,7 +67,8 @@ def _is_frame_of(uid: str | None, scan: Volume) -> bool:
     return not uid or scan.facts.frame_digest in (None, frame_digest(uid))
 
 
-def _structures(header: Dataset, scan: Volume) -> list[ListedContour]:
+def _structures(file: str, scan: Volume) -> list[ListedContour]:
+    header = whole_dataset(file)
     check_node_count(len(header.StructureSetROISequence), header.filename)
     drawn = _by_structure(header.ROIContourSequence)
     observed = _by_structure(header.get("RTROIObservationsSequence") or [])
@@ -104,9 +112,7 @@ def _filled(name: str, structure: Dataset, drawn: list[Dataset], scan: Volume) -
 
 
 def _points(outline: Dataset) -> NDArray[np.float64]:
-    """From the stored text, which is many times faster than pydicom's numbers and also reads one stored as UN."""
-    text = (outline.get_item("ContourData").value or b"").strip(b"\0 ")
-    points = np.array(text.split(b"\\") if text else [], float).reshape(-1, 3)
+    points = np.array(decimals(outline, "ContourData")).reshape(-1, 3)
     if not np.isfinite(points).all() or len(points) < int(outline.get("NumberOfContourPoints") or 0) - 1:
         raise ValueError
     return points

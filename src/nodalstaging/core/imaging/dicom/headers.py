@@ -2,17 +2,23 @@
 
 import hashlib
 import math
+import os
 import struct
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import pydicom
+import numpy as np
+from pydicom import uid
 from pydicom.dataset import Dataset
 from pydicom.errors import BytesLengthException, InvalidDicomError
+from pydicom.filereader import read_partial
+from pydicom.tag import Tag
 from pydicom.valuerep import DA
 
 from nodalstaging.core.errors import InputError
@@ -20,6 +26,8 @@ from nodalstaging.core.imaging.image_files import check_exists
 from nodalstaging.core.imaging.limits import MAX_FILES
 from nodalstaging.core.imaging.volume import ScanFacts
 
+_OUTLINES = 0x30060039  # ROI Contour Sequence
+_UNDEFINED_LENGTH = 0xFFFFFFFF
 _LYMPH_NODE_CODES = ("59441001", "T-C4000")
 # What pydicom and highdicom raise on a malformed file.
 _DAMAGE = (
@@ -37,6 +45,9 @@ _DAMAGE = (
 )
 
 
+_tag = cache(Tag)
+
+
 @contextmanager
 def reading(path: Path | str) -> Iterator[None]:
     """Turn a malformed file into a refusal. pydicom's warnings quote header values, so they are not let through."""
@@ -44,19 +55,73 @@ def reading(path: Path | str) -> Iterator[None]:
         warnings.simplefilter("ignore")
         try:
             yield
-        except _DAMAGE as error:
-            raise InputError(f"The DICOM data in {path} is damaged or incomplete. Export it again.") from error
+        except (FileNotFoundError, PermissionError):
+            raise
+        except (*_DAMAGE, OSError) as error:  # OSError is pydicom's word for a sequence that ends early
+            raise damaged(path) from error
+
+
+def damaged(path: Path | str) -> InputError:
+    """Make the refusal of a damaged file."""
+    return InputError(f"The DICOM data in {path} is damaged or incomplete. Export it again.")
+
+
+@dataclass(frozen=True)
+class FolderHeaders:
+    whole: list[Dataset]
+    cut_short: list[Dataset]
+    unreadable: list[Path]  # damaged too early to say what they belong to
 
 
 def dicom_headers(path: Path, recursive: bool = True) -> list[Dataset]:
-    """Read the header of the file, or of every DICOM file in the folder. Pixels stay on disk until used."""
+    """Read the header of the file, or of every whole DICOM file in the folder. Pixels stay on disk until used."""
+    found = read_headers(files_under(path, recursive))
+    if path.is_file() and (found.cut_short or found.unreadable):
+        raise damaged(path)
+    return found.whole
+
+
+def files_under(path: Path, recursive: bool = True) -> list[Path]:
+    """List a folder's files, or the one file. A DICOMDIR stands for its folder."""
     check_exists(path)
-    files = []
-    for file in (path.rglob("*") if recursive else path.iterdir()) if path.is_dir() else [path]:
-        files.append(file)
+    if not is_folder(path):
+        return [path]
+    files: list[Path] = []
+    for parent, folders, names in os.walk(path if path.is_dir() else path.parent):
+        files += [Path(parent, name) for name in names]
         if len(files) > MAX_FILES:
             raise InputError(f"{path} holds more than {MAX_FILES:,} files. Choose the folder of one examination.")
-    return [_header(file) for file in sorted(files) if file.is_file() and is_dicom(file)]
+        if not recursive:
+            folders.clear()
+    return sorted(files, key=str)
+
+
+def is_folder(path: Path) -> bool:
+    """Tell a folder, or the index of a CD's folders, from a single file."""
+    return path.is_dir() or path.stem.upper() == "DICOMDIR"
+
+
+def read_headers(files: Iterable[Path]) -> FolderHeaders:
+    """Read the headers of those files that are DICOM, without a structure set's outlines."""
+    found = FolderHeaders([], [], [])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for file in files:
+            if not is_folder(file) and file.is_file() and is_dicom(file):
+                try:
+                    header, is_whole = _header(file)
+                except (*_DAMAGE, OSError, MemoryError):  # bytes that are not DICOM can state any length
+                    header, is_whole = Dataset(), False
+                if is_whole or "SeriesInstanceUID" in header:
+                    (found.whole if is_whole else found.cut_short).append(header)
+                elif _has_preamble(file) or file.suffix.lower() == ".dcm":
+                    found.unreadable.append(file)
+    return found
+
+
+def whole_dataset(file: Path | str) -> Dataset:
+    """Read all of a file but its long values, which stay on disk until used."""
+    return _header(Path(file), with_outlines=True)[0]
 
 
 def is_dicom(file: Path) -> bool:
@@ -64,26 +129,39 @@ def is_dicom(file: Path) -> bool:
     with file.open("rb") as opened:
         start = opened.read(132)
     if len(start) < 132 and file.suffix.lower() == ".dcm" and not file.name.startswith("."):
-        return True  # a copy that was interrupted, to be refused and not skipped
+        return True  # a copy that was interrupted, to be named and not skipped
     # Some archives store the data set without the preamble; it then starts with an early tag of group 2 or 8.
     return start[128:] == b"DICM" or (start[:2] in (b"\x02\x00", b"\x08\x00") and start[3:4] == b"\x00")
 
 
-def _header(file: Path) -> Dataset:
-    with reading(file):
-        try:
-            header = pydicom.dcmread(file, defer_size=4096, force=True)
-        except OSError as error:  # pydicom's word for a sequence that ends early
-            raise EOFError from error
-        if not header:
-            raise EOFError
-        if "TransferSyntaxUID" not in header.file_meta:
-            implicit = header.original_encoding[0]
-            uids = pydicom.uid
-            header.file_meta.TransferSyntaxUID = (
-                uids.ImplicitVRLittleEndian if implicit else uids.ExplicitVRLittleEndian
-            )
-    return header
+def _has_preamble(file: Path) -> bool:
+    with file.open("rb") as opened:
+        return opened.read(132)[128:] == b"DICM"
+
+
+def _header(file: Path, with_outlines: bool = False) -> tuple[Dataset, bool]:
+    """The header, and whether the file holds all that it states. pydicom reads one that is cut short without a word."""
+    stop = None if with_outlines else lambda tag, vr, length: int(tag) == _OUTLINES
+    with open(str(file), "rb") as opened:  # noqa: PTH123  (pydicom reopens a file by a name that is text)
+        header = read_partial(opened, stop, defer_size=4096, force=True)
+        size = os.fstat(opened.fileno()).st_size
+    if "TransferSyntaxUID" not in header.file_meta:
+        is_implicit = header.original_encoding[0]
+        header.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
+    last = header.get_item(next(reversed(header.keys())), keep_deferred=True)  # type: ignore[call-overload]
+    is_cut = last.is_raw and last.length != _UNDEFINED_LENGTH and last.value_tell + last.length > size
+    is_cut = is_cut and header.file_meta.TransferSyntaxUID != uid.DeflatedExplicitVRLittleEndian
+    return header, not is_cut and ("SOPClassUID" in header or "Modality" in header)
+
+
+def decimals(item: Dataset, keyword: str) -> list[float]:
+    """Read decimal strings from the stored text, which is far faster than pydicom and also reads those stored as UN."""
+    element = item.get_item(_tag(keyword))
+    value = None if element is None else element.value
+    if isinstance(value, bytes):
+        text = value.strip(b"\0 ")
+        return list(map(float, text.split(b"\\"))) if text else []
+    return [] if value is None or value == "" else np.ravel(value).astype(float).tolist()
 
 
 def number(value: Any) -> float | None:
@@ -100,9 +178,9 @@ def code_words(item: Dataset, sequence: str) -> list[str]:
     return ["lymph node" if word in _LYMPH_NODE_CODES else word for word in words]
 
 
-def frame_digest(uid: str | None) -> str | None:
-    """Hash a frame of reference's UID, so that it can be compared and not traced."""
-    return hashlib.sha256(uid.encode()).hexdigest()[:16] if uid else None
+def frame_digest(identifier: str | None) -> str | None:
+    """Hash a frame of reference's UID or a patient's ID, so that it can be compared without being shown."""
+    return hashlib.sha256(identifier.encode()).hexdigest()[:16] if identifier else None
 
 
 def scan_facts(header: Dataset, slice_thickness_mm: float | None, units: str | None) -> ScanFacts:
@@ -119,6 +197,7 @@ def scan_facts(header: Dataset, slice_thickness_mm: float | None, units: str | N
         kvp=number(header.get("KVP")),
         contrast_agent=str(header.get("ContrastBolusAgent") or "") or None,
         frame_digest=frame_digest(header.get("FrameOfReferenceUID")),
+        patient_digest=frame_digest(str(header.get("PatientID") or "").strip()),
     )
 
 

@@ -48,7 +48,8 @@ def stated_injection(header: Dataset, tracer: Dataset) -> datetime | time | None
     stated = _date_time(tracer.get("RadiopharmaceuticalStartDateTime"), header)
     if stated and not (header.get("AcquisitionDate") or header.get("SeriesDate")):
         return stated.time()
-    return stated or _parsed(TM, tracer.get("RadiopharmaceuticalStartTime"))
+    clock = _parsed(TM, tracer.get("RadiopharmaceuticalStartTime"))
+    return clock if stated is None or (clock and stated.time() == time()) else stated  # an anonymiser's midnight
 
 
 def last_time_before(clock: time, moment: datetime) -> datetime:
@@ -71,6 +72,10 @@ def _scan_start(frames: list[Frame], half_life_s: float) -> tuple[datetime, list
     if not first:
         return known, []
     implied = _implied_start(frames, half_life_s)
+    if series and abs(first - series) > _DAY / 2:  # an anonymiser moved one date and not the other
+        by_clock = last_time_before(series.time(), first + timedelta(seconds=1))
+        if implied is None and first - by_clock <= _SERIES_LEAD:
+            return by_clock, ["The PET's series and acquisition dates disagree, so only their times of day were used."]
     if series and timedelta(seconds=-1) <= first - series <= _SERIES_LEAD:
         apart_s = abs((implied - series).total_seconds()) if implied else 0
         if (first - series).total_seconds() < 60 or apart_s < 0.03 * half_life_s:

@@ -23,15 +23,18 @@ class PixelReader:
         self._is_rescaled = False
 
     def read(self, frame: Frame) -> NDArray:
+        pixels = self.stored(frame)
+        slope, intercept = (1.0, 0.0) if self._is_rescaled else frame.rescale
+        stays_whole = slope == 1 and intercept.is_integer() and pixels.dtype.kind in "iu"
+        if stays_whole and -(2**15) <= int(pixels.min()) + intercept <= int(pixels.max()) + intercept < 2**15:
+            return pixels.astype(np.int16) + np.array(int(intercept)).astype(np.int16)  # both wrap, and cancel
+        return (pixels * slope + intercept).astype(np.float32)
+
+    def stored(self, frame: Frame) -> NDArray:
         with reading(frame.header.filename):
             if frame.header is not self._header:
                 self._decode(frame.header)
-            pixels = self._decoded.reshape(-1, *frame.shape)[frame.index]
-            slope, intercept = (1.0, 0.0) if self._is_rescaled else frame.rescale
-        stays_whole = slope == 1 and intercept.is_integer() and pixels.dtype.kind in "iu"
-        if stays_whole and -(2**15) <= int(pixels.min()) + intercept <= int(pixels.max()) + intercept < 2**15:
-            return (pixels.astype(np.int32) + int(intercept)).astype(np.int16)
-        return (pixels * slope + intercept).astype(np.float32)
+            return self._decoded.reshape(-1, *frame.shape)[frame.index]
 
     def _decode(self, header: Dataset) -> None:
         syntax = header.file_meta.TransferSyntaxUID

@@ -1,7 +1,8 @@
 """Sorts the files of a folder into stacks of slices, and picks one."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,7 +11,16 @@ from pydicom.dataset import Dataset
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.dicom.frames import Frame, frames_of
-from nodalstaging.core.imaging.dicom.headers import dicom_headers, number, reading
+from nodalstaging.core.imaging.dicom.headers import (
+    FolderHeaders,
+    damaged,
+    dicom_headers,
+    files_under,
+    is_folder,
+    number,
+    read_headers,
+    reading,
+)
 from nodalstaging.core.imaging.series_choice import SeriesChoice, SeveralSeriesError
 
 _NOT_SCANS = ("SEG", "RTSTRUCT", "RTDOSE", "RTIMAGE")
@@ -20,29 +30,44 @@ _NOT_SCANS = ("SEG", "RTSTRUCT", "RTDOSE", "RTIMAGE")
 class Series:
     choice: SeriesChoice
     frames: list[Frame]
+    warnings: tuple[str, ...] = ()
+    damaged_files: tuple[str, ...] = ()
 
     @property
     def header(self) -> Dataset:
         return self.frames[0].header
 
 
-def find_series(path: Path) -> list[Series]:
-    """Sort a folder's slices into series."""
-    return _series_among(dicom_headers(path), path) if path.is_dir() else _series_of_file(path)
+def find_series(path: Path, files: Sequence[Path] = ()) -> list[Series]:
+    """Sort the slices of a folder, or only these files of it, into series. One slice's file stands for its series."""
+    if files or is_folder(path):
+        found = read_headers(files or files_under(path))
+    else:
+        own = dicom_headers(path)
+        if not own:
+            raise InputError(
+                f"{path} is not a scan that can be read. Give a NRRD, NIfTI or MHA file, or a DICOM folder."
+            )
+        found = read_headers(files_under(path.parent, recursive=False))
+        uid = own[0].get("SeriesInstanceUID")
+        found = replace(found, whole=[header for header in found.whole if header.get("SeriesInstanceUID") == uid])
+    broken = [*(header.filename for header in found.cut_short), *found.unreadable]
+    if broken and len(found.whole) < 2:
+        raise damaged(broken[0])
+    return [_with_damage(series, found) for series in series_among(found.whole, path)]
 
 
-def choose_series(path: Path, key: str | None, modality: str | None) -> Series:
-    """The series with this key or UID, or else the only one, counting only `modality` if the folder has any of it.
-
-    One slice's file stands for the series that it belongs to.
-    """
-    found = find_series(path)
+def choose_series(path: Path, key: str | None, modality: str | None, files: Sequence[Path] = ()) -> Series:
+    """The series with this key or UID, or else the only one, counting only `modality` if the folder has any of it."""
+    found = find_series(path, files)
     if key is not None:
         wanted = [one for one in found if str(key).strip() in (one.choice.key, one.header.get("SeriesInstanceUID"))]
     else:
         wanted = [one for one in found if one.choice.modality == modality] or found
         wanted = [one for one in wanted if not lacks_attenuation_correction(one.header)] or wanted
     if len(wanted) == 1:
+        if wanted[0].damaged_files:
+            raise damaged(wanted[0].damaged_files[0])
         return wanted[0]
     choices = tuple(one.choice for one in wanted or found)
     cause = f"holds {len(choices)} series" if wanted else f'has no series "{key}"'
@@ -59,16 +84,17 @@ def lacks_attenuation_correction(header: Dataset) -> bool:
     return header.get("Modality") == "PT" and bool(corrections) and "ATTN" not in corrections
 
 
-def _series_of_file(file: Path) -> list[Series]:
-    own = dicom_headers(file)
-    if not own:
-        raise InputError(f"{file} is not a scan that can be read. Give a NRRD, NIfTI or MHA file, or a DICOM folder.")
-    uid = own[0].get("SeriesInstanceUID")
-    siblings = dicom_headers(file.parent, recursive=False)
-    return _series_among([header for header in siblings if header.get("SeriesInstanceUID") == uid], file)
+def _with_damage(series: Series, found: FolderHeaders) -> Series:
+    """A damaged file of another series does no harm. One that names no series may be a slice of this one."""
+    with reading(series.header.filename):
+        uid = series.header.get("SeriesInstanceUID")
+        own = [header.filename for header in found.cut_short if uid and uid.startswith(header.SeriesInstanceUID)]
+    unknown = f"Damaged files in the folder were left out ({len(found.unreadable)}), which may be slices of this scan."
+    return replace(series, damaged_files=tuple(own), warnings=(unknown,) if found.unreadable else ())
 
 
-def _series_among(headers: list[Dataset], path: Path) -> list[Series]:
+def series_among(headers: list[Dataset], path: Path) -> list[Series]:
+    """Sort headers into series. `path` is named if there is none."""
     if not headers:
         raise InputError(f"{path} holds no DICOM files. Choose the folder with the slices; unpack an archive first.")
     with reading(path):
@@ -96,12 +122,20 @@ def _parallel_stacks(headers: list[Dataset]) -> list[list[Frame]]:
         if is_scout or header.get("Modality") in _NOT_SCANS or header.get("SamplesPerPixel", 1) != 1:
             continue
         stacks = by_series[header.get("SeriesInstanceUID", "")]
-        for frame in frames_of(header):
+        for frame in _placed_frames(header):
             if stack := next((stack for stack in stacks if frame.is_parallel_copy_of(stack[0])), None):
                 stack.append(frame)
             else:
                 stacks.append([frame])
     return [stack for stacks in by_series.values() for stack in stacks]
+
+
+def _placed_frames(header: Dataset) -> list[Frame]:
+    """A slice whose position cannot be read is left out, and so becomes a gap in its own series and in no other."""
+    try:
+        return frames_of(header)
+    except (TypeError, ValueError):
+        return []
 
 
 def _phases(stack: list[Frame]) -> list[list[Frame]]:

@@ -1,120 +1,112 @@
 """From a series' slices to one volume, placed by each slice's position and never by its name or number."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.dicom.frames import Frame
-from nodalstaging.core.imaging.dicom.headers import scan_facts
+from nodalstaging.core.imaging.dicom.frames import Frame, check_geometry
+from nodalstaging.core.imaging.dicom.headers import reading, scan_facts
 from nodalstaging.core.imaging.dicom.pixels import PixelReader
 from nodalstaging.core.imaging.dicom.series import Series
-from nodalstaging.core.imaging.limits import check_size
+from nodalstaging.core.imaging.limits import check_size, check_spacing
+from nodalstaging.core.imaging.slice_layout import lay_out_slices
 from nodalstaging.core.imaging.volume import Volume
 
-SAME_PLACE_MM = 0.02
-_ROUNDING_MM = 0.11  # some scanners write positions with one decimal
+
+class SliceStack:
+    """A series whose headers have been checked, and whose pixels are read only when asked for."""
+
+    def __init__(self, series: Series, scale: Callable[[Frame], float] | None = None) -> None:
+        """`scale` multiplies each slice after its rescaling."""
+        self._frames, self._scale, self._reader = series.frames, scale, PixelReader()
+        self._what, first = f"Series {series.choice.key}", series.frames[0]
+        check_size((len(series.frames), *first.shape), 4, self._what)
+        with reading(first.header.filename):
+            check_geometry(first, self._what)
+            self._check_rescaling(series.choice.modality)
+            positions = np.array([frame.position for frame in series.frames])
+            thicknesses = np.array([frame.thickness_mm or 0.0 for frame in series.frames])
+            self._layout = lay_out_slices(positions, first.steps, thicknesses, self._stored_slice, self._what)
+            facts = scan_facts(series.header, float(thicknesses.max()) or None, _units(first))
+        warnings = (*facts.warnings, *series.warnings, *self._layout.warnings)
+        shape = (len(self._layout.places), *first.shape)
+        check_size(shape, 4, self._what)
+        # Everything but the voxels. Gantry tilt shears it.
+        self.grid = Volume(
+            np.broadcast_to(np.int16(0), shape),
+            self._layout.affine,
+            replace(facts, warnings=warnings, gaps=self._layout.gaps),
+        )
+        check_spacing(self.grid.spacing_mm.tolist(), shape, self._what)
+
+    def read(self, slices: Sequence[int] | None = None) -> Volume:
+        """Read all slices, or only these. The others are then blank, and take no memory."""
+        slices = range(len(self.grid.voxels)) if slices is None else slices
+        stored_slice = lru_cache(maxsize=2)(self._stored_slice)
+        if self.grid.facts.modality == "CT":
+            self._check_neighbours(self._layout.sources(slices), stored_slice)
+        voxels: NDArray = np.zeros(self.grid.voxels.shape, np.int16)
+        for done, k in enumerate(slices):
+            pixels = self._layout.pixels(k, stored_slice)
+            if pixels.dtype.kind == "f" and voxels.dtype.kind != "f":
+                whole, voxels = voxels, np.zeros(voxels.shape, np.float32)
+                for earlier in slices[:done]:
+                    voxels[earlier] = whole[earlier]
+            voxels[k] = pixels
+        return replace(self.grid, voxels=voxels)
+
+    def _stored_slice(self, index: int) -> NDArray:
+        frame = self._frames[index]
+        pixels = self._reader.read(frame)
+        return pixels if self._scale is None else pixels * np.float32(self._scale(frame))
+
+    def _check_rescaling(self, modality: str) -> None:
+        for keyword, neutral, place in (("Slope", 1, 0), ("Intercept", 0, 1)):
+            stated = [frame.stated_rescale[place] for frame in self._frames]
+            if None in stated and any(value not in (None, neutral) for value in stated):
+                raise InputError(
+                    f"{self._frames[stated.index(None)].header.filename} lacks the Rescale {keyword} that the other "
+                    "slices have, so its values are not known. Export the series again from the original."
+                )
+        for frame in self._frames:
+            slope, intercept = frame.rescale
+            # Some PET scanners give an empty slice a slope of 0.
+            is_empty = slope == 0 and modality == "PT" and not self._reader.stored(frame).any()
+            if not (0 < slope < np.inf or is_empty) or not np.isfinite(intercept):
+                raise InputError(
+                    f"{frame.header.filename} has a Rescale Slope of {slope:g} and an Intercept of {intercept:g}, "
+                    "which no scan has. Export the series again from the original."
+                )
+
+    def _check_neighbours(self, indices: list[int], stored_slice: Callable[[int], NDArray]) -> None:
+        """Where the rescaling changes from one slice to the next, the stored values must change with it."""
+        for pair in pairwise(indices):
+            below, above = (self._frames[index] for index in pair)
+            if below.rescale != above.rescale:
+                lower, upper = (stored_slice(index)[::4, ::4].astype(float) for index in pair)
+                alike = (upper - above.rescale[1]) / above.rescale[0] * below.rescale[0] + below.rescale[1]
+                if np.median(np.abs(upper - lower)) > 2 * np.median(np.abs(alike - lower)) + 20:
+                    raise InputError(
+                        f"{self._what} has a Rescale Slope or Intercept that changes between {below.header.filename} "
+                        f"and {above.header.filename} and does not fit the pixels. Export it again from the original."
+                    )
 
 
 def stack_series(series: Series, scale: Callable[[Frame], float] | None = None) -> Volume:
-    """Stack a series into a volume, sheared by any gantry tilt. `scale` multiplies each slice after its rescaling."""
-    first, reader, warnings = series.frames[0], PixelReader(), []
-    check_size((len(series.frames), *first.shape), 4, f"Series {series.choice.key}")
-    frames = _without_copies(series, reader)
-    if copies := len(series.frames) - len(frames):
-        warnings.append(f"Identical copies of slices were left out ({copies}).")
-    heights = np.array([frame.position for frame in frames]) @ first.normal
-    direction = _stack_direction(frames, heights, series)
-    even_heights = _even_heights(frames, heights, series)
-    check_size((len(even_heights), *first.shape), 4, f"Series {series.choice.key}")
-
-    voxels: NDArray = np.empty((len(frames), *first.shape), np.int16)
-    for k, frame in enumerate(frames):
-        pixels = reader.read(frame) if scale is None else reader.read(frame) * np.float32(scale(frame))
-        if pixels.dtype != voxels.dtype:
-            voxels = voxels.astype(np.float32, copy=False)
-        voxels[k] = pixels
-    step_mm = (even_heights[-1] - even_heights[0]) / (len(even_heights) - 1)
-    if even_heights is not heights:
-        voxels = _interpolated(voxels, heights, even_heights)
-        gaps = np.diff(heights)
-        warnings.append(
-            f"The slices are unevenly spaced ({gaps.min():.3g} to {gaps.max():.3g} mm) "
-            f"and were interpolated to {step_mm:.3g} mm."
-        )
-    affine = np.eye(4)
-    affine[:3] = np.column_stack([*first.steps, direction * step_mm, frames[0].position])
-    thickness_mm = max((frame.thickness_mm or 0 for frame in frames), default=0) or None
-    facts = scan_facts(series.header, thickness_mm, _units(first))
-    return Volume(voxels, affine, replace(facts, warnings=(*facts.warnings, *warnings)))
-
-
-def _without_copies(series: Series, reader: PixelReader) -> list[Frame]:
-    normal = series.frames[0].normal
-    frames: list[Frame] = []
-    for frame in sorted(series.frames, key=lambda frame: frame.position @ normal):
-        if not frames or (frame.position - frames[-1].position) @ normal > SAME_PLACE_MM:
-            frames.append(frame)
-        elif not np.array_equal(reader.read(frame), reader.read(frames[-1])):
-            raise InputError(
-                f"Series {series.choice.key} has repeated slices: different images at "
-                f"{frame.position @ normal:.1f} mm, as when two phases or time frames are mixed. "
-                "Export one of them on its own."
-            )
-    if len(frames) < 2:
-        raise InputError(f"Series {series.choice.key} is a single slice. Choose the folder with the whole series.")
-    return frames
-
-
-def _stack_direction(frames: list[Frame], heights: NDArray[np.float64], series: Series) -> NDArray[np.float64]:
-    """How far the slices' origin moves for each mm along their normal."""
-    offsets = np.array([frame.position for frame in frames]) - frames[0].position
-    direction = offsets[-1] / (heights[-1] - heights[0])
-    sideways_mm = np.linalg.norm(offsets - np.outer(heights - heights[0], direction), axis=1).max()
-    if not sideways_mm <= 2 * _ROUNDING_MM:
-        raise InputError(
-            f"The slices of series {series.choice.key} do not line up: some are shifted sideways by "
-            f"{sideways_mm:.1f} mm. Export one continuous reconstruction."
-        )
-    return direction
-
-
-def _even_heights(frames: list[Frame], heights: NDArray[np.float64], series: Series) -> NDArray[np.float64]:
-    """`heights` itself if they are even; otherwise the heights to interpolate to, if no anatomy is missing."""
-    gaps = np.diff(heights)
-    off_mm = np.abs(heights - np.linspace(heights[0], heights[-1], len(heights))).max()
-    if off_mm <= min(_ROUNDING_MM, gaps.mean() / 5):
-        return heights
-    thicknesses = np.array([frame.thickness_mm or 0 for frame in frames])
-    for k, gap in enumerate(gaps):
-        alike = (thicknesses[:-1] == thicknesses[k]) & (thicknesses[1:] == thicknesses[k + 1])
-        is_junction = thicknesses[k] != thicknesses[k + 1]
-        usual = thicknesses[k : k + 2].max() if is_junction else np.quantile(gaps[alike], 0.25, method="lower")
-        if gap > 1.6 * usual:
-            raise InputError(
-                f"Series {series.choice.key} has missing slices or uneven spacing: a gap of {gap:.3g} mm after "
-                f"{heights[k]:.1f} mm, where slices are {usual:.3g} mm apart. Export the whole series again."
-            )
-    step_mm = np.quantile(gaps, 0.1, method="lower")
-    return np.linspace(heights[0], heights[-1], round((heights[-1] - heights[0]) / step_mm) + 1)
-
-
-def _interpolated(voxels: NDArray, heights: NDArray[np.float64], new_heights: NDArray[np.float64]) -> NDArray:
-    result = np.empty((len(new_heights), *voxels.shape[1:]), voxels.dtype)
-    for k, position in enumerate(np.interp(new_heights, heights, np.arange(len(heights)))):
-        below = min(int(position), len(heights) - 2)
-        blend = voxels[below] * (below + 1 - position) + voxels[below + 1] * (position - below)
-        result[k] = blend if voxels.dtype.kind == "f" else np.rint(blend)
-    return result
+    """Stack a whole series into a volume. `scale` multiplies each slice after its rescaling."""
+    return SliceStack(series, scale).read()
 
 
 def _units(frame: Frame) -> str | None:
     """A CT's values are Hounsfield units unless it names others, as spectral maps do. PET has none until it is SUV."""
     if frame.header.get("Modality") != "CT" or frame.header.get("BitsAllocated") == 8:
         return None
-    stated = str(frame.rescale_value("RescaleType") or "HU").upper()
-    if stated == "US" or frame.rescale_value("RescaleIntercept") is None:  # US is DICOM's "unspecified"
+    stated = str(frame.value("PixelValueTransformationSequence", "RescaleType") or "HU").upper()
+    if stated == "US" or frame.stated_rescale[1] is None:  # US is DICOM's "unspecified"
         return None
     return "HU" if stated.startswith(("HU", "HOUNSFIELD")) else stated

@@ -119,6 +119,15 @@ def _injection(
     given = findings.supplied.injection_time
     injection = stated if given is None else _from_text(given) if isinstance(given, str) else given
     longest_s = _LONGEST_UPTAKE_HALF_LIVES * half_life_s
+    if given is None and isinstance(injection, datetime) and longest_s < 24 * 3600:
+        # Anonymisers move the two dates by different amounts, or only one, and leave the times of day.
+        by_clock = last_time_before(injection.time(), scan)
+        if by_clock != injection and 0 < (scan - by_clock).total_seconds() <= longest_s:
+            findings.warnings.append(
+                "The PET's injection date does not fit its scan date, as after anonymising, so the uptake time of "
+                f"{(scan - by_clock).total_seconds() / 60:.0f} minutes is from the times of day alone."
+            )
+            return by_clock
     if injection is None:
         problem = "The PET lacks the injection time, which SUV needs." if given is None else f'"{given}" is not a time.'
     elif isinstance(injection, time) and longest_s > 24 * 3600:
