@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-MarkedRegion: TypeAlias = tuple[int, ...]  # along (z, y, x)
+Shape: TypeAlias = tuple[int, ...]  # along (z, y, x)
 # Keyed "<layer>.<part>", in PyTorch's layout; see Layer.weight_shapes.
 Weights: TypeAlias = "dict[str, NDArray]"
 
@@ -37,13 +37,13 @@ class Layer:
     kernel: int = 3  # edge of the cube, or 0 for a dense layer; only 3 is zero padded
     normalised: bool = True
     activation: Literal["leaky", "relu", "linear"] = "leaky"
-    pool_padding: MarkedRegion = (0, 0, 0)
-    pool: MarkedRegion | None = None  # drops a remainder
+    pool_padding: Shape = (0, 0, 0)
+    pool: Shape | None = None  # drops a remainder
     dropout: float = 0.0
     penalised: bool = True
 
     @property
-    def weight_shapes(self) -> dict[str, MarkedRegion]:
+    def weight_shapes(self) -> dict[str, Shape]:
         cube = (self.kernel,) * 3 if self.kernel else ()
         vectors = ("bias", "gamma", "beta", "mean", "variance") if self.normalised else ("bias",)
         shapes = {"kernel": (self.outputs, self.inputs, *cube)} | dict.fromkeys(vectors, (self.outputs,))
@@ -67,18 +67,18 @@ class Architecture:
         return any(layer.name == HPV_LAYER for layer in self.head)
 
     @property
-    def weight_shapes(self) -> dict[str, MarkedRegion]:
+    def weight_shapes(self) -> dict[str, Shape]:
         return {name: shape for layer in self.layers for name, shape in layer.weight_shapes.items()}
 
-    def branches(self) -> Iterator[tuple[str, MarkedRegion, tuple[Layer, ...]]]:
+    def branches(self) -> Iterator[tuple[str, Shape, tuple[Layer, ...]]]:
         """Each input's name and shape with its layers, in the order in which the head joins them."""
         yield "small", SMALL_SHAPE, self.small
         yield "box", BOX_SHAPE, self.box
 
-    def cell_size(self, layer_name: str) -> tuple[str, MarkedRegion]:
+    def cell_size(self, layer_name: str) -> tuple[str, Shape]:
         """The layer's branch, and how many voxels of that input are pooled into one cell of its map."""
         for branch, _, layers in self.branches():
-            size: MarkedRegion = INPUT_AVERAGE
+            size: Shape = INPUT_AVERAGE
             for layer in layers:
                 if layer.name == layer_name:
                     return branch, size

@@ -21,7 +21,7 @@ from nodalstaging.ene.dualnet.architecture import (
     LEAK,
     NORM_EPSILON,
     Layer,
-    MarkedRegion,
+    Shape,
     Weights,
     dualnet,
 )
@@ -39,7 +39,7 @@ class _Expected:
 
     kind: str
     settings: dict[str, Any]
-    weights: dict[str, MarkedRegion] = field(default_factory=dict)  # under our names, in our layout
+    weights: dict[str, Shape] = field(default_factory=dict)  # under our names, in our layout
 
 
 def import_keras(source: Path, out: Path, name: str | None = None, calibration: Calibration | None = None) -> ModelCard:
@@ -123,7 +123,7 @@ class _Walk:
             self._found[our_name] = _read_weight(name, group, _KERAS_PARTS.get(part, part), shape)
 
 
-def _read_weight(layer_name: str, group: h5py.Group, part: str, shape: MarkedRegion) -> np.ndarray:
+def _read_weight(layer_name: str, group: h5py.Group, part: str, shape: Shape) -> np.ndarray:
     paths = [path for path in np.asarray(group.attrs["weight_names"]).astype(str) if f"/{part}:" in path]
     if len(paths) != 1 or paths[0] not in group:
         raise _differs(layer_name, f"lacks its {part}")

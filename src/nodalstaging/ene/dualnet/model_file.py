@@ -1,9 +1,11 @@
 """Model files: a plain ONNX graph, with the card and a checksum in its metadata."""
 
 import hashlib
+import mmap
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -89,7 +91,12 @@ def _opened(path: Path, kept: dict[str, np.ndarray] | None = None) -> tuple[onnx
         raise InputError(f"{path.name} holds Keras weights. Turn it into a model file with 'model import' first.")
     damaged = InputError(f"{path.name} is damaged or is not a model file. Copy it again, or import the weights again.")
     try:
-        graph = onnx.load(path, format="protobuf", load_external_data=False)
+        with (
+            path.open("rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped,
+            memoryview(mapped) as stored,
+        ):
+            graph = onnx.ModelProto.FromString(stored)
         metadata = {entry.key: entry.value for entry in graph.metadata_props}
         if _CARD_KEY not in metadata:
             raise InputError(f"{path.name} is not a NodalStaging model. Make one with 'model import' or 'model train'.")
@@ -111,6 +118,9 @@ def _opened(path: Path, kept: dict[str, np.ndarray] | None = None) -> tuple[onnx
 
 def _checksum(card_json: str, arrays: Iterable[np.ndarray]) -> str:
     digest = hashlib.sha256(card_json.encode())
-    for array in arrays:
-        digest.update(array.data)
+    with ThreadPoolExecutor(1) as hasher:  # while the next array is being copied out of its file
+        hashed = hasher.submit(digest.update, b"")
+        for array in arrays:
+            hashed.result()
+            hashed = hasher.submit(digest.update, array.data)
     return digest.hexdigest()

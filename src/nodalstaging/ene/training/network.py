@@ -15,7 +15,7 @@ from nodalstaging.ene.dualnet.architecture import (
     NORM_EPSILON,
     Architecture,
     Layer,
-    MarkedRegion,
+    Shape,
     Weights,
 )
 
@@ -171,7 +171,7 @@ def covering_window(windows: list[Box]) -> Box:
 
 def _start_in_window(inside: Tensor, blocks: list[Block], window: Box) -> tuple[Tensor, list[Block]]:
     """Run the blocks up to the first dropout, after which no two backgrounds are alike. Returns the blocks left."""
-    shape: MarkedRegion = tuple(size // step for size, step in zip(BOX_SHAPE, INPUT_AVERAGE, strict=True))
+    shape: Shape = tuple(size // step for size, step in zip(BOX_SHAPE, INPUT_AVERAGE, strict=True))
     background = inside.new_full((1, 1, *shape), BACKGROUND)
     window = tuple(
         slice(part.start // step, part.stop // step) for part, step in zip(window, INPUT_AVERAGE, strict=True)

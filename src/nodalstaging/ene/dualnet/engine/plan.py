@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from nodalstaging.ene.dualnet.architecture import BACKGROUND, INPUT_AVERAGE, MarkedRegion
+from nodalstaging.ene.dualnet.architecture import BACKGROUND, INPUT_AVERAGE, Shape
 from nodalstaging.ene.dualnet.engine.stages import Branch, Stage
 
 Lookup = NDArray[np.int64]
@@ -68,7 +68,7 @@ def plan_branch(plan: Plan, branch: Branch, image: NDArray[np.float32], for_back
 
 
 @cache
-def background_lookup(shape: MarkedRegion) -> tuple[Lookup, Cells]:
+def background_lookup(shape: Shape) -> tuple[Lookup, Cells]:
     """Each cell's row when there is no node, and one cell for each of those rows, in their order."""
     kinds, firsts = [], []
     for size in shape:
@@ -81,7 +81,7 @@ def background_lookup(shape: MarkedRegion) -> tuple[Lookup, Cells]:
     return 1 + np.ravel_multi_index(np.ix_(*kinds), [len(first) for first in firsts]), distinct
 
 
-def tiles(lookup: Lookup, cells: Cells, tile: MarkedRegion, mirrored: bool = False) -> tuple[Lookup, Lookup]:
+def tiles(lookup: Lookup, cells: Cells, tile: Shape, mirrored: bool = False) -> tuple[Lookup, Lookup]:
     """The rows that each tile over `cells` reads, as (patch, tiles); and each cell's row in the tiles' output.
 
     Mirrored tiles convolve with the mirrored kernel, which is how a gradient passes back through a convolution.

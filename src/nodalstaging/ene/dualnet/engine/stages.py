@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodalstaging.ene.dualnet.architecture import INPUT_AVERAGE, NORM_EPSILON, Layer, MarkedRegion, Weights
+from nodalstaging.ene.dualnet.architecture import INPUT_AVERAGE, NORM_EPSILON, Layer, Shape, Weights
 from nodalstaging.ene.dualnet.engine.winograd import transform
 
 # Larger tiles multiply less but have larger kernels to fetch, which pays only where a map has many cells.
@@ -28,7 +28,7 @@ class Stage:
     """A 3x3x3 convolution with its pooling."""
 
     layer: Layer
-    shape: MarkedRegion  # of its map before pooling
+    shape: Shape  # of its map before pooling
 
     @property
     def name(self) -> str:
@@ -40,19 +40,19 @@ class Stage:
         return self.name not in _TILES
 
     @property
-    def pool(self) -> MarkedRegion:
+    def pool(self) -> Shape:
         return self.layer.pool or (1, 1, 1)
 
     @property
-    def tile(self) -> MarkedRegion:
+    def tile(self) -> Shape:
         return self.pool if self.reads_image else _TILES[self.name]
 
     @property
-    def patch(self) -> MarkedRegion:
+    def patch(self) -> Shape:
         return tuple(length + 2 for length in self.tile)
 
     @property
-    def pooled_shape(self) -> MarkedRegion:
+    def pooled_shape(self) -> Shape:
         sides = zip(self.shape, self.layer.pool_padding, self.pool, strict=True)
         return tuple((size + 2 * padding) // pool for size, padding, pool in sides)
 
@@ -64,7 +64,7 @@ class Branch:
     dense: tuple[Layer, ...]  # a convolution that covers its whole map is a dense layer too
 
     @classmethod
-    def of(cls, name: str, input_shape: MarkedRegion, layers: tuple[Layer, ...]) -> "Branch":
+    def of(cls, name: str, input_shape: Shape, layers: tuple[Layer, ...]) -> "Branch":
         shape = tuple(size // average for size, average in zip(input_shape, INPUT_AVERAGE, strict=True))
         stages = []
         for layer in layers:
@@ -77,19 +77,21 @@ class Branch:
 def ready_weights(layer: Layer, stage: Stage | None, weights: Weights) -> Iterator[tuple[str, np.ndarray]]:
     """The layer's kernel and bias with batch norm folded in. Takes the originals out of `weights`, to free them."""
     kernel, bias, *norm = (weights.pop(name) for name in layer.weight_shapes)
+    scale = np.ones(layer.outputs, np.float32)
     if norm:
         gamma, beta, mean, variance = norm
         scale = gamma / np.sqrt(variance + np.float32(NORM_EPSILON))
-        kernel = kernel * scale.reshape(-1, *[1] * (kernel.ndim - 1))
         bias = (bias - mean) * scale + beta
+    # Each branch makes one new array and scales it in place: fresh memory costs more here than arithmetic.
     if stage is None:
-        kernel = np.moveaxis(kernel, 1, -1).reshape(layer.outputs, -1)
+        kernel = np.array(np.moveaxis(kernel, 1, -1), order="C").reshape(layer.outputs, -1)
     elif stage.reads_image:
         kernel = _shifted_kernels(kernel[:, 0], stage)
     else:
         products = transform(stage.tile).kernel.astype(np.float32) @ kernel.reshape(-1, 27).T
         kernel = products.reshape(-1, layer.outputs, layer.inputs)
-    yield f"{layer.name}.kernel", np.ascontiguousarray(kernel)
+    kernel *= scale[:, None]
+    yield f"{layer.name}.kernel", kernel
     yield f"{layer.name}.bias", np.array(bias)
 
 

@@ -9,7 +9,7 @@ from functools import cache, reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from nodalstaging.ene.dualnet.architecture import MarkedRegion
+from nodalstaging.ene.dualnet.architecture import Shape
 
 # Interpolation points by tile length. Reciprocal pairs near 1 keep float32 rounding small.
 _POINTS = {2: (0.0, 1.0, -1.0), 4: (0.0, 2 / 3, -2 / 3, 1.5, -1.5)}
@@ -23,7 +23,7 @@ class Transform:
 
 
 @cache
-def transform(tile: MarkedRegion) -> Transform:
+def transform(tile: Shape) -> Transform:
     """Build the Winograd matrices for a tile over one or more axes, flattened in C order."""
     axes = [_axis(length) for length in tile]
     return Transform(*(reduce(np.kron, matrices) for matrices in zip(*axes, strict=True)))
