@@ -1,6 +1,7 @@
 """The module's three tabs. Only the one on screen is entered, and an open reading pack locks the other two."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import qt
@@ -17,7 +18,11 @@ class Tabs:
         self._module_entered = False
         self._entered_panel: Any = None
         self._panels: dict[int, Any] = {}
-        self._builders: dict[int, Callable[[], Any]] = {SCREEN: ScreenPanel, STUDY: _coordinator, READ: self._reader}
+        self._builders: dict[int, Callable[[], Any]] = {
+            SCREEN: ScreenPanel,
+            STUDY: self._coordinator,
+            READ: self._reader,
+        }
         self.blinded = False
         self.widget = qt.QTabWidget()
         self.widget.setDocumentMode(True)
@@ -62,6 +67,9 @@ class Tabs:
         self.blinded = blinded
         if blinded:
             self.widget.setCurrentIndex(READ)
+            if hasattr(self._panels.get(STUDY), "forget_study"):
+                self._panels[STUDY].forget_study()
+        self.widget.tabBar().setVisible(not blinded)
         for index in (SCREEN, STUDY):
             self.widget.setTabEnabled(index, not blinded)
         if SCREEN in self._panels:
@@ -88,8 +96,12 @@ class Tabs:
 
         return ReaderPanel(self.set_blinded)
 
+    def _coordinator(self) -> Any:
+        from ENEScreenLib.study.coordinator_panel import CoordinatorPanel
 
-def _coordinator() -> Any:
-    from ENEScreenLib.study.coordinator_panel import CoordinatorPanel
+        return CoordinatorPanel()
 
-    return CoordinatorPanel()
+    def _preview_pack(self, folder: Path) -> None:
+        self.widget.setCurrentIndex(READ)
+        reader = self.panel(READ)
+        reader.messages.guarded(lambda: reader.open(folder))()

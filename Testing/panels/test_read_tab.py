@@ -14,7 +14,7 @@ from nodalstaging.study.answers import WHOLE_SCAN, Answer, AnswerSheet
 from nodalstaging.study.journal import Journal
 from nodalstaging.study.pack import OpenPack, journal_owner, read_manifest
 from nodalstaging.study.protocol import Condition
-from nodalstaging.study.questions import SIGNS
+from nodalstaging.study.questions import GRADE_QUESTION, SIGNS_QUESTION
 from nodalstaging.study.voxels import scan_path
 from support import gui
 from support.study import read_pack
@@ -29,7 +29,16 @@ def packs(tmp_path_factory):
         """
 two_nodes = lambda name: [row for row in write_cases(folder / name / "source", 3) if row["id"] != "CASE-001"]
 make_packs(folder / "plain", model, rows=two_nodes("plain"))
-make_packs(folder / "full", model, rows=two_nodes("full"), extras=tuple(Extra), scale=scale_of("abcdefghi"))
+from support.questions import EVERY_QUESTION
+from nodalstaging.study.teaching import sign_picture, teaching_picture
+(folder / "own.png").write_bytes(sign_picture("matted"))
+asking = dict(questions=EVERY_QUESTION, cannot_assess=True, readers=["R1"])
+pictures = (teaching_picture(folder / "own.png", "Our own"),)
+make_packs(folder / "full", model, rows=two_nodes("full"), teaching_pictures=pictures, **asking)
+make_packs(folder / "nine", model, rows=two_nodes("nine"), scale=scale_of("abcdefghi"), **asking)
+neutral = dict(scale=scale_of(continuous=True), node_marker=NodeMarker.MARKER, show_axes=True)
+rows = write_cases(folder / "percent/source", 1, practice=1)
+make_packs(folder / "percent", model, rows=rows, instructions="Read as in clinic.", **neutral)
 make_packs(folder / "crossover", model, design=Design.CROSSOVER)
 study = make_study(folder / "long", model, write_cases(folder / "long/source", 3, shape=(40, 160, 160)))
 pack_study(grow_study(study, 200), folder / "long/packs", ["R1"])
@@ -43,9 +52,9 @@ def pack_of(packs, tmp_path):
     return lambda name: shutil.copytree(packs / name / "packs/R1", tmp_path / "Lecteur é")
 
 
-def on_disk(pack):
+def on_disk(pack, answers="answers.sqlite"):
     manifest = read_manifest(pack)
-    return AnswerSheet(Journal(pack / "answers.sqlite", journal_owner(manifest.study, manifest.reader)).unseen())
+    return AnswerSheet(Journal(pack / answers, journal_owner(manifest.study, manifest.reader)).unseen())
 
 
 def stored(panel, item):
@@ -56,84 +65,202 @@ def slice_node(name):
     return slicer.app.layoutManager().sliceWidget(name).mrmlSliceNode()
 
 
+def listed_in_the_data_module():
+    tree = slicer.qMRMLSubjectHierarchyTreeView()
+    tree.setMRMLScene(slicer.mrmlScene)
+    count = tree.displayedItemCount()
+    tree.deleteLater()
+    return count
+
+
 def background():
     return slicer.app.layoutManager().sliceWidget("Red").sliceLogic().GetBackgroundLayer().GetVolumeNode()
 
 
 def test_each_key_and_each_button_stores_exactly_what_it_shows(pack_of):
-    with reading(pack_of("full")) as panel:
+    with reading(pack_of("nine")) as panel:
         page, form = panel.page, panel.page.form
         node = page.reading.item
         for by_key in (True, False):
 
             def use(control, by_key=by_key):
                 gui.click_cell(page.table.widget, 0)
-                key, words = control.text.split("   ")
-                gui.press(key) if by_key else gui.click(control)
+                keys, words = control.text.replace("\n", " ").split("  ")
+                press(*keys.split(",")) if by_key else gui.click(control)
                 gui.click_cell(page.table.widget, 0)
-                return key, words, stored(panel, node)
+                return keys, words, stored(panel, node)
 
             for control in form.scores.values():
                 key, words, answer = use(control)
                 assert (answer.score, answer.cannot_assess) == (int(key) or None, key == "0")
                 assert words == ("Cannot assess", *"abcdefghi")[int(key)]
                 assert [each for each in form.scores.values() if each.checked] == [control]
-            for control in form.grades:
+            for key in ("grade", "muscle"):
+                for control in form.rows[key].options.values():
+                    _, words, answer = use(control)
+                    assert answer.replies[key] == words
+            for control in form.rows["signs"].options.values():
                 _, words, answer = use(control)
-                assert words.startswith(f"Grade {answer.grade}:")
-            for control in form.signs.values():
-                _, words, answer = use(control)
-                assert [SIGNS[sign].title for sign in answer.signs] == [words]
-                assert use(control)[2].signs == ()
+                assert answer.replies["signs"] == (words,)
+                assert "signs" not in use(control)[2].replies
 
 
-def test_a_whole_pack_is_read_by_keyboard_alone(pack_of):
+def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
     pack = pack_of("full")
     with reading(pack) as panel:
-        step, (first, second, _) = panel.page.reading.step, panel.page.reading.items
+        page = panel.page
+        step, (first, second, _) = page.reading.step, page.reading.items
+        press("N", "Return")
+        assert panel.messages.text.startswith("Node 1 is unanswered")
+        press("Q", "T", "M", *"near 2 k", "Return", "O", "7", "0", "Return", "4", "S", "I", "2", "0")
+        press("I", "3", "Return", "O", "2", "4")
+        replies = {"signs": ("Fat stranding", "Central necrosis"), "grade": "1: Perinodal fat", "muscle": "Yes"}
+        assert [page.table.widget.item(row, 3).text() for row in range(3)] == [
+            "4 · Fat stranding, Central necrosis · 1: Perinodal fat · near 2 k · Yes · 70",
+            "cannot assess",
+            "4 · 3 · Motion",
+        ]
         press("Return")
-        assert "unanswered" in panel.messages.text
-        press("Q", "T", "M", *"near 2 k", "Return", "7", "S", "0", "B", "B")
-        gui.screenshot("read-every-question", themes=("light", "dark"))
-        press("8", "9", "Return")
         assert on_disk(pack).locks[step.key].answers == {
-            first: Answer(8, False, ("stranding", "necrosis"), 1, "near 2 k"),
+            first: Answer(4, False, replies | {"comment": "near 2 k", "confidence": 70}),
             second: Answer(None, True),
-            WHOLE_SCAN: Answer(9),
+            WHOLE_SCAN: Answer(4, False, {"count": 3, "artefacts": ("Motion",)}),
         }
-        press("K", "2", "A", "K", "Enter")
-        assert [a.score for a in on_disk(pack).locks[step.case, Condition.AIDED].answers.values()] == [8, 2, 9]
+        press("K", "2", "A", "I", "1", "K", "Enter")
+        assert [a.score for a in on_disk(pack).locks[step.case, Condition.AIDED].answers.values()] == [4, 2, 4]
 
-        def amend(dialog):
+        def give_reason(dialog):
             gui.type_text(dialog.findChild(qt.QLineEdit), "Wrong key")
-            gui.screenshot("read-amend", dialog)
             gui.press("Return", dialog)
 
         def look(dialog):
-            assert all(sign.title in gui.shown_text(dialog) for sign in SIGNS.values())
+            labels = "".join(label.text for label in dialog.findChildren(qt.QLabel))
+            assert all(words in labels for words in (*SIGNS_QUESTION.options, *GRADE_QUESTION.definitions, "Our own"))
             gui.screenshot("read-teaching", dialog)
             gui.press("Escape", dialog)
 
         def survey(dialog):
-            gui.press("7", dialog.findChildren(qt.QComboBox)[0])
+            gui.type_text(dialog.findChildren(qt.QLineEdit)[0], "7")
             gui.screenshot("read-survey", dialog)
             gui.press("Return", dialog)
 
-        for key, answer in (("X", amend), ("L", look)):
-            with gui.answering(answer):
-                press(key)
+        with gui.answering("Show it", give_reason, look):
+            press("X")
+            assert np.array_equal(slicer.util.arrayFromVolume(background()), panel.pack.scan(step.case).voxels)
+            assert page.card.headline.text.startswith("Locked: 4 · Fat stranding")
+            press("F")
+            gui.screenshot("read-amend")
+            press("Return", "L")
         press("0", "0", "1", "Return", "K", "K", "K", "Return")
-        assert "read every scan" in panel.page.title.text
-        with gui.answering(survey):
+        assert "read every scan" in page.title.text
+        with gui.answering(survey, tmp_path / "mine.answers"):
             press("V")
-    sheet = on_disk(pack)
+            gui.click(page.save_button)
+    sheet = on_disk(pack, tmp_path / "mine.answers")
     assert (len(sheet.locks), sheet.survey) == (4, {"years": 7})
-    assert [each.data["reason"] for each in sheet.amendments] == ["Wrong key"]
+    (amendment,) = sheet.amendments
+    grades = [answer.replies["grade"][0] for answer in sheet.amended(amendment)]
+    assert (amendment.data["reason"], grades) == ("Wrong key", ["1", "3"])
+
+
+def test_random_keys_change_only_the_row_whose_name_and_outline_are_on_screen(pack_of):
+    rng = np.random.default_rng(0)
+    with reading(pack_of("full")) as panel:
+        page, view, changed = panel.page, panel.views.view, set()
+        for _ in ("unaided", "aided"):
+            names = page.reading.names(page.reading.step.case)
+            for key in rng.choice([*"1234QWASDIKBN"], 60):
+                (shown,) = [item for item, name in names.items() if page.form.question.text.startswith(name)]
+                outlined = view.segmentation_node.GetDisplayNode().GetVisibleSegmentIDs()
+                assert shown == WHOLE_SCAN or list(outlined) == [view.segment_ids[shown]]
+                before = {item: page.reading.answer(item) for item in names}
+                press(str(key))
+                now = {item for item in names if page.reading.answer(item) != before[item]}
+                assert now <= {shown}
+                changed |= {(page.reading.step, item) for item in now}
+            for row in range(3):
+                gui.click_cell(page.table.widget, row)
+                press("0")
+            press("Return")
+        assert len(changed) == 6
+
+
+def test_a_scan_of_n_nodes_takes_2n_plus_4_keys_and_a_contradiction_is_asked_once(pack_of):
+    with reading(pack_of("plain")) as panel:
+        sheet = panel.pack.sheet
+        press("2", "4", "4", "Return", "K", "3", "K", "Return")
+        assert len(sheet.locks) == 2
+        with gui.answering("Cancel"):
+            press("4", "1", "1", "Return")
+        assert len(sheet.locks) == 2
+        press("Return", "K", "K", "K", "Return")
+        assert len(sheet.locks) == 4
+
+
+def test_a_key_that_was_pressed_while_a_scan_loaded_answers_nothing(pack_of):
+    with reading(pack_of("plain")) as panel:
+        press("2", "2", "2", "Return", "K", "K", "K")
+        panel.page.lock_button.click()
+        panel.page.form.scores[4].click()
+        assert not panel.pack.sheet.drafts
+        gui.click(panel.page.form.scores[4])
+        assert panel.pack.sheet.drafts
+
+
+@pytest.mark.parametrize("size", [(1366, 697), (1920, 1009)])  # what Windows leaves of each screen
+def test_every_control_is_on_screen_and_none_ever_moves(pack_of, size):
+    window = slicer.util.mainWindow()
+    with reading(pack_of("full"), start=False) as panel:
+        page, form = panel.page, panel.page.form
+        window.resize(*size)
+        controls = [*form.scores.values(), page.keep_button, page.lock_button, page.amend_button, page.card.headline]
+        controls += [control for key in ("signs", "grade", "muscle") for control in form.rows[key].options.values()]
+        controls += [form.rows[key].field for key in ("comment", "confidence")]
+        places = set()
+        press("Return")
+        for keys in ([], ["Return"], "QWERTYU", "4SI1", "04", ["Return"], "4S", "PP", "KKK", ["Return"]):
+            press(*keys)
+            corners = [control.mapTo(window, qt.QPoint(0, 0)) for control in controls]
+            places.add(tuple((at.x(), at.y(), c.width, c.height) for at, c in zip(corners, controls, strict=True)))
+            if keys == "4S":
+                gui.screenshot(f"read-{size[0]}", themes=("light", "dark"))
+                assert all(control.visibleRegion().boundingRect() == control.rect for control in controls)
+                assert not [bar for bar in gui.module_panel().findChildren(qt.QScrollBar) if bar.isVisible()]
+        assert (window.width, window.height) == size
+        assert len(places) == 1
+    window.resize(1500, 1100)
+
+
+def test_a_pack_opens_on_its_briefing_and_a_practice_scan_shows_its_truth_after_the_lock(pack_of):
+    pack = pack_of("percent")
+    with reading(pack, start=False) as panel:
+        page = panel.page
+        assert "Read as in clinic" in page.cover.briefing.toPlainText()
+        assert (background(), page.reading.presented) == (None, False)
+        gui.screenshot("read-briefing")
+        press("4", "Return")
+        assert not panel.views.view.segment_ids, "this protocol shows a marker, and no outline"
+        assert panel.views.viewer.marks.marker_lps is not None
+        assert "short axis" in page.form.question.text
+        press("1", "0", "1", "Return")
+        assert "from 0 to 100" in panel.messages.text
+        press("0", "Return")
+        slider = page.form.rows[""].slider
+        gui.click(slider, qt.QPoint(slider.width - 1, 5))
+        assert [page.reading.answer(item).score for item in page.reading.items] == [0, 100]
+        press("Return", "K", "K")
+        assert "benign" not in page.table.widget.item(0, 2).text()
+        press("Return", "9")
+        gui.screenshot("read-practice")
+        assert (page.table.widget.item(0, 2).text(), page.card.headline.text) == ("benign", "Pathology: benign")
+        press("Return")
+        assert page.title.text == "Scan 1 of 1, unaided"
+    assert not on_disk(pack).drafts
 
 
 def test_the_node_is_centred_in_three_planes_and_the_readers_window_and_zoom_hold(pack_of):
     with reading(pack_of("plain")) as panel:
-        page, view = panel.page, panel.views.view
+        page, view, viewer = panel.page, panel.views.view, panel.views.viewer
 
         def assert_centred():
             mask = panel.pack.contours(page.reading.step.case)[page.reading.item].mask
@@ -151,17 +278,18 @@ def test_the_node_is_centred_in_three_planes_and_the_readers_window_and_zoom_hol
         assert list(outlines.GetVisibleSegmentIDs()) == [view.segment_ids[page.reading.item]]
         press("C")
         assert not outlines.GetVisibleSegmentIDs()
+        assert viewer.marks.marker_lps is not None
         display.SetWindowLevel(500, 60)
         slice_node("Red").SetFieldOfView(*(0.5 * np.array(slice_node("Red").GetFieldOfView())))
         zoom = slice_node("Red").GetFieldOfView()[:2]
-        slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsLineNode")
+        slice_node("Red").SetSlabReconstructionEnabled(True)
         press("1")
         assert_centred()
         press("1", "1", "Return", "K", "K", "K", "Return")
         assert_centred()
         assert (display.GetWindow(), slice_node("Red").GetFieldOfView()[:2]) == (500, pytest.approx(zoom))
         assert outlines.GetVisibleSegmentIDs()
-        assert not nodes_of_class(slicer.mrmlScene, "vtkMRMLMarkupsNode")
+        assert not slice_node("Red").GetSlabReconstructionEnabled()
         press("Z")
         assert display.GetWindow() == SOFT_TISSUE_WINDOW_HU[0]
 
@@ -175,15 +303,14 @@ def test_no_path_in_the_application_shows_a_result_before_the_lock(pack_of, tmp_
         def assert_blind():
             volumes = nodes_of_class(slicer.mrmlScene, "vtkMRMLVolumeNode")
             assert [node.GetName() for node in volumes] == ["Study scan"]
-            assert not any("probability" in label.text for label in panel.widget.findChildren(qt.QLabel))
+            assert not any("model calls" in label.text for label in panel.widget.findChildren(qt.QLabel))
             assert [page.table.widget.item(row, 2).text() for row in range(3)] == [""] * 3
 
         assert_blind()
         assert [tabs.widget.isTabEnabled(index) for index in range(3)] == [False, False, True]
         with pytest.raises(InputError):
             tabs.screen.load_sample()
-        hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()  # what the Data module lists
-        assert hierarchy.GetNumberOfItemChildren(hierarchy.GetSceneItemID()) == 0
+        assert listed_in_the_data_module() == 0
         for path in (*pack.glob("sealed/*"), *pack.glob("scans/*")):  # Add Data
             with pytest.raises(RuntimeError):
                 slicer.util.loadNodeFromFile(str(path), slicer.app.coreIOManager().fileType(str(path)))
@@ -196,7 +323,7 @@ def test_no_path_in_the_application_shows_a_result_before_the_lock(pack_of, tmp_
         press("H")
         assert not panel.views.view.overlay.visible
         press("H")
-        assert hierarchy.GetNumberOfItemChildren(hierarchy.GetSceneItemID()) == 0
+        assert listed_in_the_data_module() == 0
         assert slicer.util.saveScene(str(tmp_path / "scene.mrb"))
         with zipfile.ZipFile(tmp_path / "scene.mrb") as bundle:
             assert not [name for name in bundle.namelist() if name.endswith(".nrrd")]
@@ -205,6 +332,7 @@ def test_no_path_in_the_application_shows_a_result_before_the_lock(pack_of, tmp_
         log = Path(slicer.app.errorLogModel().filePath).read_text(errors="replace")
         assert str(result.p_ene)[:7] not in log
         assert "probability" not in log
+        assert "Study contours" not in log
     assert tabs.widget.isTabEnabled(0)
     assert not nodes_of_class(slicer.mrmlScene, "vtkMRMLVolumeNode")
 
@@ -234,7 +362,16 @@ def test_pausing_leaving_or_closing_the_scene_hides_the_scan_and_the_keys_store_
         press("3")
         gui.click(panel.close_button)
         press("4")
-        gui.click(panel.continue_button)
+
+        def not_me(dialog):
+            assert "belongs to R1" in dialog.text
+            dialog.reject()
+
+        with gui.answering(not_me, "Yes, continue"):
+            gui.click(panel.continue_button)
+            assert panel.pack is None
+            gui.click(panel.continue_button)
+        press("Return")
         assert [panel.page.table.widget.item(row, 3).text() for row in range(3)] == ["3", "–", "–"]
         assert panel.page.form.question.text.startswith("Node 2")
 
@@ -268,7 +405,7 @@ def test_the_washout_keeps_the_second_pass_closed(pack_of):
     read_pack(pack, 3)
     with reading(pack) as panel:
         press("P", "3")
-        assert "after the washout" in panel.page.note.text
+        assert "after the washout" in panel.page.cover.note.text
         assert background() is None
     assert not on_disk(pack).drafts
 

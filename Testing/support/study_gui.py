@@ -21,6 +21,7 @@ def prepare(folder, statements):
     """Run statements where the model can run, with `folder`, `model` and the study helpers at hand."""
     start = (
         "import sys; from pathlib import Path; from support.study import *; from nodalstaging.study.protocol import *\n"
+        "from nodalstaging.study.questions import *\n"
         "from support.dualnet import write_narrow_model\n"
         "folder = Path(sys.argv[1]); model = write_narrow_model(folder / 'model.onnx')\n"
     )
@@ -29,14 +30,17 @@ def prepare(folder, statements):
 
 
 @contextmanager
-def reading(pack, *answers):
-    """The Read tab, with the pack opened through its button."""
+def reading(pack, *answers, start=True):
+    """The Read tab, with the pack opened through its button, and past its briefing."""
     panel = tab("READ")
     with gui.answering(pack, *answers):
         gui.click(panel.open_button)
     assert panel.pack, panel.messages.text
     qt.QApplication.setActiveWindow(slicer.util.mainWindow())
     try:
+        gui.settle()
+        if start and hasattr(panel.page, "start_button"):
+            gui.press("Return")
         yield panel
     finally:
         panel.close()

@@ -1,45 +1,53 @@
-"""The model's frozen result for the node that is being rescored."""
+"""What stands above the scores: the scan's context, and the model's frozen result in words for a reader."""
 
+import qt
 from slicer.i18n import tr as _
 
-from nodalstaging.core.predictions.result import DEMO_NOTICE, HEAT_MAP_LEGEND, NO_HEAT, NodeResult
+from ENEScreenLib.study.answer_widgets import one_line, packed, scrolling_box
+from nodalstaging.core.predictions.result import DEMO_NOTICE, NO_HEAT, NodeResult
 from nodalstaging.core.ui.theme import BLUE, RED
-from nodalstaging.core.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip
-from nodalstaging.study.results import FrozenModel
+from nodalstaging.core.ui.widgets import ProbabilityBar, plain_label
 
 
 class AssistanceCard:
-    def __init__(self, model: FrozenModel) -> None:
-        self._model = model
-        self.headline = plain_label(bold=True)
-        self.bar = ProbabilityBar()
+    """It keeps its height when it has nothing to say, so that the scores below it never move."""
+
+    def __init__(self) -> None:
+        self.headline = one_line(bold=True)
+        self.bar = ProbabilityBar(12)
+        policy = self.bar.sizePolicy
+        policy.setRetainSizeWhenHidden(True)
+        self.bar.setSizePolicy(policy)
         self.details = plain_label()
-        self.details.setToolTip(plain_tip(f"{model.threshold_source}\n{model.calibration}\n{HEAT_MAP_LEGEND}"))
-        self.warnings = MessageLine()
-        self.widget = column(self.headline, self.bar, self.details, self.warnings)
+        self.details.setTextInteractionFlags(qt.Qt.NoTextInteraction)
+        self.widget = packed(self.headline, self.bar, scrolling_box(self.details, 3))
 
-    def brief(self, result: NodeResult | None) -> str:
-        if result is None:
-            return ""
-        call = _("positive") if result.ene_call else _("negative")
-        return f"{result.probability_texts[0]} {call}"
+    def show_words(self, headline: str = "", details: str = "") -> None:
+        """Say something else, and keep nothing of the last result."""
+        self.headline.setText(headline)
+        self.details.setText(details)
+        self.bar.show_probability(None)
+        self.bar.hide()
 
-    def show_result(self, result: NodeResult | None) -> None:
-        """With None, the widgets are emptied as well as hidden."""
-        model = self._model
-        self.widget.setVisible(result is not None)
-        if result is None:
-            self.headline.clear()
-            self.details.clear()
-            self.bar.show_probability(None)
-            self.warnings.dismiss()
-            return
+    def show_result(self, result: NodeResult) -> None:
         probability, threshold = result.probability_texts
-        call = _("positive") if result.ene_call else _("negative")
-        self.headline.setText(_("Model: ENE probability {p}, called {call}").format(p=probability, call=call))
-        self.bar.show_probability(result.p_ene, threshold=model.threshold, colour=RED if result.ene_call else BLUE)
-        scaled = _("calibrated") if model.calibrated else _("uncalibrated")
-        details = _("Threshold {threshold}. {name}, {scaled}.")
-        cold = "" if result.heat_map and result.heat_map.voxels.any() else f" {_(NO_HEAT)}"
-        self.details.setText(details.format(threshold=threshold, name=model.name, scaled=scaled) + cold)
-        self.warnings.show_warning(" ".join((*result.warnings, *([_(DEMO_NOTICE)] if model.synthetic else []))))
+        call = _("The model calls ENE") if result.ene_call else _("The model calls no ENE")
+        number = _("probability {p}") if result.calibrated else _("score {p}")
+        headline = _("{call}: {number} (ENE from {threshold})")
+        self.headline.setText(headline.format(call=call, number=number.format(p=probability), threshold=threshold))
+        self.bar.show_probability(result.p_ene, threshold=result.threshold, colour=RED if result.ene_call else BLUE)
+        self.bar.show()
+        notes = {
+            " ".join(result.warnings): bool(result.warnings),
+            _(DEMO_NOTICE): result.demo_model,
+            _(NO_HEAT): result.heat_map is not None and not result.heat_map.voxels.any(),
+            _("Its score, from 0 to 1, ranks nodes but is not the chance of ENE."): not result.calibrated,
+        }
+        self.details.setText(" ".join(note for note, applies in notes.items() if applies))
+
+
+def brief_result(result: NodeResult | None) -> str:
+    """Word a result for the table."""
+    if result is None:
+        return ""
+    return f"{result.probability_texts[0]} {_('ENE') if result.ene_call else _('no ENE')}"

@@ -1,99 +1,145 @@
-"""The teaching sheet, the amendment form and the closing survey."""
+"""The reader's dialogs: the teaching sheet, amending, the closing survey and the answers file."""
 
+import base64
 from collections.abc import Callable
+from datetime import date
+from functools import partial
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ENEScreenLib.study.answer_widgets import ANSWER_STYLE, QuestionRow, packed, scrolling_box
+from nodalstaging.core.cases.pathology import NodeTruth, Pathology
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.ui.forms import ComboChoice, form, grid, text_box
+from nodalstaging.core.files.names import file_stems
+from nodalstaging.core.ui.dialogs import choose_output
+from nodalstaging.core.ui.forms import ComboChoice, grid, text_box
+from nodalstaging.core.ui.theme import set_style
 from nodalstaging.core.ui.widgets import MessageLine, column, plain_label
-from nodalstaging.study.answers import WHOLE_SCAN
+from nodalstaging.study.looking_back import LookingBack
+from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.plan import Step
-from nodalstaging.study.protocol import Condition, Extra
-from nodalstaging.study.questions import SIGNS, SURVEY
+from nodalstaging.study.protocol import Condition, Protocol
+from nodalstaging.study.questions import GRADE_QUESTION, SIGNS_QUESTION, Question, Reply, Scope
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.teaching import sign_picture
+
+_SURVEY_WIDTH_PX = 620
+ANSWERS_SUFFIX = ".answers"
 
 
 def step_title(reading: Reading, step: Step) -> str:
     """Word a step for the reader."""
     number, count = reading.place_of(step)
-    what = _("Practice scan {number} of {count}") if step.practice else _("Scan {number} of {count}")
+    what = _("Practice {number} of {count}") if step.practice else _("Scan {number} of {count}")
     session = _(", second pass") if step.session == 2 else ""
     condition = _("with the model") if step.condition is Condition.AIDED else _("unaided")
     return f"{what.format(number=number, count=count)}{session}, {condition}"
 
 
-def show_teaching_sheet() -> None:
-    """Show the drawings of the signs."""
-    plain = _("For comparison"), _("A smooth, sharp, oval node, with dark fat all around it."), None
-    cards = []
-    for title, words, name in (plain, *((_(sign.title), _(sign.look_for), name) for name, sign in SIGNS.items())):
-        pixels, picture = qt.QPixmap(), qt.QLabel()
-        pixels.loadFromData(qt.QByteArray(sign_picture(name)))
-        picture.setPixmap(pixels)
-        cards.append(column(picture, plain_label(title, bold=True), plain_label(words)))
-        cards[-1].setFixedWidth(190)
-        cards[-1].layout().addStretch()
+def truth_text(truth: NodeTruth) -> str:
+    """Word a practice node's pathology."""
+    if truth.pathology is None or not truth.certain:
+        return _("not known")
+    if truth.pathology is Pathology.ENE:
+        return _("ENE, {extent} mm").format(extent=truth.extent_text) if truth.extent_text else _("ENE")
+    return _("benign") if truth.pathology is Pathology.BENIGN else _("metastatic, no ENE")
+
+
+def show_teaching_sheet(protocol: Protocol) -> None:
+    """Show the coordinator's pictures, the signs and the grades, in the study's own wording where it asks for them."""
+    asked = {question.key: question for question in protocol.questions if question.definitions}
+    signs, grades = (asked.get(question.key, question) for question in (SIGNS_QUESTION, GRADE_QUESTION))
+    plain = None, _("For comparison"), _("A smooth, sharp, oval node, with dark fat all around it.")
+    drawn = (plain, *zip(signs.codes, signs.options, signs.definitions, strict=True))
+    cards = [_card(title, words, sign_picture(code)) for code, title, words in drawn]
     note = _("Drawings, not scans: fat is dark, muscle is on the right, a vessel at the lower left.")
-    _run(_("CT signs of extranodal extension"), [grid(cards, 4), plain_label(note)])
+    pages = {
+        _("From the coordinator"): [
+            _card(picture.caption, "", base64.b64decode(picture.jpeg)) for picture in protocol.teaching_pictures
+        ],
+        _("Signs"): [grid(cards, 4), plain_label(note)],
+        _("Grades"): [
+            plain_label(
+                _("The imaging grades of the Head and Neck Cancer International Group. Give the highest seen.")
+            ),
+            *map(_card, grades.options, grades.definitions),
+        ],
+    }
+    tabs = qt.QTabWidget()
+    tabs.setMinimumWidth(860)
+    for title, widgets in pages.items():
+        if widgets:
+            tabs.addTab(scrolling_box(column(*widgets, holder=qt.QWidget()), 0), title)
+    tabs.setMinimumHeight(560)
+    _run(_("Teaching sheet"), [tabs])
 
 
-def ask_amendment(reading: Reading) -> bool:
-    """Ask for an amendment. No locked score shows, since it could carry over into a crossover's second pass."""
-    locks = reading.locked
-    if not locks:
-        raise InputError(_("Nothing is locked yet. To correct a score, go back to it and score it again."))
-    steps, items, scale = (
-        ComboChoice({s: step_title(reading, s) for s in reversed(locks)}),
-        ComboChoice(),
-        reading.protocol.scale,
-    )
-    scores: dict[int | None, str] = {n: f"{n}   {words}" for n, words in enumerate(scale.wording, start=1)}
-    if Extra.CANNOT_ASSESS in reading.protocol.extras:
-        scores[None] = f"0   {_('Cannot assess')}"
-    score, reason = ComboChoice(scores), text_box(_("Why the locked answer was wrong"))
+def choose_locked_step(reading: Reading) -> Step | None:
+    """Ask which read to amend."""
+    if not reading.locked:
+        raise InputError(_("Nothing is locked yet. To correct an answer, go back to it and answer again."))
+    if not reading.amendable:
+        raise InputError(_("A look at the first pass would undo the washout. Amend a scan after its second read."))
+    steps = ComboChoice({step: step_title(reading, step) for step in reversed(reading.amendable)})
+    note = plain_label(_("Which read do you want to see again and amend?"))
+    return steps.value if _run(_("Amend a locked answer"), [note, steps.widget], lambda: None, _("Show it")) else None
 
-    def list_items() -> None:
-        names = {item: node.name for item, node in reading.pack.contours(steps.value.case).items()}
-        names[WHOLE_SCAN] = _("Whole scan")
-        items.offer({item: name for item, name in names.items() if item in locks[steps.value].answers})
 
-    steps.widget.currentIndexChanged.connect(lambda _index: list_items())
-    list_items()
-    fields = (
-        (_("Read"), steps.widget),
-        (_("Answer"), items.widget),
-        (_("Should be"), score.widget),
-        (_("Reason"), reason),
-    )
-    note = plain_label(_("Your first answer stays, and is the one analysed. The report lists the amendment beside it."))
-    return _run(
-        _("Amend a locked answer"),
-        [note, form(fields)],
-        lambda: reading.amend(steps.value, items.value, score.value, reason.text),
-    )
+def ask_reason(looking_back: LookingBack) -> bool:
+    """Ask for an amendment's reason, and say whether it was saved."""
+    looking_back.changes()
+    reason = text_box(_("Nothing that identifies a patient"))
+    note = plain_label(_("Why was the locked answer wrong?"))
+    return _run(_("Amend a locked answer"), [note, reason], lambda: looking_back.amend(reason.text))
 
 
 def ask_survey(reading: Reading) -> bool:
     """Ask the closing survey, and say whether it was saved."""
-    replies = {
-        name: ComboChoice(
-            {None: _("No answer"), **{n: str(n) for n in range(int(question.lowest), int(question.highest) + 1)}}
-        )
-        for name, question in SURVEY.items()
-    }
-    widgets = [each for name, reply in replies.items() for each in (plain_label(_(SURVEY[name].text)), reply.widget)]
+    replies: dict[str, Reply | None] = {}
+    rows: dict[str, QuestionRow] = {}
+
+    def put(question: Question, reply: Reply | None) -> None:
+        replies[question.key] = reply
+        if (field := rows[question.key].field) is not None:
+            field.setModified(False)
+        rows[question.key].show_reply(reply)
+
+    def click(question: Question, option: str) -> None:
+        put(question, question.after_click(replies.get(question.key), option))
 
     def save() -> None:
-        reading.answer_survey({name: reply.value for name, reply in replies.items() if reply.value is not None})
+        reading.answer_survey(replies | {key: row.field.text for key, row in rows.items() if row.field is not None})
 
-    return _run(_("Closing survey"), widgets, save)
+    for question in reading.protocol.questions_about(Scope.SURVEY):
+        rows[question.key] = QuestionRow(question, _SURVEY_WIDTH_PX, partial(click, question), partial(put, question))
+    sheet = column(*(row.widget for row in rows.values()))
+    set_style(sheet, ANSWER_STYLE)
+    box = scrolling_box(sheet, 0)
+    box.setMinimumSize(_SURVEY_WIDTH_PX + 40, min(sheet.sizeHint.height() + 20, 540))
+    return _run(_("Closing survey"), [box], save)
 
 
-def _run(title: str, widgets: list[qt.QWidget], save: Callable[[], object] | None = None) -> bool:
+def save_answers(pack: OpenPack) -> str:
+    """Ask where to save the answers as one file, and say what to do with it."""
+    name = f"{file_stems([pack.manifest.reader])[0]} {date.today()}{ANSWERS_SUFFIX}"
+    if (path := choose_output(_("Save the answers file"), name, f"{_('Answers')} (*{ANSWERS_SUFFIX})")) is None:
+        return ""
+    pack.save_answers_file(path)
+    return _("Saved {path}. Send that file to the coordinator.").format(path=path)
+
+
+def _card(title: str, words: str, image: bytes = b"") -> qt.QWidget:
+    pixels, picture = qt.QPixmap(), qt.QLabel()
+    pixels.loadFromData(qt.QByteArray(image))
+    picture.setPixmap(pixels)
+    card = packed(picture, plain_label(title, bold=True), plain_label(words))
+    card.layout().addStretch()
+    return card
+
+
+def _run(title: str, widgets: list[qt.QWidget], save: Callable[[], object] | None = None, yes: str = "") -> bool:
     """A modal dialog that stays open until `save` has worked, or the reader gives up."""
     dialog, messages = qt.QDialog(slicer.util.mainWindow()), MessageLine()
     dialog.setWindowTitle(title)
@@ -103,7 +149,7 @@ def _run(title: str, widgets: list[qt.QWidget], save: Callable[[], object] | Non
     buttons.addButton(qt.QDialogButtonBox.Cancel if save else qt.QDialogButtonBox.Close).setAutoDefault(not save)
     buttons.rejected.connect(dialog.reject)
     if save:
-        buttons.addButton(qt.QDialogButtonBox.Save).setDefault(True)
+        buttons.addButton(yes or _("Save"), qt.QDialogButtonBox.AcceptRole).setDefault(True)
         buttons.accepted.connect(messages.guarded(lambda: (save(), dialog.accept())))
     column(*widgets, messages, buttons, holder=dialog)
     saved = bool(dialog.exec_())

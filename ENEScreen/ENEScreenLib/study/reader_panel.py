@@ -8,20 +8,22 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ENEScreenLib.study.answer_widgets import GAP_PX, one_line, packed, scrolling_box, text_width
 from ENEScreenLib.study.reading_page import ReadingPage
 from ENEScreenLib.study.review_page import ReviewPage
 from ENEScreenLib.study.sample import LAST_PACK, make_sample, remember, remembered
 from ENEScreenLib.study.views import StudyViews, scene_may_be_closed
 from nodalstaging.core.mrml.observers import Observers
-from nodalstaging.core.ui.dialogs import choose_folder
+from nodalstaging.core.ui.dialogs import choose_folder, confirm
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.core.ui.worker import Worker
-from nodalstaging.study.pack import OpenPack, Purpose
+from nodalstaging.study.pack import OpenPack, Purpose, read_manifest
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.reviewing import Reviewing
 
 _YIELD_EVERY_MS, _YIELD_SECONDS = 10, 0.005
+_WIDTH_IN_LETTERS, _NARROWEST_PX = 72, 500
 
 
 class ReaderPanel:
@@ -35,17 +37,23 @@ class ReaderPanel:
         self.job_bar = JobBar(self.messages)
         guarded = self.messages.guarded
         self.open_button = button(_("Open pack…"), guarded(self._choose_pack))
-        self.continue_button = button(_("Continue"), guarded(lambda: self.open(remembered(LAST_PACK))))
+        self.continue_button = button(_("Continue…"), guarded(self._continue))
         self.sample_button = button(_("Load sample"), guarded(self._load_sample), _("Read a few synthetic scans."))
         welcome = _("Open the folder that the study's coordinator gave you. Each answer is saved as you give it.")
         self._closed = column(plain_label(welcome), row(self.open_button, self.continue_button, self.sample_button))
-        self.heading = plain_label()
+        self.heading = one_line()
         self.close_button = button(_("Close pack"), guarded(self.close))
         self.close_button.setFocusPolicy(qt.Qt.NoFocus)
-        self._opened = row(self.heading, self.close_button, stretch=self.heading)
+        self._titles = column(self.heading)
+        self._titles.layout().setSpacing(0)
+        self._opened = row(self._titles, self.close_button, stretch=self._titles)
         self._holder = column()
-        self.widget = column(self._closed, self._opened, self.job_bar, self.messages, self._holder, holder=qt.QWidget())
-        self.widget.layout().addStretch()
+        # Messages come last, in room that is kept for them, so that none moves a control.
+        message_box = scrolling_box(self.messages, 2.6)
+        self.widget = packed(self._closed, self._opened, self.job_bar, self._holder, message_box)
+        self.widget.layout().setContentsMargins(GAP_PX, 0, GAP_PX, 0)
+        self.widget.layout().setStretchFactor(self._holder, 20)
+        self.widget.layout().setStretchFactor(message_box, 1)
         self._yielder = qt.QTimer()
         self._yielder.timeout.connect(self._let_prefetch_run)
         self._show()
@@ -54,19 +62,22 @@ class ReaderPanel:
         self._entered = True
         self._show()
         if self.page:
+            self.views.viewer.take_over(reading_mode=True)
             self.page.enter()
 
     def exit(self) -> None:
         self._entered = False
         if self.page:
             self.page.exit()
+            self.views.viewer.give_back()
 
     def cleanup(self) -> None:
         self.close()
         self._worker.stop()
 
-    def open(self, folder: Path | None) -> None:
-        if folder is None or self.pack:
+    def open(self, folder: Path) -> None:
+        """Open a pack on its briefing."""
+        if self.pack:
             return
         pack = OpenPack(folder)
         try:
@@ -78,19 +89,19 @@ class ReaderPanel:
             if self.pack is None:
                 pack.close()
         self._on_blinding(True)
-        remember(LAST_PACK, folder)
-        self.views.take_over()
-        parts = self.views.view, self.messages
-        self.page = page = ReadingPage(work, *parts) if isinstance(work, Reading) else ReviewPage(work, *parts)
-        self._holder.layout().addWidget(page.widget)
-        self._observers.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], page.pause)
-        self._yielder.start(_YIELD_EVERY_MS)
-        self._show()
-        if self._entered:
-            page.enter()
-            page.start()
+        self.views.take_over(reading_mode=True)
+        if isinstance(work, Reading):
+            width_px = max(text_width("x" * _WIDTH_IN_LETTERS), _NARROWEST_PX)
+            self._holder.setMinimumWidth(width_px)
+            self.page = ReadingPage(work, self.views, self.messages, width_px)
         else:
-            page.pause()
+            self.page = ReviewPage(work, self.views, self.messages)
+        self._holder.layout().addWidget(self.page.widget)
+        self._titles.layout().addWidget(self.page.title)
+        self._observers.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], self.page.pause)
+        self._yielder.start(_YIELD_EVERY_MS)
+        self.enter() if self._entered else self.exit()
+        self._show()
 
     def close(self) -> None:
         if self.pack is None:
@@ -99,8 +110,10 @@ class ReaderPanel:
         self._observers.clear()
         if self.page:
             self.page.cleanup()
-            self.page.widget.hide()
-            self.page.widget.deleteLater()
+            for widget in (self.page.widget, self.page.title):
+                widget.hide()
+                widget.deleteLater()
+        self._holder.setMinimumWidth(0)
         self.views.give_back()
         self.pack.close()
         self.pack = self.page = None
@@ -108,7 +121,19 @@ class ReaderPanel:
         self._show()
 
     def _choose_pack(self) -> None:
-        self.open(choose_folder(_("Your pack's folder")))
+        """Only a pack that was chosen here is remembered: a sample or a preview must not take a reader's place."""
+        if folder := choose_folder(_("Your pack's folder")):
+            self.open(folder)
+            if self.pack:
+                remember(LAST_PACK, folder)
+
+    def _continue(self) -> None:
+        if (folder := remembered(LAST_PACK)) is None:
+            return
+        manifest = read_manifest(folder)
+        question = _("The last pack opened here belongs to {name}, in the study '{title}'. Are you {name}?")
+        if confirm(question.format(name=manifest.reader, title=manifest.protocol.title), _("&Yes, continue")):
+            self.open(folder)
 
     def _load_sample(self) -> None:
         make_sample(self.job_bar, self._worker, lambda _study, pack: self.open(pack))
@@ -121,11 +146,11 @@ class ReaderPanel:
     def _show(self) -> None:
         self._closed.setVisible(self.pack is None)
         self._opened.setVisible(self.pack is not None)
+        self._holder.setVisible(self.pack is not None)
         last = remembered(LAST_PACK)
         self.continue_button.setEnabled(last is not None)
         self.continue_button.setToolTip(plain_tip(str(last or "")))
         if self.pack:
             manifest = self.pack.manifest
-            self.heading.setText(
-                _("{title}. Reader: {name}").format(title=manifest.protocol.title, name=manifest.reader)
-            )
+            self.heading.setText(_("{name}: {title}").format(title=manifest.protocol.title, name=manifest.reader))
+            self.heading.setToolTip(plain_tip(self.heading.text))

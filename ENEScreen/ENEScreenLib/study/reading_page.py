@@ -8,50 +8,71 @@ import slicer
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.answer_form import AnswerForm
-from ENEScreenLib.study.assistance_card import AssistanceCard
-from ENEScreenLib.study.keys import Keys
-from ENEScreenLib.study.reader_dialogs import ask_amendment, ask_survey, show_teaching_sheet, step_title
-from ENEScreenLib.study.views import PLANES
+from ENEScreenLib.study.answer_widgets import one_line, packed, scrolling_box
+from ENEScreenLib.study.assistance_card import AssistanceCard, brief_result
+from ENEScreenLib.study.reader_dialogs import (
+    ask_reason,
+    ask_survey,
+    choose_locked_step,
+    save_answers,
+    show_teaching_sheet,
+    step_title,
+    truth_text,
+)
+from ENEScreenLib.study.reading_cover import ReadingCover
+from ENEScreenLib.study.reading_table import ReadingTable, earlier_text
+from ENEScreenLib.study.reading_views import ReadingViews
+from ENEScreenLib.study.views import StudyViews
+from nodalstaging.core.ui.dialogs import confirm
 from nodalstaging.core.ui.forms import grid
-from nodalstaging.core.ui.table import RowTable
+from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.theme import set_bold
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row
-from nodalstaging.study.answers import WHOLE_SCAN, Answer
-from nodalstaging.study.protocol import Condition
+from nodalstaging.core.ui.timers import single_shot
+from nodalstaging.core.ui.viewer import PLANES
+from nodalstaging.core.ui.widgets import MessageLine, button, plain_label
+from nodalstaging.study.answering import Answering
+from nodalstaging.study.looking_back import LookingBack, debriefing
+from nodalstaging.study.plan import Step
 from nodalstaging.study.reading import Presentation, Reading
-from nodalstaging.study.scene.view import StudyView, remove_markups
 
 _PRESENCE_MS = 1000
 
 
 class ReadingPage:
-    def __init__(self, reading: Reading, view: StudyView, messages: MessageLine) -> None:
-        assert reading.pack.manifest.model is not None
-        self.reading, self._view, self._messages = reading, view, messages
+    """It shows the cover, a step, an amendment, or the truth of a practice scan."""
+
+    def __init__(self, reading: Reading, views: StudyViews, messages: MessageLine, width_px: int) -> None:
+        self.reading, self._views, self._messages = reading, views, messages
+        self._images = ReadingViews(views, reading.protocol.node_marker)
         self._shown: Presentation | None = None
-        self._case_shown = ""
-        self._centred_on: object = None
+        self._back: LookingBack | None = None
+        self._amending = False
+        self._last_item: object = None
         self._last_sign_of_life: object = None
         self._keys = Keys()
-        self._keys.add_scrolling()
-        self.title = plain_label(bold=True)
+        self.title, self.context = one_line(bold=True), plain_label()
         self.progress = qt.QProgressBar()
         self.progress.setTextVisible(False)
-        self.progress.setFixedHeight(6)
-        self.table = RowTable((_("To score"), _("Unaided"), _("Model"), _("Your score")), on_choose=self._row_clicked)
-        self.table.widget.setFocusPolicy(qt.Qt.NoFocus)
-        self.form = AnswerForm(reading, self._keys, self._slot)
-        self.card = AssistanceCard(reading.pack.manifest.model)
-        self._build_buttons()
+        self.progress.setFixedHeight(5)
+        self.table = ReadingTable(self._row_clicked)
+        self.card = AssistanceCard()
+        self.form = AnswerForm(reading.protocol, width_px, self._answer)
+        self._build()
         self._presence = qt.QTimer()
         self._presence.timeout.connect(self._check_presence)
+        # Keys that were pressed while a scan loaded are delivered within two turns, and were not meant for that scan.
+        self._scan_unseen = False
+        self._second_turn = single_shot(lambda: setattr(self, "_scan_unseen", False))
+        self._first_turn = single_shot(self._second_turn.start)
+        self._refresh()
+
+    @property
+    def work(self) -> Reading | LookingBack:
+        return self._back or self.reading
 
     def enter(self) -> None:
         self._keys.set_enabled(True)
         self._presence.start(_PRESENCE_MS)
-
-    def start(self) -> None:
-        self._slot(self._present)()
 
     def exit(self) -> None:
         self._keys.set_enabled(False)
@@ -60,175 +81,223 @@ class ReadingPage:
 
     def pause(self) -> None:
         try:
-            self._messages.guarded(self.form.save_comment, dismiss=False)()
+            self._messages.guarded(partial(self.form.store_typing, self.work), dismiss=False)()
             self._messages.guarded(self.reading.pause, dismiss=False)()
         finally:
+            self._shown = None
             self._refresh()
 
     def cleanup(self) -> None:
         self.exit()
         self._keys.remove()
 
-    def _build_buttons(self) -> None:
+    def _build(self) -> None:
         reading, key = self.reading, self._key_button
-        self.keep_button = key("K", _("Keep my score"), reading.keep)
-        self.lock_button = key("Enter", _("Lock"), self._lock, _("After the lock, a score can only be amended."))
-        self.contour_box = key("C", _("Contour"), lambda: None, control=qt.QCheckBox())
-        self.heat_box = key("H", _("Heat map"), lambda: None, control=qt.QCheckBox())
+        for name in self.form.keys.names:
+            self._keys.add(name, partial(self._answer, partial(self.form.press, key=name), by_key=True))
+        for name in ("Return", "Enter"):
+            self._keys.add(name, self._enter_pressed)
+        self._keys.add("Escape", self._slot(lambda: None))
+        self.keep_button = key("K", _("Keep my answers"), None, _("Give your earlier answers to this row again."))
+        self.keep_button.connect("clicked()", partial(self._answer, lambda work: work.keep()))
+        self.lock_button = button("", self._slot(self._finish))
+        self.start_button = button(f"Enter   {_('Start reading')}", self._slot(self._present))
+        self.save_button = button(_("Save answers file…"), self._slot(self._save_answers))
+        for control in (self.lock_button, self.start_button, self.save_button):
+            control.setFocusPolicy(qt.Qt.NoFocus)
+        self.survey_button = key("V", _("Closing survey…"), partial(ask_survey, reading))
+        self.contour_box = key("C", _("Outline") if self._images.outlined else _("Marker"), None, kind=qt.QCheckBox)
+        self.heat_box = key("H", _("Heat map"), None, kind=qt.QCheckBox)
         for box in (self.contour_box, self.heat_box):
             box.setChecked(True)
-        scrolling = _("Up and Down, Left and Right, and Page Up and Page Down scroll the three planes.")
+            box.connect("clicked()", self._slot(lambda: None))
         tools = [
-            key("B", _("Back"), partial(reading.move, -1)),
-            key("N", _("Next"), partial(reading.move, 1)),
-            key("Z", _("Reset view"), self._reset_view, _("Centre the node, in the soft-tissue window.")),
+            key("B", _("Back"), lambda: self.work.move(-1)),
+            key("N", _("Next"), lambda: self.work.move(1)),
+            key("Z", _("Reset"), self._images.reset, _("Centre the node, with the first window and zoom.")),
         ]
         self.pause_button = key("P", "", self._toggle_pause)
-        self.survey_button = key("V", _("Closing survey…"), partial(ask_survey, reading))
-        self.teaching_button = key("L", _("Signs…"), show_teaching_sheet, _("The teaching sheet."))
-        self.amend_button = key("X", _("Amend…"), self._amend, _("Correct an answer that is locked."))
-        self.note = plain_label()
-        self.step_area = column(
+        self.teaching_button = key("L", _("Teaching sheet…"), partial(show_teaching_sheet, reading.protocol))
+        self.amend_button = key("X", "", self._toggle_amending, _("Correct an answer that is locked."))
+        context = scrolling_box(self.context, 2)
+        context.setMaximumHeight(context.minimumHeight)
+        self.step_area = packed(
+            context,
             self.table.widget,
-            self.form.widget,
-            grid([self.keep_button, self.lock_button], 2),
             self.card.widget,
-            row(self.contour_box, self.heat_box),
-            grid(tools, 3),
+            self.form.score_area,
+            self.form.question_area,
+            grid([self.keep_button, self.lock_button], 2),
+            grid([*tools, self.contour_box, self.heat_box], 5),
         )
+        context.setVisible(any(reading.pack.manifest.contexts.values()))
+        for part, share in ((self.form.question_area, 100), (self.table.widget, 3), (self.card.widget, 1)):
+            self.step_area.layout().setStretchFactor(part, share)
+        self.cover = ReadingCover(reading, [self.start_button, self.survey_button, self.save_button])
         always = grid([self.pause_button, self.teaching_button, self.amend_button], 3)
-        parts = self.title, self.progress, self.note, self.survey_button, self.step_area, always
-        self.widget = column(*parts, plain_label(scrolling))
+        self.widget = packed(self.progress, self.cover.widget, self.step_area, always)
 
     def _key_button(
-        self,
-        key: str,
-        text: str,
-        action: Callable[[], object],
-        tip: str = "",
-        control: qt.QAbstractButton | None = None,
+        self, key: str, text: str, action: Callable[[], object] | None, tip: str = "", kind: type | None = None
     ) -> qt.QAbstractButton:
-        control = button("", tip=tip) if control is None else control
-        control.clicked.connect(self._slot(action))
+        control = kind() if kind else button("", action and self._slot(action), tip)
+        control.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         return self._keys.add_button(key, control, text)
 
-    def _slot(self, action: Callable[[], object]) -> Callable[[], None]:
+    def _slot(self, action: Callable[[], object], by_key: bool = False) -> Callable[[], None]:
         def run() -> None:
             try:
-                self.form.save_comment()
+                if not by_key:
+                    self.form.keys.waiting = None
+                self.form.store_typing(self.work)
                 action()
             finally:
                 self._refresh()
 
         return self._messages.guarded(run)
 
-    def _row_clicked(self, item: str) -> None:
-        self._centred_on = None
-        self._slot(partial(self.reading.go_to, item))()
+    def _answer(self, action: Callable[[Answering], object], by_key: bool = False) -> None:
+        if self._shown and not self._scan_unseen and (self._amending or not self._back):
+            self._slot(lambda: action(self.work), by_key)()
+        else:
+            self._refresh()
 
-    def _lock(self) -> None:
-        self.reading.lock()
+    def _enter_pressed(self) -> None:
+        if self.form.typing:
+            self._messages.guarded(partial(self.form.store_typing, self.work, stay=False))()
+            self._refresh()
+        elif not self._scan_unseen:
+            (self.lock_button if self._shown else self.start_button).click()
+
+    def _row_clicked(self, item: str) -> None:
+        self._images.recentre()
+        self._slot(partial(self.work.go_to, item))()
+
+    def _finish(self) -> None:
+        reading, step = self.reading, self.reading.step
+        if self._back is None and step:
+            if (doubts := reading.doubts()) and not confirm("\n".join([*doubts, _("Lock all the same?")]), _("&Lock")):
+                return
+            reading.lock()
+            self._back = debriefing(reading, step)
+        elif self._back and self._amending:
+            if not ask_reason(self._back):
+                return
+            self._back, self._amending = None, False
+            self._messages.show_note(_("The amendment is saved."))
+        else:
+            self._back = None
         self._present()
 
     def _present(self) -> None:
-        step, on_screen, self._shown = self.reading.step, self._shown, None
-        if step is None or self.reading.washout_ends:
+        work, self._shown = self.work, None
+        if work.step is None or (self._back is None and self.reading.washout_ends):
             return
-        shown = self.reading.present()
+        shown = work.present()
         with slicer.util.RenderBlocker():
-            if step.case != self._case_shown:
-                remove_markups(slicer.mrmlScene)
+            if self._images.show_scan(work.step.case, shown):
                 self.contour_box.setChecked(True)
+                self._scan_unseen = True
+                self._first_turn.start()
             self.heat_box.setChecked(True)
-            if not (on_screen and step.case == self._case_shown):
-                self._view.show(shown.ct, shown.nodes)
-            self._shown, self._case_shown = shown, step.case
+            self._shown = shown
             self._refresh()
         self.reading.stopwatch.note_absence()
 
     def _toggle_pause(self) -> None:
-        if self._shown and self.reading.presented:
-            self.reading.pause()
+        self.pause() if self._shown else self._present()
+
+    def _toggle_amending(self) -> None:
+        if self._amending:
+            self._back, self._amending = None, False
+        elif step := choose_locked_step(self.reading):
+            self._back, self._amending = LookingBack(self.reading, step), True
         else:
-            self._present()
+            return
+        self._present()
 
-    def _reset_view(self) -> None:
-        self._view.reset_window()
-        self._centred_on = None
-
-    def _amend(self) -> None:
-        saved = ask_amendment(self.reading)
-        self.reading.stopwatch.note_absence()
-        if saved:
-            self._messages.show_note(_("The amendment is saved."))
+    def _save_answers(self) -> None:
+        self._messages.show_note(save_answers(self.reading.pack))
 
     def _check_presence(self) -> None:
         """Moving the mouse or the slices shows that the reader is still reading."""
         slices = (slicer.app.layoutManager().sliceWidget(name).mrmlSliceNode().GetMTime() for name in PLANES)
         sign_of_life = qt.QCursor.pos().x(), qt.QCursor.pos().y(), *slices
-        if slicer.app.activeWindow() is None:
+        if slicer.app.activeWindow() is None or slicer.app.activeModalWidget() is not None:
             self.reading.stopwatch.note_absence()
         elif sign_of_life != self._last_sign_of_life:
             self.reading.stopwatch.note_activity()
         self._last_sign_of_life = sign_of_life
 
     def _refresh(self) -> None:
-        reading = self.reading
-        step, washout_ends = reading.step, reading.washout_ends
-        if not (reading.presented and self._view.in_scene):
+        reading, step = self.reading, self.work.step
+        if not (self._views.view.in_scene and (reading.presented or self._back)):
             self._shown = None
-        self.progress.setRange(0, len(reading.pack.manifest.steps))
-        self.progress.setValue(len(reading.pack.sheet.locks))
-        self.title.setText(step_title(reading, step) if step else _("You have read every scan. Thank you."))
-        self.step_area.setVisible(self._shown is not None)
-        self.note.setVisible(self._shown is None)
-        self.survey_button.setVisible(reading.survey_due)
-        self.pause_button.setEnabled(step is not None)
+        steps = len(reading.pack.manifest.steps)
+        self.progress.setRange(0, steps)
+        self.progress.setValue(steps - reading.steps_left)
+        title = step_title(reading, step) if step else _("You have read every scan. Thank you.")
+        self.title.setText(_("Amending: {step}").format(step=title) if self._amending else title)
+        can_start = self._back is not None or (step is not None and not reading.washout_ends)
+        self.pause_button.setEnabled(can_start)
         self.pause_button.setText(f"P   {_('Pause') if self._shown else _('Resume')}")
-        if self._shown:
-            self._show_step(self._shown)
+        self.amend_button.setText(f"X   {_('Cancel amending') if self._amending else _('Amend…')}")
+        self.step_area.setVisible(self._shown is not None)
+        self.cover.widget.setVisible(self._shown is None)
+        if self._shown and step:
+            self._show_step(self._shown, step)
             return
-        self._view.blank()
-        self.card.show_result(None)
-        self.table.show_rows({})
-        if washout_ends:
-            note = _("The first pass is done. The second opens after the washout, on {date}.")
-            self.note.setText(note.format(date=f"{washout_ends.astimezone():%Y-%m-%d %H:%M}"))
+        self._images.blank()
+        self.card.show_words()
+        self.table.clear()
+        self.cover.refresh()
+        self.start_button.setEnabled(can_start)
+        self.survey_button.setEnabled(reading.survey_due)
+
+    def _show_step(self, shown: Presentation, step: Step) -> None:
+        work, names = self.work, self.reading.names(step.case)
+        item, learning = work.item, self._back is not None and not self._amending
+        if self._last_item != (step, item) and not self._images.outlined:
+            self.contour_box.setChecked(True)  # each node is pointed out, whatever was hidden on the last
+        self._last_item = step, item
+        if self._back:
+            truths = {node: truth_text(truth) for node, truth in self._back.truth.items()}
+            self.table.show_work(work, names, (_("Locked"), _("Truth")), truths)
+            self._explain_look_back(truths.get(item, ""))
         else:
-            done = _("Close the pack, and return its folder to the coordinator.")
-            self.note.setText(_("Paused. The clock is stopped, and your answers are saved.") if step else done)
+            results = {node: brief_result(result) for node, result in shown.assistance.items()}
+            self.table.show_work(work, names, (_("Unaided"), _("Model")), results)
+            self._explain_step(shown)
+        self.context.setText(self.reading.pack.manifest.contexts.get(step.case, ""))
+        self.form.refresh(work, names[item] + self._axes_text(step, item))
+        self.form.score_area.setEnabled(not learning)
+        self.form.question_area.setEnabled(not learning)
+        self.keep_button.setEnabled(work.earlier_answer(item) is not None and not learning)
+        finish = _("Continue") if learning else _("Save amendment…") if self._amending else _("Lock")
+        self.lock_button.setText(f"Enter   {finish}")
+        set_bold(self.lock_button, self._back is not None or self.reading.can_lock)
+        self.heat_box.setEnabled(item in shown.assistance and shown.assistance[item].heat_map is not None)
+        self._images.show_item(shown, item, self.contour_box.checked, self.heat_box.checked)
 
-    def _show_step(self, shown: Presentation) -> None:
-        reading, view, item = self.reading, self._view, self.reading.item
-        names = {key: node.name for key, node in shown.nodes.items()} | {WHOLE_SCAN: _("Whole scan")}
-        rows = {
-            each: (
-                names[each],
-                _score_text(reading.unaided_answer(each)),
-                self.card.brief(shown.assistance.get(each)),
-                _score_text(reading.answer(each)),
-            )
-            for each in reading.items
-        }
-        self.table.show_rows(rows, item)
-        first, result = reading.unaided_answer(item), shown.assistance.get(item)
-        aided = reading.step is not None and reading.step.condition is Condition.AIDED
-        self.table.widget.setColumnHidden(1, first is None)
-        self.table.widget.setColumnHidden(2, not aided)
-        self.form.refresh(names[item])
-        self.card.show_result(result)
-        self.keep_button.setEnabled(first is not None)
-        self.heat_box.setEnabled(result is not None)
-        set_bold(self.lock_button, reading.can_lock)
-        view.outline((shown.nodes if item == WHOLE_SCAN else [item]) if self.contour_box.checked else ())
-        view.show_heat(result.heat_map if result and self.heat_box.checked else None)
-        if self._centred_on != (reading.step, item):
-            if item != WHOLE_SCAN or self._centred_on is None:
-                view.centre_on(shown.nodes.get(item, next(iter(shown.nodes.values()))).mask)
-            self._centred_on = reading.step, item
+    def _explain_step(self, shown: Presentation) -> None:
+        if result := shown.assistance.get(self.work.item):
+            self.card.show_result(result)
+        elif self.reading.is_reread:
+            self.card.show_words("", _("You have read this scan before. These nodes were added or changed since."))
+        else:
+            self.card.show_words()
 
+    def _explain_look_back(self, truth: str) -> None:
+        if self._amending:
+            note = _("Your locked answer stays, and is the one analysed. The report lists the amendment beside it.")
+            self.card.show_words(_("Locked: {answer}").format(answer=earlier_text(self.work)), note)
+        else:
+            note = _("This scan was for practice, and is not analysed. Choose a row to look at its node again.")
+            self.card.show_words(_("Pathology: {truth}").format(truth=truth) if truth else "", note)
 
-def _score_text(answer: Answer | None) -> str:
-    if answer is None:
+    def _axes_text(self, step: Step, item: str) -> str:
+        for node in self.reading.pack.manifest.nodes[step.case] if self.reading.protocol.show_axes else ():
+            if node.id == item and node.short_axis_mm is not None:
+                text = _(" (short axis {short:.0f} mm, long {long:.0f} mm)")
+                return text.format(short=node.short_axis_mm, long=node.long_axis_mm)
         return ""
-    return _("cannot assess") if answer.cannot_assess else str(answer.score or "–")

@@ -35,7 +35,6 @@ def make_sample(job_bar: JobBar, worker: Worker, then: Callable[[Path, Path], ob
 
     def made(folders: Any) -> None:
         remember(LAST_STUDY, folders.study)
-        remember(LAST_PACK, folders.packs[0])
         then(folders.study, folders.packs[0])
 
     def start() -> None:

@@ -4,25 +4,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from nodalstaging.core.ui.dialogs import confirm
+from nodalstaging.core.ui.viewer import Viewer
 from nodalstaging.study.scene.view import StudyView, holds_work
-
-PLANES = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
-_LAYOUT_ID = 7301
-
-
-def _view_xml(name: str) -> str:
-    orientation = f'<property name="orientation" action="default">{PLANES[name]}</property>'
-    return f'<view class="vtkMRMLSliceNode" singletontag="{name}">{orientation}</view>'
-
-
-_LAYOUT = f"""
-<layout type="horizontal" split="true">
-  <item splitSize="600">{_view_xml("Red")}</item>
-  <item splitSize="400">
-    <layout type="vertical"><item>{_view_xml("Green")}</item><item>{_view_xml("Yellow")}</item></layout>
-  </item>
-</layout>
-"""
 
 
 def scene_may_be_closed() -> bool:
@@ -32,33 +15,16 @@ def scene_may_be_closed() -> bool:
 
 
 class StudyViews:
-    """Three planes, with nothing but the study in them."""
+    """The shared viewer, with nothing but the study in it."""
 
     def __init__(self) -> None:
         self.view = StudyView(slicer.mrmlScene, _("Heat × P(ENE)"))
-        self._earlier_layout: int | None = None
+        self.viewer = Viewer()
 
-    def take_over(self) -> None:
-        manager = slicer.app.layoutManager()
+    def take_over(self, reading_mode: bool = False) -> None:
         slicer.mrmlScene.Clear(0)
-        layouts = manager.layoutLogic().GetLayoutNode()
-        if not layouts.IsLayoutDescription(_LAYOUT_ID):
-            layouts.AddLayoutDescription(_LAYOUT_ID, _LAYOUT)
-        if manager.layout != _LAYOUT_ID:
-            self._earlier_layout = manager.layout
-            manager.setLayout(_LAYOUT_ID)
-        for name, orientation in PLANES.items():
-            manager.sliceWidget(name).mrmlSliceNode().SetOrientation(orientation)
+        self.viewer.take_over(reading_mode)
 
     def give_back(self) -> None:
         self.view.close()
-        manager = slicer.app.layoutManager()
-        if self._earlier_layout is not None and manager is not None and manager.layout == _LAYOUT_ID:
-            manager.setLayout(self._earlier_layout)
-        self._earlier_layout = None
-
-
-def step_slice(name: str, slices: int) -> None:
-    """Scroll a view by whole slices."""
-    logic = slicer.app.layoutManager().sliceWidget(name).sliceLogic()
-    logic.SetSliceOffset(logic.GetSliceOffset() + slices * logic.GetLowestVolumeSliceSpacing()[2])
+        self.viewer.give_back()

@@ -6,9 +6,11 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.study import reading as reading_module
 from nodalstaging.study.answers import WHOLE_SCAN
 from nodalstaging.study.journal import utc_now
+from nodalstaging.study.looking_back import LookingBack
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.packing import collect
-from nodalstaging.study.protocol import Comparison, Condition, Design, Endpoint, Extra
+from nodalstaging.study.protocol import Comparison, Condition, Design, Endpoint
+from nodalstaging.study.questions import READY_MADE, ready_made
 from nodalstaging.study.record import Study
 from nodalstaging.study.stopwatch import IDLE_SECONDS, Stopwatch
 from support.study import make_packs, opened, read_pack, read_steps, write_cases
@@ -61,11 +63,18 @@ def test_a_slip_is_corrected_before_the_lock_and_amended_after_it(packed):
         while not reading.can_lock:
             reading.score(2)
         with pytest.raises(InputError, match="Only a locked answer"):
-            reading.amend(step, node, 4, "Early")
+            LookingBack(reading, step)
         reading.lock()
+        back = LookingBack(reading, step)
+        with pytest.raises(InputError, match="No answer is changed"):
+            back.amend("None")
+        back.score(4)
         with pytest.raises(InputError, match="needs a reason"):
-            reading.amend(step, node, 4, " ")
-        reading.amend(step, node, 4, "Wrong key")
+            back.amend(" ")
+        back.amend("Wrong key")
+        again = LookingBack(reading, step)
+        assert (again.earlier_answer(node).score, again.answer(node).score) == (3, 4)
+        assert again.present().assistance == {}
         reading.present()
         reading.keep()
         assert reading.answer(node).score == 3
@@ -128,16 +137,18 @@ def test_a_crossover_enforces_its_washout_and_hides_the_first_pass(tmp_path, nar
 
 def test_the_optional_questions_are_stored_and_carried_into_the_rescoring(tmp_path, narrow_model):
     rows = write_cases(tmp_path / "source", 1)
-    folder, (pack, _) = make_packs(tmp_path, narrow_model, rows=rows, extras=tuple(Extra))
+    folder, (pack, _) = make_packs(
+        tmp_path, narrow_model, rows=rows, questions=ready_made(*READY_MADE), cannot_assess=True
+    )
     with opened(pack) as reading:
         reading.present()
         first = reading.item
-        for sign in ("necrosis", "matted", "stranding", "matted"):
-            reading.toggle_sign(sign)
-        reading.comment("=1+1")
+        for sign in ("Central necrosis", "Matted nodes", "Fat stranding", "Matted nodes"):
+            reading.choose("signs", sign)
+        reading.reply("comment", "=1+1")
         reading.score(3)
         assert reading.item == first, "the grade is still to give"
-        reading.grade(1)
+        reading.choose("grade", "1: Perinodal fat")
         reading.score(None)
         reading.score(3)
         reading.lock()
@@ -150,26 +161,18 @@ def test_the_optional_questions_are_stored_and_carried_into_the_rescoring(tmp_pa
         reading.answer_survey({"years": 0, "tendency": 2})
         assert not reading.survey_due
     results = results_of(folder, pack)
-    assert [(read.score, read.signs, read.grade, read.comment) for read in results.reads] == [
-        (3, ("stranding", "necrosis"), 1, "=1+1"),
-        (None, (), None, ""),
-        (3, ("stranding", "necrosis"), 1, ""),
-        (None, (), None, ""),
-    ]
+    findings = {"signs": ("Fat stranding", "Central necrosis"), "grade": "1: Perinodal fat"}
+    expected = [(3, findings | {"comment": "=1+1"}), (None, {}), (3, findings), (None, {})]
+    assert [(read.score, read.replies) for read in results.reads] == expected
     assert results.readers[0].survey == {"years": 0, "tendency": 2}
 
 
 def test_what_the_study_does_not_ask_is_refused(packed):
     with opened(packed[1][0]) as reading:
         reading.present()
-        for attempt, argument in (
-            (reading.score, None),
-            (reading.score, 5),
-            (reading.grade, 1),
-            (reading.comment, "x"),
-        ):
+        for attempt, *arguments in ((reading.score, None), (reading.score, 5), (reading.reply, "comment", "x")):
             with pytest.raises(InputError):
-                attempt(argument)
+                attempt(*arguments)
         assert not reading.pack.sheet.drafts
 
 

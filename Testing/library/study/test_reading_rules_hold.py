@@ -14,9 +14,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from nodalstaging.core.errors import InputError
 from nodalstaging.study.answers import WHOLE_SCAN, AnswerSheet
 from nodalstaging.study.journal import Journal
+from nodalstaging.study.looking_back import LookingBack
 from nodalstaging.study.pack import OpenPack, journal_owner
-from nodalstaging.study.protocol import Condition, Design, Extra
-from nodalstaging.study.questions import SIGNS
+from nodalstaging.study.protocol import Condition, Design
+from nodalstaging.study.questions import SIGNS_QUESTION, ready_made
 from nodalstaging.study.reading import Reading
 from support.study import make_packs, write_cases
 
@@ -61,9 +62,8 @@ class Reader(RuleBasedStateMachine):
     @rule(
         action=st.tuples(st.just("score"), SCORES)
         | st.tuples(st.just("move"), st.integers(-1, 1))
-        | st.tuples(st.just("grade"), st.integers(-1, 4))
-        | st.tuples(st.just("toggle_sign"), st.sampled_from(list(SIGNS)))
-        | st.tuples(st.just("comment"), st.text(max_size=3))
+        | st.tuples(st.just("choose"), st.sampled_from(["signs", "grade"]), st.sampled_from(SIGNS_QUESTION.options))
+        | st.tuples(st.just("reply"), st.just("comment"), st.text(max_size=3))
         | st.tuples(st.sampled_from(["keep", "lock", "pause"]))
     )
     def act(self, action):
@@ -85,7 +85,9 @@ class Reader(RuleBasedStateMachine):
     def amend(self, place, score):
         steps = [*self.reading.locked] or self.reading.pack.manifest.steps
         with suppress(InputError):
-            self.reading.amend(steps[place % len(steps)], WHOLE_SCAN, score, "Slip")
+            back = LookingBack(self.reading, steps[place % len(steps)])
+            back.score(score)
+            back.amend("Slip")
             self.reached.add("amended")
 
     @rule()
@@ -111,8 +113,8 @@ class Reader(RuleBasedStateMachine):
 )
 def test_no_order_of_actions_reveals_a_result_early_or_alters_a_lock(tmp_path, narrow_model, design, uncertain_only):
     options = {"design": design, "assist_uncertain_only": uncertain_only, "rows": write_cases(tmp_path / "source", 2)}
-    extras = (Extra.SIGNS, Extra.CANNOT_ASSESS, Extra.COMMENT)
-    _, (pack,) = make_packs(tmp_path, narrow_model, readers=["R1"], extras=extras, **options)
+    options |= {"questions": ready_made("signs", "comment"), "cannot_assess": True}
+    _, (pack,) = make_packs(tmp_path, narrow_model, readers=["R1"], **options)
     reached = set()
     run_state_machine_as_test(lambda: Reader(pack, reached), settings=settings(max_examples=25, stateful_step_count=30))
     assert reached == {"revealed", "amended"}

@@ -19,7 +19,8 @@ from nodalstaging.study.creation import create_study
 from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import collect, pack_study
-from nodalstaging.study.protocol import Extra, Protocol
+from nodalstaging.study.protocol import Protocol
+from nodalstaging.study.questions import ready_made
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.record import Study
 
@@ -49,7 +50,13 @@ def write_sample_study(
 ) -> SampleStudy:
     """Writes `folder`/coordinator and `folder`/packs. Simulated readers score by a seeded rule."""
     study, others = folder / "coordinator", SIMULATED_READERS if simulate_readers else ()
-    protocol = Protocol("Sample study on synthetic scans", extras=(Extra.SIGNS, Extra.CANNOT_ASSESS, Extra.COMMENT))
+    protocol = Protocol(
+        "Sample study on synthetic scans",
+        questions=ready_made("signs", "comment"),
+        cannot_assess=True,
+        instructions="These scans are synthetic. The first is for practice, and shows its truth after the lock.",
+        show_axes=True,
+    )
     with tempfile.TemporaryDirectory() as scratch:
         cases = _write_cases(Path(scratch), progress)
         create_study(study, cases, protocol, (NEWCOMER, *others), "Sample coordinator", DEMO_MODEL, progress)
@@ -91,7 +98,7 @@ def _simulate(folder: Path, pathology: Mapping[str, Pathology | None], seed: int
             shown, scores = reading.present(), list[int]()
             for node in reading.items[:-1]:
                 rng = np.random.default_rng([seed, *_shape(shown.nodes[node].mask.voxels), len(shown.assistance)])
-                if (first := reading.unaided_answer(node)) and first.score:
+                if (first := reading.earlier_answer(node)) and first.score:
                     score = first.score + (rng.random() < 0.6) * (1 if shown.assistance[node].ene_call else -1)
                 else:
                     score = round(rng.normal(_SUSPICION[pathology[node] or Pathology.BENIGN], 0.8))

@@ -188,6 +188,7 @@ class Protocol:
         problems = [sentence for sentence, found in faults.items() if found]
         if problems := problems + [problem for question in self.questions for problem in question.problems()]:
             raise InputError(*problems)
+        self.analysis.check()
 
 
 def load_protocol(stored: Mapping[str, Any]) -> Protocol:

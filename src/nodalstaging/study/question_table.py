@@ -8,11 +8,12 @@ from nodalstaging.core.files.text import keyword
 from nodalstaging.study.questions import READY_MADE, Question, QuestionKind, Scope, key_for, ready_made
 
 _KINDS = {keyword(kind): kind for kind in QuestionKind}
+_OPTIONAL_KINDS = (QuestionKind.SEVERAL, QuestionKind.TEXT)
 _SCOPES = {keyword(scope): scope for scope in Scope}
 
 
 def read_questions(path: Path) -> tuple[Question, ...]:
-    """Read the questions of a table. A question is about each node, and is required, unless its row says otherwise."""
+    """Read the questions of a table. By default each is about a node, and one choice or a number is required."""
     table = read_table(path, ("question", "kind"), ("about", "options", "lowest", "highest", "required"))
     questions: list[Question] = []
     problems = Problems()
@@ -36,7 +37,7 @@ def _question(row: Row, taken: list[str]) -> Question:
         tuple(option.strip() for option in row.get("options").split("|") if option.strip()),
         row.number("lowest") if ranged or row.get("lowest") else Question.lowest,
         row.number("highest") if ranged or row.get("highest") else Question.highest,
-        row.choice("required", YES_OR_NO) if row.get("required") else True,
+        row.choice("required", YES_OR_NO) if row.get("required") else kind not in _OPTIONAL_KINDS,
     )
     if problems := question.problems():
         hint = " Put | between options." if question.has_options else ""

@@ -50,6 +50,17 @@ class Question:
     def is_numeric(self) -> bool:
         return self.kind in (QuestionKind.NUMBER, QuestionKind.SLIDER)
 
+    @property
+    def is_remark(self) -> bool:
+        """Optional text, which belongs to the step in which it was typed."""
+        return self.kind is QuestionKind.TEXT and not self.required
+
+    def after_click(self, reply: Reply | None, option: str) -> Reply | None:
+        """Give the reply after a click on an option. A second click unticks it, unless one choice is required."""
+        if self.kind is QuestionKind.SEVERAL:
+            return tuple(set(reply if isinstance(reply, tuple) else ()) ^ {option})
+        return None if reply == option and not self.required else option
+
     def problems(self) -> list[str]:
         """List what keeps this question from being asked."""
         if not self.text.strip():

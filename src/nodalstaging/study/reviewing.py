@@ -1,8 +1,11 @@
 """A reader's part of the review round: accept each contour, or propose a better one."""
 
+import numpy as np
+
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.cleaning import checked_node
 from nodalstaging.core.imaging.codec import volume_from_text
+from nodalstaging.core.imaging.grids import is_inside, voxel_centres_lps
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.pack import OpenPack, PackedNode, Purpose
 from nodalstaging.study.voxels import mask_text, same_mask
@@ -28,10 +31,8 @@ class Reviewing:
         if following := next((later for later, _ in self.queue[self.place :] if later != code), None):
             self.pack.prefetch(following)
         verdict = self.pack.sheet.verdicts.get((node.id, node.digest))
-        shown = self.pack.contours(code)[node.id]
-        return ct, Node(shown.name, volume_from_text(verdict.data["mask"])) if verdict and verdict.data[
-            "mask"
-        ] else shown
+        correction = verdict.data["mask"] if verdict else None
+        return ct, Node(self.pack.contours(code)[node.id].name, volume_from_text(correction or node.mask))
 
     @property
     def original(self) -> Volume:
@@ -42,6 +43,13 @@ class Reviewing:
         _, node = self._current()
         verdict = self.pack.sheet.verdicts.get((node.id, node.digest))
         return verdict.data["comment"] if verdict else ""
+
+    def is_elsewhere(self, contour: Node) -> bool:
+        """Tell whether a contour misses the coordinator's altogether, as when another node was drawn by mistake."""
+        original = self.original
+        points = voxel_centres_lps(contour.mask)
+        places = np.rint(original.to_ijk(points[is_inside(original, points)])).astype(int)
+        return len(points) > 0 and not original.voxels[tuple(places.T[::-1])].any()
 
     def decide(self, contour: Node, comment: str = "") -> None:
         """Confirm the contour as it is on screen: an acceptance if it is the coordinator's, else a correction."""

@@ -24,6 +24,7 @@ class StudyView:
         self._ct: Volume | None = None
         self._heat: Volume | None = None
         self._zoomed = False
+        self._zoom_to_restore: dict[str, float] = {}  # mm a pixel, by slice node
         self.overlay = HeatMapOverlay(scene, legend_title)
         self.volume_node: vtkMRMLScalarVolumeNode = None
         self.segmentation_node: vtkMRMLSegmentationNode = None
@@ -56,6 +57,19 @@ class StudyView:
         if mask.voxels.any():
             jump_to(self._scene, centre_lps(mask), None if self._zoomed else _FIRST_FIELD_OF_VIEW_MM)
             self._zoomed = True
+        self._restore_zoom()
+
+    def keep_zoom(self) -> None:
+        """Note the reader's zoom, which `centre_on` brings back after a look at the whole scan."""
+        self._zoom_to_restore = self._zoom_to_restore or {
+            view.GetID(): view.GetFieldOfView()[0] / max(view.GetDimensions()[0], 1)
+            for view in nodes_of_class(self._scene, "vtkMRMLSliceNode")
+            if self._zoomed
+        }
+
+    def reset_zoom(self) -> None:
+        """Make `centre_on` zoom as it did for the first scan."""
+        self._zoomed, self._zoom_to_restore = False, {}
 
     def outline(self, keys: Collection[str]) -> None:
         """Show these contours and hide the others."""
@@ -66,11 +80,10 @@ class StudyView:
         display.EndModify(was_modifying)
 
     def highlight(self, segment_id: str | None) -> None:
-        """Tint the node that an annotator is labelling."""
+        """Dim every outline but that of the node being labelled. A fill would hide its margin."""
         display = self.segmentation_node.GetDisplayNode()
-        display.SetVisibility2DFill(True)
         for each in segments.segment_names(self.segmentation_node):
-            display.SetSegmentOpacity2DFill(each, 0.35 if each == segment_id else 0.0)
+            display.SetSegmentOpacity2DOutline(each, 1.0 if segment_id in (each, None) else 0.45)
 
     def show_heat(self, heat: Volume | None) -> None:
         """With None, no voxel of the last heat map stays in the scene."""
@@ -79,9 +92,6 @@ class StudyView:
         elif heat is not self._heat or not self.overlay.visible:
             self.overlay.show(heat)
         self._heat = heat
-
-    def reset_window(self) -> None:
-        self.volume_node.GetDisplayNode().SetWindowLevel(*SOFT_TISSUE_WINDOW_HU)
 
     def blank(self) -> None:
         self.show_heat(None)
@@ -97,7 +107,14 @@ class StudyView:
             if node is not None and self._scene.IsNodePresent(node):
                 remove_node(node)
         self.volume_node = self.segmentation_node = self._ct = None
-        self.segment_ids, self._zoomed = {}, False
+        self.segment_ids = {}
+        self.reset_zoom()
+
+    def _restore_zoom(self) -> None:
+        for view in nodes_of_class(self._scene, "vtkMRMLSliceNode"):
+            if mm_a_pixel := self._zoom_to_restore.pop(view.GetID(), None):
+                width, height, _ = view.GetDimensions()
+                view.SetFieldOfView(width * mm_a_pixel, height * mm_a_pixel, view.GetFieldOfView()[2])
 
     def _create(self) -> None:
         self.close()
@@ -111,6 +128,9 @@ class StudyView:
         outlines.SetVisibility3D(False)
         outlines.SetSliceIntersectionThickness(2)
         self.segmentation_node = self._add(slicer.vtkMRMLSegmentationNode(), _CONTOURS, outlines)
+        # Slicer gives a hidden node no item, and then logs its absence at each change. The item is hidden with it.
+        hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(self._scene)
+        hierarchy.CreateItem(hierarchy.GetSceneItemID(), self.segmentation_node)
 
     def _add(self, node: vtkMRMLNode, name: str, display: vtkMRMLDisplayNode) -> vtkMRMLNode:
         for each in (display, node):

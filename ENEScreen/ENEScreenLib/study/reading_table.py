@@ -1,0 +1,82 @@
+"""The table of a scan's items, with all that has been answered for each."""
+
+from collections.abc import Callable, Mapping
+
+import qt
+from slicer.i18n import tr as _
+
+from ENEScreenLib.study.answer_widgets import line_height, text_width
+from nodalstaging.core.ui.table import RowTable
+from nodalstaging.core.ui.widgets import plain_tip
+from nodalstaging.study.answering import Answering
+from nodalstaging.study.answers import Answer
+from nodalstaging.study.questions import Question, reply_text
+
+_FEWEST_ROWS, _MOST_ROWS = 3, 14
+
+
+class ReadingTable:
+    """Its height follows the window and never the scan. Each row is as tall as its answers."""
+
+    def __init__(self, on_choose: Callable[[str], object]) -> None:
+        self._table = RowTable(("",) * 4, on_choose=on_choose, widest=("cannot", "0.00 no ENE", ""))
+        self.widget = table = self._table.widget
+        table.setFocusPolicy(qt.Qt.NoFocus)
+        table.setWordWrap(True)
+        table.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
+        table.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+        table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Fixed)
+        table.horizontalHeader().setSectionResizeMode(3, qt.QHeaderView.Stretch)
+        table.verticalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+        table.setColumnWidth(0, text_width(_("Whole scan")) + line_height())
+        self.clear()
+
+    def clear(self) -> None:
+        self._show_rows({}, None)
+
+    def show_work(
+        self, work: Answering, names: Mapping[str, str], headings: tuple[str, str], beside: Mapping[str, str]
+    ) -> None:
+        """Show the answers. `headings` names the earlier score, and what `beside` holds: the model or the truth."""
+        rows = {
+            item: (names[item], _score_text(work.earlier_answer(item)), beside.get(item, ""), _answer_text(work, item))
+            for item in work.items
+        }
+        self.widget.setHorizontalHeaderLabels(["", *headings, _("Your answers")])
+        for column in (1, 2):
+            self.widget.setColumnHidden(column, not any(cells[column] for cells in rows.values()))
+        self._show_rows(rows, work.item)
+        for place, item in enumerate(work.items):
+            self.widget.item(place, 3).setTextAlignment(qt.Qt.AlignLeft | qt.Qt.AlignVCenter)
+            self.widget.item(place, 1).setToolTip(plain_tip(_replies_text(work, item, work.earlier_answer(item))))
+
+    def _show_rows(self, rows: Mapping[str, tuple[str, ...]], current: str | None) -> None:
+        self._table.show_rows(rows, current)
+        row_px = self.widget.verticalHeader().defaultSectionSize
+        self.widget.setMinimumHeight((_FEWEST_ROWS + 1) * row_px + 4)
+        self.widget.setMaximumHeight((_MOST_ROWS + 1) * row_px)
+
+
+def earlier_text(work: Answering) -> str:
+    """Word all of the earlier answer to the item on screen."""
+    earlier = work.earlier_answer(work.item)
+    return " · ".join(filter(None, (_score_text(earlier), _replies_text(work, work.item, earlier))))
+
+
+def _score_text(answer: Answer | None) -> str:
+    if answer is None:
+        return ""
+    return _("cannot assess") if answer.cannot_assess else "–" if answer.score is None else str(answer.score)
+
+
+def _answer_text(work: Answering, item: str) -> str:
+    answer = work.answer(item)
+    return " · ".join(filter(None, (_score_text(answer), _replies_text(work, item, answer))))
+
+
+def _replies_text(work: Answering, item: str, answer: Answer | None) -> str:
+    def words(question: Question, given: Answer) -> str:
+        gap = "–" if question.required and not given.cannot_assess else ""
+        return reply_text(given.replies.get(question.key)) or gap
+
+    return " · ".join(filter(None, (words(each, answer) for each in work.questions(item)))) if answer else ""
