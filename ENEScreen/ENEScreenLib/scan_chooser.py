@@ -13,15 +13,19 @@ from nodalstaging.core.mrml.views import SOFT_TISSUE_WINDOW_HU, show_scan
 from nodalstaging.core.mrml.volumes import is_ct
 from nodalstaging.core.ui.forms import form
 from nodalstaging.core.ui.timers import single_shot
-from nodalstaging.core.ui.widgets import node_selector, row
-from nodalstaging.ene.scene.scan_nodes import contours_for
+from nodalstaging.core.ui.widgets import node_selector
+from nodalstaging.ene.scene.scan_contours import ContourVisibility, contours_for, lung_contours
 
 
 class ScanChooser:
     def __init__(
-        self, on_choice: Callable[[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode], object], beside_scan: qt.QWidget
+        self,
+        on_choice: Callable[[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode], object],
+        beside_scan: qt.QWidget,
+        beside_contours: qt.QWidget,
     ) -> None:
         self._on_choice = on_choice
+        self.visibility = ContourVisibility(slicer.mrmlScene)
         self._observers = Observers()
         self._viewed = ViewedScan(slicer.mrmlScene, self._soon)
         self._contours_by_hand = False
@@ -31,7 +35,7 @@ class ScanChooser:
         self._choice: tuple[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode] = None, None
         self.scan.connect("nodeActivated(vtkMRMLNode*)", self._scan_chosen)
         self.contours.connect("nodeActivated(vtkMRMLNode*)", self._contours_chosen)
-        self.widget = form([(_("CT"), row(self.scan, beside_scan, stretch=self.scan)), (_("Contours"), self.contours)])
+        self.widget = form([(_("CT"), self.scan, beside_scan), (_("Contours"), self.contours, beside_contours)])
 
     def enter(self) -> None:
         scene = slicer.mrmlScene
@@ -45,15 +49,20 @@ class ScanChooser:
         self._observers.clear()
         self._follow_timer.stop()
         self._viewed.stop()
+        self.visibility.leave()
 
     def choose(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
         if volume_node is not self._choice[0]:
             self._contours_by_hand = False
+        if segmentation_node not in (None, self._choice[1]):
+            segmentation_node.SetDisplayVisibility(True)
         self._choice = volume_node, segmentation_node
         self._show_choice()
         self._on_choice(*self._choice)
+        self.visibility.show_only(*self._choice)
 
     def _show_choice(self) -> None:
+        self.contours.sortFilterProxyModel().hiddenNodeIDs = [node.GetID() for node in lung_contours(slicer.mrmlScene)]
         self.scan.setCurrentNode(self._choice[0])
         self.contours.setCurrentNode(self._choice[1])
         self.contours.setEnabled(self._choice[0] is not None)
@@ -98,6 +107,8 @@ class ScanChooser:
         ):
             self._take(None if shown.GetHideFromEditors() else shown)
             return
+        if segmentation_node in lung_contours(scene):
+            segmentation_node = None
         if volume_node is not None and segmentation_node is None and not self._contours_by_hand:
             segmentation_node = contours_for(volume_node)
         self.choose(volume_node, volume_node and segmentation_node)

@@ -1,12 +1,13 @@
 """The Screen tab: shows what `ScreeningSession` holds, and forwards clicks to it."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import qt
 import slicer
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 from slicer.i18n import tr as _
 
+from ENEScreenLib.case_opener import CaseOpener
 from ENEScreenLib.heat_map_controls import HeatMapControls
 from ENEScreenLib.model_panel import ModelPanel
 from ENEScreenLib.result_card import ResultCard, node_cells
@@ -17,28 +18,35 @@ from nodalstaging.core.mrml.host import Host
 from nodalstaging.core.mrml.strokes import StrokeTarget, next_node_name
 from nodalstaging.core.ui import runtime
 from nodalstaging.core.ui.contour_editor import ContourEditor
-from nodalstaging.core.ui.dialogs import choose_output, confirm
+from nodalstaging.core.ui.dialogs import choose_file, choose_folder, choose_output, confirm
 from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.table import RowTable
 from nodalstaging.core.ui.timers import single_shot
+from nodalstaging.core.ui.viewer import Viewer
 from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.ene.scene import export as screening_export
+from nodalstaging.ene.scene.node_tags import rename_node
 from nodalstaging.ene.scene.scan_nodes import NodeRow, NodeState, hpv_status, set_hpv_status
 from nodalstaging.ene.scene.session import ScreeningSession
 from nodalstaging.samples.jobs import sample_neck
 from nodalstaging.samples.scene.neck import add_case
 
+if TYPE_CHECKING:
+    from nodalstaging.samples.neck import NeckCase
+
 _HPV_CHOICES = (None, True, False)
 _QUICK_RUN_MS = 400  # a bar that only flashed would make the panel jump, and slow the run
-_FILL_OPACITY = 0.05  # more would tint the heat map
+_FIRST_FIELD_OF_VIEW_MM = 180.0
+_NAMES_SHOWN = 3
 
 
 class ScreenPanel:
     def __init__(self) -> None:
-        self._entered = False
-        self.worker, self._sample_worker = Worker(), Worker()
+        self._entered = self._opening = False
+        self.worker, self.viewer, self._keys = Worker(), Viewer(), Keys()
         self.selected: str | None = None
         self.messages, self.scan_message = MessageLine(), MessageLine()
         guarded = self.messages.guarded
@@ -46,25 +54,32 @@ class ScreenPanel:
         self.screening = ScreeningSession(host, guarded(self._show, dismiss=False), self.messages.show_error)
         self.task_bar, self.run_bar = JobBar(self.messages), JobBar(self.messages, _QUICK_RUN_MS)
         self.model_panel = ModelPanel(self.screening.model, self.messages, self.task_bar, self.screening.set_layer)
+        self.opener = CaseOpener(self.messages, self._show_case)
         self.sample_button = button(_("Load sample"), guarded(self.load_sample), _("A synthetic neck CT with nodes."))
-        self.chooser = ScanChooser(guarded(self._open, dismiss=False), self.sample_button)
+        tip = _("A patient's CT, with its structure set or DICOM SEG if the folder has one.")
+        self.folder_button = button(_("Open DICOM folder…"), guarded(self._open_folder), tip)
+        tip = _("A structure set, DICOM SEG or mask for this CT.")
+        self.contours_button = button(_("Open contours…"), guarded(self._open_contours), tip)
+        self.chooser = ScanChooser(guarded(self._open, dismiss=False), self.sample_button, self.contours_button)
         self.contour_editor = ContourEditor(self.messages, self._stroke_target, self._stroked, on_select=self._select)
-        headings = _("Node"), _("Short axis"), _("P(ENE)"), _("Call")
-        self.table = RowTable(
-            headings, (3, 7), guarded(self._go_to), guarded(self._rename), widest=("", "> 0.999", _("not screened"))
-        )
+        headings = _("Node"), _("Side, level"), _("Short axis"), _("P(ENE)"), _("Call")
+        widest = "", "", "", _("not screened")
+        self.table = RowTable(headings, (3, 7), guarded(self._go_to), guarded(self._rename), widest)
         self.table.widget.setToolTip(plain_tip(_("Click a node to go to it. Double-click its name to rename it.")))
-        self.card = ResultCard(guarded(self._split))
+        self.card = ResultCard(guarded(self._split), guarded(self._set_site))
         self.heat_map = HeatMapControls()
         self.summary = plain_label()
         self._build_controls()
         self.widget = column(
             self.model_panel.setup,
+            self.folder_button,
             self.chooser.widget,
+            self.opener.bar,
             self.scan_message,
             self._hpv_row,
             self.contour_editor.stroke.widget,
             self.table.widget,
+            self._passed_over_row,
             row(self.screen_button, self.screen_all_button, self.live_box, self.add_button, self.remove_button),
             self.messages,
             self.task_bar,
@@ -72,7 +87,7 @@ class ScreenPanel:
             self.run_bar,
             self.summary,
             self._result_buttons,
-            self.heat_map.widget,
+            row(self.outline_box, self.heat_map.widget, stretch=self.heat_map.widget),
             self.contour_editor.section,
             self.model_panel.about,
             self.model_panel.settings,
@@ -83,6 +98,8 @@ class ScreenPanel:
 
     def enter(self) -> None:
         self._entered = True
+        self.viewer.take_over()
+        self._keys.set_enabled(True)
         self.chooser.enter()
         self.contour_editor.enter()
         if not self.screening.model.installed:  # the other module may have installed the packages meanwhile
@@ -92,10 +109,14 @@ class ScreenPanel:
 
     def exit(self) -> None:
         self._entered = False
+        self.opener.bar.cancel()  # another tab or module has the views now
+        self.outline_box.setChecked(True)
         self.chooser.exit()
         self.contour_editor.exit()
         self.screening.open(None, None)
         self.heat_map.clear()
+        self._keys.set_enabled(False)
+        self.viewer.give_back()
 
     def set_blinded(self, blinded: bool) -> None:
         if blinded:
@@ -108,12 +129,13 @@ class ScreenPanel:
         for part in (self.contour_editor, self.model_panel, self.screening):
             part.cleanup()
         self.worker.stop()
-        self._sample_worker.stop()
+        self.opener.worker.stop()
+        self._keys.remove()
 
     def load_sample(self) -> None:
         self.screening.refuse_if_blinded()
         activity = _("Making a synthetic neck CT")
-        self.task_bar.run(self._sample_worker, call(sample_neck), self._show_sample, activity, self._sample_worker.stop)
+        self.opener.bar.run(self.opener.worker, call(sample_neck), self._show_sample, activity, self.opener.worker.stop)
 
     def _build_controls(self) -> None:
         guarded, screening = self.messages.guarded, self.screening
@@ -131,7 +153,15 @@ class ScreenPanel:
             "activated(int)", guarded(lambda index: set_hpv_status(screening.volume_node, _HPV_CHOICES[index]))
         )
         self._hpv_row = row(plain_label(_("HPV/p16 status"), wrap=False), self.hpv, stretch=self.hpv)
-        tip = _("The range of this node's probability over ten varied contours and ten draws of ±5 HU noise.")
+        self.passed_over = plain_label()
+        self.nodes_button = button(_("Choose nodes…"), guarded(self._choose_nodes))
+        self._passed_over_row = row(self.passed_over, self.nodes_button, stretch=self.passed_over)
+        self.outline_box = qt.QCheckBox(_("Contours (C)"))
+        self.outline_box.setChecked(True)
+        self.outline_box.toggled.connect(self._show_outlines)
+        self._keys.add("C", self.outline_box.click)
+        self._keys.add("H", self.heat_map.switch.click)
+        tip = _("The range of this node's probability over varied contours, noise and positions of the model's grid.")
         self.stability_button = button(
             _("Test stability"), guarded(lambda: screening.test_stability(self.selected)), tip
         )
@@ -148,14 +178,16 @@ class ScreenPanel:
         has_results = any(each.saved for each in rows)
         self.model_panel.show_state()
         self._show_scan_message()
-        self.table.show_rows(
-            {each.segment_id: node_cells(each, queue.is_pending(each.segment_id)) for each in rows}, self.selected
-        )
+        self._show_passed_over()
+        self.contours_button.setEnabled(volume_node is not None)
+        pending = queue.pending
+        cells = {each.segment_id: node_cells(each, each.segment_id in pending) for each in rows}
+        self.table.show_rows(cells, self.selected)
         testing = chosen is not None and queue.testing == chosen.segment_id
-        self.card.show_row(chosen, queue.is_pending(self.selected or ""), queue.stability if testing else None)
+        self.card.show_row(chosen, self.selected in pending, queue.stability if testing else None)
         self.summary.setText(screening_export.summary(rows))
         self.heat_map.show_rows(rows if self._entered else [], self.selected)
-        for part in (self.summary, self._result_buttons, self.heat_map.widget):
+        for part in (self.summary, self._result_buttons):
             part.setVisible(has_results)
         self.stability_button.setEnabled(bool(chosen and chosen.saved) and queue.testing is None)
         self.remove_button.setEnabled(chosen is not None)
@@ -170,8 +202,23 @@ class ScreenPanel:
             self.scan_message.show_error(screening.scan_refusal)
         elif drawn_on not in (None, screening.volume_node):
             self.scan_message.show_warning(_("These contours were drawn on another scan. Check that they fit this CT."))
+        elif unplaced := self.chooser.visibility.unplaced:
+            hidden = _("'{name}' is hidden, because it may be another patient's. To use it, choose it under Contours.")
+            self.scan_message.show_note(hidden.format(name=unplaced[0].GetName()))
         else:
             self.scan_message.dismiss()
+
+    def _show_passed_over(self) -> None:
+        names = self.opener.passed_over(self.screening.nodes)
+        first, more = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+        text = _("Not taken for nodes: {names} and {more} more.") if more > 0 else _("Not taken for nodes: {names}.")
+        self.passed_over.setText(text.format(names=first, more=more))
+        self.passed_over.setToolTip(plain_tip(", ".join(names)))
+        self._passed_over_row.setVisible(bool(names))
+
+    def _show_outlines(self, shown: bool) -> None:
+        if contours := self.screening.segmentation_node:
+            contours.SetDisplayVisibility(shown)
 
     def _show_progress(self) -> None:
         queue = self.screening.queue
@@ -189,24 +236,50 @@ class ScreenPanel:
             self.run_bar.show_progress(queue.done, queue.done + queue.left, _("Screening"))
 
     def _open(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
+        if volume_node is not self.screening.volume_node:
+            self.viewer.new_patient()
+            self.heat_map.show_rows([], None)
         if (volume_node, segmentation_node) != (self.screening.volume_node, self.screening.segmentation_node):
             self.selected = None
-            self.messages.dismiss()
-            if display := segmentation_node and segmentation_node.GetDisplayNode():
-                display.SetOpacity2DFill(min(display.GetOpacity2DFill(), _FILL_OPACITY))
+            self.outline_box.setChecked(True)
+            if not self._opening:
+                self.messages.dismiss()
         self.contour_editor.show_contours(volume_node, segmentation_node)
         self.screening.open(volume_node, segmentation_node)
 
-    def _show_sample(self, case: Any) -> None:
+    def _open_folder(self) -> None:
         self.screening.refuse_if_blinded()
-        volume_node, segmentation_node = add_case(slicer.mrmlScene, _("Synthetic neck"), case)
-        views.show_scan(volume_node)
-        slicer.util.resetSliceViews()
+        if folder := choose_folder(_("Choose the patient's DICOM folder")):
+            self.opener.open_folder(folder)
+
+    def _open_contours(self) -> None:
+        self.screening.check_scan()
+        if path := choose_file(_("Choose a structure set, DICOM SEG or mask")):
+            self.opener.open_contours(path, self.screening.volume_node)
+
+    def _choose_nodes(self) -> None:
+        if self.screening.nodes:
+            self.opener.choose_nodes(self.screening.nodes)
+
+    def _show_sample(self, case: "NeckCase") -> None:
+        self._show_case(*add_case(slicer.mrmlScene, _("Synthetic neck"), case))
+
+    def _show_case(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
+        """Show a scan or contours that we have just read, with the notices of that reading, and screen the nodes."""
+        screening = self.screening
+        if volume_node is not screening.volume_node:
+            views.show_scan(volume_node)
+            slicer.util.resetSliceViews()
+        self._opening = True
         self.chooser.choose(volume_node, segmentation_node)
-        self.screening.update_now()
-        self._go_to(self.screening.rows[0].segment_id)
-        if self.screening.ready:
-            self.screening.screen_all()
+        self._opening = False
+        screening.changed()
+        screening.update_now()
+        if unscreened := [each for each in screening.rows if each.state is NodeState.UNSCREENED]:
+            self._select(unscreened[0].segment_id)
+            views.jump_to(slicer.mrmlScene, views.centre_lps(unscreened[0].node.mask), _FIRST_FIELD_OF_VIEW_MM)
+            if screening.ready:
+                screening.screen(each.segment_id for each in unscreened)
 
     def _contours(self) -> vtkMRMLSegmentationNode:
         """The segmentation to draw in, made now if the scan has none."""
@@ -224,9 +297,10 @@ class ScreenPanel:
         return StrokeTarget(self.screening.volume_node, contours, empty_segment_id=empty)
 
     def _stroked(self, segment_id: str) -> None:
+        self.outline_box.setChecked(True)
         self._select(segment_id)
         self.screening.update_now()
-        if self.screening.ready:
+        if self.screening.ready and self.screening.row(segment_id):
             self.screening.screen([segment_id])
 
     def _select(self, segment_id: str) -> None:
@@ -246,11 +320,17 @@ class ScreenPanel:
         return chosen
 
     def _screen_selected(self) -> None:
-        self.screening.screen([self.selected] if self.selected and self.screening.row(self.selected) else [])
+        if self.selected and self.screening.row(self.selected):
+            self.screening.screen([self.selected], may_split=True)
+        else:
+            self.screening.screen_all()  # which says why there is nothing to screen
+
+    def _set_site(self, tag: str, value: str) -> None:
+        self.screening.segmentation_node.GetSegmentation().GetSegment(self._chosen().segment_id).SetTag(tag, value)
 
     def _rename(self, segment_id: str, name: str) -> None:
         if name.strip():
-            self.screening.segmentation_node.GetSegmentation().GetSegment(segment_id).SetName(name.strip())
+            rename_node(self.screening.segmentation_node.GetSegmentation().GetSegment(segment_id), name.strip())
         self.screening.changed()
 
     def _add_node(self) -> None:

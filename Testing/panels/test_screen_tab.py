@@ -14,7 +14,7 @@ from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments, views, volumes
 from nodalstaging.core.mrml.geometry import flipped
 from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
-from support import gui, mrml, screen_tab
+from support import dicom, gui, mrml, screen_tab
 from support.screen_tab import finish, load_case, neck, patients_ct, results, states, table_text
 
 
@@ -68,11 +68,17 @@ def test_every_node_gets_the_command_lines_numbers(panel, narrow_model, cli, tmp
     for result, wanted, cells in zip(found, expected, table_text(panel), strict=True):
         for key in ("p_ene", "p_metastasis", "short_axis_mm", "volume_ml"):
             assert getattr(result, key) == pytest.approx(wanted[key], abs=1e-5)
-        assert cells[:3] == [wanted["name"], f"{wanted['short_axis_mm']:.1f} mm", f"{wanted['p_ene']:.2f}"]
+        assert cells[:2] == [wanted["name"], wanted["side"].title()]
+        assert cells[2:4] == [f"{wanted['short_axis_mm']:.1f} mm", f"{wanted['p_ene']:.2f}"]
     spread = expected[0]["stability"]
     assert panel.card.bar.span == pytest.approx((spread["lowest"], spread["highest"]), abs=1e-5)
     text = gui.shown_text(panel.widget)
-    for words in ("uncalibrated", "authors' later choice", "of 2 screened nodes", "in 20 contour and noise trials"):
+    for words in (
+        "uncalibrated",
+        "authors' later choice",
+        "of 2 screened nodes",
+        "in 22 contour, noise and grid trials",
+    ):
         assert words in text
 
 
@@ -127,11 +133,11 @@ def test_painting_makes_that_node_stale_at_once_and_undoing_it_brings_the_result
     before = screen_all(panel)
     screen_tab.paint_at(panel, edge_of())
     assert states(panel) == ["STALE", "CURRENT"]
-    assert table_text(panel)[0][1:] == ["", "", "stale"]
+    assert table_text(panel)[0][1:] == ["", "", "", "stale"]
     assert panel.card.bar.probability is None
     assert "Not counted" in panel.summary.text
     gui.screenshot("screen-editing")
-    panel.contour_editor.editor.undo()
+    gui.click(panel.contour_editor.stroke.undo_button)
     assert results(panel) == before
 
 
@@ -179,13 +185,14 @@ def test_another_model_or_temperature_makes_results_stale_and_never_changes_a_ca
 
 
 def test_loading_another_patient_shows_none_of_the_first_ones_results(panel):
-    first, _contours = load_case()
+    first, contours = load_case()
     before = screen_all(panel)
     views.show_scan(volumes.add_volume(slicer.mrmlScene, patients_ct(4), "Second CT"))
     gui.settle(0.05)
-    assert (table_text(panel), overlay_shown(panel)) == ([], False)
+    assert (table_text(panel), overlay_shown(panel), contours.GetDisplayVisibility()) == ([], False, False)
     views.show_scan(first)
     gui.settle(0.05)
+    assert contours.GetDisplayVisibility()
     assert results(panel) == before
 
 
@@ -234,7 +241,7 @@ def test_a_run_can_be_interrupted_and_the_panel_still_works(panel, interruption)
     assert all(screen_all(panel))
 
 
-def test_bad_contours_get_a_reason_and_no_number_and_separate_nodes_can_be_split(panel):
+def test_bad_contours_get_a_reason_and_no_number_and_separate_nodes_are_split(panel):
     ct, centre = patients_ct(), views.centre_lps(neck().nodes[0].node.mask)
     near = ct.crop(volumes.box_around(ct, [centre - 30, centre + 30]))
     pair = Volume(
@@ -245,15 +252,18 @@ def test_bad_contours_get_a_reason_and_no_number_and_separate_nodes_can_be_split
     _ct, contours = load_case(nodes=[Node("<b>pair</b>", pair), Node("far", far), Node("specked", specked)])
     segments.add_segment(contours, "empty")
     screen_all(panel)
-    assert states(panel) == ["REFUSED", "REFUSED", "CURRENT", "EMPTY"]
-    for row, words in enumerate(["2 separate parts", "outside the scan", "was left out", "No contour yet"]):
+    assert states(panel) == ["CURRENT", "REFUSED", "CURRENT", "EMPTY", "CURRENT"]
+    for row, words in enumerate(["<b>pair</b> (1)", "outside the scan", "was left out", "No contour yet", "(2)"]):
         gui.click_cell(panel.table.widget, row)
         assert words in gui.shown_text(panel.card.widget)
-    gui.click_cell(panel.table.widget, 0)
-    gui.screenshot("screen-refusal")
+
+    segments.add_segment(contours, Node("pair", pair))
+    gui.click(panel.live_box)  # which must not split a contour while it is being painted
+    gui.wait_until(lambda: states(panel)[5:] == ["REFUSED"])
+    gui.click_cell(panel.table.widget, 5)
     gui.click(panel.card.split_button)
     finish(panel)
-    assert states(panel) == ["CURRENT", "REFUSED", "CURRENT", "EMPTY", "CURRENT"]
+    assert states(panel)[5:] == ["CURRENT", "CURRENT"]
 
 
 def test_an_image_that_is_not_ct_is_refused(panel):
@@ -333,7 +343,7 @@ def test_exports_name_the_node_that_has_no_result(panel, tmp_path):
 def test_adding_painting_and_deleting_a_node(panel):
     load_case(nodes=[])
     gui.click(panel.add_button)
-    assert table_text(panel) == [["Node 1", "", "", "no contour"]]
+    assert table_text(panel) == [["Node 1", "", "", "", "no contour"]]
     screen_tab.paint_at(panel, views.centre_lps(neck().nodes[0].node.mask))
     assert states(panel) == ["UNSCREENED"]
     with gui.answering("Cancel"):
@@ -390,10 +400,73 @@ def test_the_panel_fits_450_pixels(panel):
     assert max(widths) <= gui.PANEL_WIDTH_PX - 30  # which leaves room for the scroll bar
 
 
-def test_the_legend_shows_with_the_first_heat_map(panel):
-    load_case()
+def test_the_legend_shows_with_the_heat_map_and_the_keys_hide_it_and_the_contours(panel):
+    _ct, contours = load_case()
+    assert "Heat" not in gui.shown_text(panel.viewer.bar.widget)
     screen_all(panel)
-    for view in slice_views():
-        props = view.sliceView().renderWindow().GetRenderers()
-        actors = [actor for renderer in props for actor in renderer.GetViewProps() if actor.IsA("vtkScalarBarActor")]
-        assert [actor.GetTitle().strip() for actor in actors if actor.GetVisibility()] == ["Heat × P(ENE)"]
+    assert "Heat × P(ENE)" in gui.shown_text(panel.viewer.bar.widget)
+    for shown in (False, True):
+        gui.press("h")
+        gui.press("c")
+        assert (overlay_shown(panel), panel.viewer.bar.legend.visible, contours.GetDisplayVisibility()) == (shown,) * 3
+
+
+def test_side_level_and_scope_reach_the_table_the_report_and_the_csv(panel, tmp_path):
+    ct, centre = patients_ct(), views.centre_lps(neck().nodes[0].node.mask)
+    load_case(nodes=[Node("Node 1", mrml.ball(ct, centre, 11))])
+    screen_all(panel)
+    side = "left" if centre[0] > 0 else "right"
+    gui.choose(panel.card.level.widget, "IIa")
+    assert table_text(panel)[0][1] == f"{side.title()} IIa"
+    assert "Outside the model's tested range" in panel.card.headline.text
+    gui.click(panel.copy_button)
+    assert all(words in slicer.app.clipboard().text() for words in (f"{side}, level IIa", "tested range", "0.65"))
+    gui.choose(panel.card.side.widget, "Midline")
+    with gui.answering(tmp_path / "results.csv"):
+        gui.click(panel.export_button)
+    (line,) = csv.DictReader((tmp_path / "results.csv").read_text("utf-8-sig").splitlines())
+    assert (line["side"], line["level"], "20 mm or more" in line["out_of_scope"]) == ("midline", "IIa", True)
+
+
+def test_a_dicom_folder_with_a_whole_plan_is_screened_with_no_option(panel, narrow_model, cli, tmp_path):
+    folder, plan = screen_tab.write_plan(tmp_path / "Müller", ["GTVn1", "GTVn2"])
+    with gui.answering(folder):
+        gui.click(panel.folder_button)
+    finish(panel)
+    expected = cli("screen", folder, plan, "--model", narrow_model, "--json").json["nodes"]
+    assert [each.name for each in results(panel)] == ["GTVn1", "GTVn2"]
+    assert [each.p_ene for each in results(panel)] == pytest.approx([each["p_ene"] for each in expected], abs=1e-5)
+    assert panel.passed_over.text == "Not taken for nodes: BODY, GTVp, PTV_70 and 30 more."
+    with gui.answering(screen_tab.ticking("GTVn2", "GTVp")):
+        gui.click(panel.nodes_button)
+    finish(panel)
+    assert [each.name for each in results(panel)] == ["GTVn2", "GTVp"]
+
+
+def test_the_series_and_the_nodes_are_asked_for_where_the_folder_does_not_decide(panel, tmp_path):
+    folder, _plan = screen_tab.write_plan(tmp_path, ["mass A", "mass B"])
+    dicom.save(dicom.slices_of(patients_ct().crop(np.s_[:5, :, :]), SeriesNumber=9), folder / "short")
+    with gui.answering(folder, "OK", screen_tab.ticking("mass B")):
+        gui.click(panel.folder_button)
+        gui.wait_until(lambda: any(results(panel)))
+    assert [each.name for each in results(panel)] == ["mass B"]
+    assert volumes.stored_volume(panel.screening.volume_node).voxels.shape == patients_ct().voxels.shape
+
+
+def test_a_folder_without_a_scan_is_refused_and_the_patient_stays(panel, tmp_path):
+    volume_node, _contours = load_case()
+    with gui.answering(tmp_path):
+        gui.click(panel.folder_button)
+    finish(panel)
+    assert "DICOM" in panel.messages.text
+    assert panel.screening.volume_node is volume_node
+
+
+def test_halhomers_contours_are_neither_offered_nor_shown_and_come_back(panel):
+    slicer.util.selectModule("Data")
+    _ct, contours = load_case()
+    contours.SetAttribute("NodalStaging.Owner", "HALHomer")
+    screen_tab.open_tab()
+    assert (states(panel), contours.GetDisplayVisibility(), panel.chooser.contours.nodeCount()) == ([], False, 0)
+    slicer.util.selectModule("Data")
+    assert contours.GetDisplayVisibility()

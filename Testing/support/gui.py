@@ -39,7 +39,7 @@ def _provide_packages():
     from nodalstaging.core.worker.install import install
     from nodalstaging.core.worker.packages import requirements
 
-    wanted = requirements(gpu=False)
+    wanted = requirements()
     key = hashlib.sha256(repr((wanted, slicer.app.slicerHome)).encode()).hexdigest()[:12]
     os.environ[FOLDER_VARIABLE] = str(Path(PLAN["cache"], key))
     folder = packages_folder()

@@ -1,16 +1,18 @@
 """Driving ENEScreen's Screen tab inside Slicer."""
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import qt
 import slicer
 
 import nodalstaging
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.mrml import segments, views, volumes
 from nodalstaging.samples.neck import neck_case
-from support import gui
+from support import dicom, gui
 
 
 def open_tab():
@@ -26,6 +28,7 @@ def finish(panel):
         gui.settle()
         screening = panel.screening
         busy = screening.queue.busy or screening.model.loading or panel.task_bar.running
+        busy = busy or panel.opener.bar.running
         return not (busy or panel.contour_editor.stroke.busy)
 
     gui.wait_until(idle)
@@ -43,8 +46,9 @@ def states(panel):
 
 
 def results(panel):
+    """Without the grid check, which arrives whenever the panel is idle."""
     gui.settle()
-    return [row.result for row in panel.screening.rows]
+    return [row.result and replace(row.result, grid_flips=None) for row in panel.screening.rows]
 
 
 @functools.cache
@@ -70,6 +74,42 @@ def load_case(ct=None, nodes=None):
     slicer.util.resetSliceViews()
     gui.settle(0.01)
     return volume_node, segmentation_node
+
+
+def write_plan(folder, node_names):
+    """A DICOM folder whose structure set has the two nodes under these names, the body, targets and 30 organs."""
+    ct = patients_ct()
+
+    def ball(centre, radius_mm):
+        heights = ct.to_lps([[0, 0, k] for k in range(len(ct.voxels))])[:, 2]
+        turn = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+        circle = np.column_stack([np.cos(turn), np.sin(turn), 0 * turn])
+        cuts = [(z, radius_mm**2 - (z - centre[2]) ** 2) for z in heights]
+        return [circle * np.sqrt(square) + [*centre[:2], z] for z, square in cuts if square > 4]
+
+    middle = ct.to_lps(np.array(ct.voxels.shape[::-1]) / 2)
+    paired = ["Parotid", "Glnd_Submand", "Eye", "Lens", "OpticNrv", "Cochlea", "BrachialPlex", "Lung", "A_Carotid"]
+    others = [f"{organ}_{side}" for organ in paired for side in "LR"]
+    others += ["Brain", "Brainstem", "SpinalCord", "Mandible", "Larynx", "Esophagus", "Trachea", "Thyroid", "Lips"]
+    others += ["Cavity_Oral", "OpticChiasm", "Pituitary"]
+    structures = {"BODY": ball(middle, 60), "GTVp": ball(middle, 8), "PTV_70": ball(middle, 30)}
+    structures |= {name: ball(each.centre_lps_mm, 8) for name, each in zip(node_names, neck().nodes, strict=True)}
+    structures |= {name: ball(middle, 10) for name in others}
+    dicom.save(dicom.slices_of(ct), folder / "CT")
+    dicom.structure_set(structures, folder / "RS.dcm")
+    return folder, folder / "RS.dcm"
+
+
+def ticking(*names):
+    """An answer to the list of contours."""
+
+    def answer(dialog):
+        choices = dialog.findChild(qt.QListWidget)
+        for item in map(choices.item, range(choices.count)):
+            item.setCheckState(qt.Qt.Checked if item.text() in names else qt.Qt.Unchecked)
+        dialog.accept()
+
+    return answer
 
 
 def write_model(path, statement="write_narrow_model(path)"):

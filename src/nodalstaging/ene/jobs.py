@@ -11,8 +11,7 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.predictions.result import NodeResult
-from nodalstaging.core.progress import Progress, no_progress
-from nodalstaging.ene.dualnet.card import Calibration, ModelCard
+from nodalstaging.ene.dualnet.card import ModelCard
 from nodalstaging.ene.dualnet.published import HOW_TO_INSTALL
 from nodalstaging.ene.preparation import PERTURBATION_MM, PreparedNode, prepare_node
 from nodalstaging.ene.stability import Stability
@@ -82,28 +81,6 @@ def grid_trials(model: ModelChoice, request: NodeRequest, own_logit: float) -> I
     """Yield the node's stability after each other position of the grid."""
     regions = request.prepared(other_grids=True).on_other_grids
     yield from _screener_for(model, request).trials(own_logit, regions, len(regions), request.hpv)
-
-
-def calibrate(model_path: Path, manifest: Path, out: Path, platt: bool, progress: Progress = no_progress) -> list[str]:
-    """Calibrate a model into a new file, and return the findings."""
-    from nodalstaging.ene.reports.calibration import calibrate_with_report
-
-    run, report = calibrate_with_report(model_path, manifest, out, platt=platt, progress=progress)
-    return [*run.summary, f"The reliability diagrams are in {report}"]
-
-
-def import_weights(source: Path, out: Path) -> ModelCard:
-    """Turn Keras weights into a model file."""
-    from nodalstaging.ene.dualnet.keras_import import import_keras
-
-    return import_keras(source, out)
-
-
-def write_with_temperature(model_path: Path, out: Path, calibration: Calibration) -> None:
-    """Copy a model, with a temperature that the user knows."""
-    from nodalstaging.ene.dualnet.model_file import copy_model, read_model
-
-    copy_model(model_path, replace(read_model(model_path).card, calibration=calibration), out)
 
 
 def _screener_for(model: ModelChoice, request: NodeRequest) -> "Screener":

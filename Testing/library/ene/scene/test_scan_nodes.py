@@ -14,7 +14,8 @@ from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.ene.jobs import ModelChoice, load_model, screen_node
 from nodalstaging.ene.scene.export import report_text, summary
 from nodalstaging.ene.scene.saved_results import ATTRIBUTE, FORMAT_VERSION, SavedResult
-from nodalstaging.ene.scene.scan_nodes import NodeState, ScanNodes, ScoringMethod, contours_for, merged_heat_map
+from nodalstaging.ene.scene.scan_contours import contours_for
+from nodalstaging.ene.scene.scan_nodes import NodeState, ScanNodes, ScoringMethod, merged_heat_map
 from nodalstaging.ene.screener import Screener
 from support import mrml
 from support.dualnet import REFERENCE_CASES, reference_case
@@ -147,3 +148,15 @@ def test_heat_maps_merge_in_their_places_as_far_as_they_fit():
     assert np.allclose(merged.affine, expected.affine)
     assert np.all((merged.voxels == expected.voxels) | (merged.voxels == 0))
     assert np.count_nonzero(merged.voxels) == 300 + 168 - 10
+
+
+def test_the_next_patient_never_inherits_contours_from_a_file_but_gets_their_own():
+    scene, ct = mrml.new_scene(), reference_case("small")[0]
+    first = volumes.add_volume(scene, ct, "first")
+    ScanNodes(first, scene.AddNewNodeByClass("vtkMRMLSegmentationNode"))
+    volumes.remove_node(first)
+    second = volumes.add_volume(scene, ct, "second")
+    assert contours_for(second) is None
+    third = volumes.add_volume(scene, ct, "third")
+    loaded = scene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    assert (contours_for(second), contours_for(third)) == (None, loaded)

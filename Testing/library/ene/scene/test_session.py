@@ -5,9 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments, volumes
 from nodalstaging.core.mrml.host import Host
 from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
+from nodalstaging.ene.scene.node_tags import rename_node, set_is_node
 from nodalstaging.ene.scene.saved_results import read_results
 from nodalstaging.ene.scene.scan_nodes import NodeState
 from nodalstaging.ene.scene.session import ScreeningSession
@@ -97,3 +99,30 @@ def test_a_finished_stability_test_is_kept_with_its_result(opened):
     stability = read_results(session.segmentation_node)[segment_id].stability
     assert stability.trials == stability.trials_in_all
     assert stability.lowest <= session.rows[0].result.p_ene <= stability.highest
+
+
+def test_the_other_grid_positions_are_tried_in_idle_time_and_leave_the_number_alone(opened):
+    loop, session, segment_id = opened
+    session.screen_all()
+    while not session.rows[0].result:
+        loop.waiting.pop(0)()
+    first = session.rows[0].result
+    loop.finish()
+    stored = read_results(session.segmentation_node)[segment_id].result
+    assert (first.grid_flips, stored.grid_flips, stored.p_ene) == (None, False, first.p_ene)
+
+
+def test_body_organs_and_tumours_in_the_scene_are_not_screened_until_the_reader_says_so(opened):
+    loop, session, _segment_id = opened
+    contours, mask = session.segmentation_node, blob_case()[1].mask
+    ids = {
+        name: segments.add_segment(contours, Node(name, mask)) for name in ("Body", "GTVp", "Tumour", "mass", "GTVn")
+    }
+    session.screen_all()
+    loop.finish()
+    assert [row.result.name for row in session.rows] == ["node", "GTVn"]
+    set_is_node(contours.GetSegmentation().GetSegment(ids["mass"]), True)
+    rename_node(contours.GetSegmentation().GetSegment(ids["GTVn"]), "the big one")
+    loop.finish()
+    assert [row.node.name for row in session.rows] == ["node", "mass", "the big one"]
+    assert list(session.nodes.passed_over.values()) == ["Body", "GTVp", "Tumour"]

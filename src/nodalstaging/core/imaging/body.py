@@ -29,11 +29,6 @@ def axial_section(ct: Volume, z_mm: float) -> Volume:
     return Volume(np.fmax(hu, _AIR_HU, dtype=np.float32), affine)
 
 
-def body_outline(section: Volume) -> NDArray[np.bool_]:
-    """Find the body in a section, with its lungs and airways, and without the couch."""
-    return ndimage.binary_fill_holes(_body_tissue(section))
-
-
 def side_of(section: Volume, point_lps: NDArray[np.float64]) -> str:
     """Say right, left or midline, from the line about which the bones mirror; or nothing, if the section is unclear."""
     body = _body_tissue(section)
@@ -64,11 +59,12 @@ def is_in_chest(section: Volume, point_lps: NDArray[np.float64]) -> bool:
 
 
 def whole_neck_points(ct: Volume, nodes_lps: NDArray[np.float64], reach_mm: float = 100.0) -> NDArray[np.float64]:
-    """Give points that span the nodes, the body's width at their level, and the scan above and below them."""
+    """Give points that span the nodes, the neck at their level, and the scan above and below them."""
     heights = nodes_lps[:, 2]
     section = axial_section(ct, float(np.median(heights)))
-    rows, columns = np.nonzero(body_outline(section))
-    points = np.concatenate([nodes_lps, section.to_lps(np.column_stack([columns, rows, 0 * rows]))])
+    rows, columns = np.nonzero(_body_tissue(section))
+    neck = np.abs(columns - columns.sum() / max(len(columns), 1)) * SECTION_PIXEL_MM <= reach_mm  # not the shoulders
+    points = np.concatenate([nodes_lps, section.to_lps(np.column_stack([columns, rows, 0 * rows])[neck])])
     low, high, scan_heights = points.min(axis=0), points.max(axis=0), corners_lps(ct)[:, 2]
     low[2], high[2] = np.clip([low[2] - reach_mm, high[2] + reach_mm], scan_heights.min(), scan_heights.max())
     return np.array([low, high])

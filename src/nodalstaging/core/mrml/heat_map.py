@@ -38,7 +38,7 @@ class HeatMapOverlay:
         """Values run from 0 to 1."""
         if not self._present():
             self._create()
-        set_volume(self.volume_node, Volume(heat.voxels.astype(np.float32), heat.affine))
+        set_volume(self.volume_node, Volume(heat.voxels.astype(np.float32), heat.affine), copy=False)
         for view in nodes_of_class(self._scene, "vtkMRMLSliceCompositeNode"):
             if view.GetForegroundVolumeID() != self.volume_node.GetID():
                 self._displaced[view.GetID()] = view.GetForegroundVolumeID(), view.GetForegroundOpacity()

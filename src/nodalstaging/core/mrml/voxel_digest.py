@@ -27,4 +27,6 @@ class VoxelDigest:
         return cls(digest.hexdigest(), tuple(place))
 
     def matches(self, other: "VoxelDigest") -> bool:
-        return self.digest == other.digest and np.allclose(self.place, other.place, rtol=0, atol=_SAME_PLACE_MM)
+        if self.digest != other.digest:
+            return False
+        return all(abs(own - others) <= _SAME_PLACE_MM for own, others in zip(self.place, other.place, strict=True))

@@ -45,7 +45,7 @@ class RowTable:
         header.setSectionResizeMode(0, qt.QHeaderView.Stretch)
         header.setHighlightSections(False)
         for column, sample in enumerate(widest, start=1):
-            table.setColumnWidth(column, max(map(table.fontMetrics().width, (sample, headings[column]))) + 24)
+            table.setColumnWidth(column, max(map(table.fontMetrics().width, (sample, headings[column]))) + 16)
         table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
         table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
         table.setEditTriggers(qt.QAbstractItemView.DoubleClicked | qt.QAbstractItemView.EditKeyPressed)

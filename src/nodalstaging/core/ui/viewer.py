@@ -58,6 +58,7 @@ class Viewer:
             Viewer._in_charge = self
             self._earlier_layout = slicer.app.layoutManager().layout
             self._add_bar()
+            _menu_logic().allowedViewContextMenuActionNames = _menu_without_windows_and_slabs()
             slicer.app.layoutManager().layoutChanged.connect(self._attach)
             scene = slicer.mrmlScene
             self._observers.add(views.red_view(scene), (vtk.vtkCommand.ModifiedEvent,), self._show_legend)
@@ -80,6 +81,7 @@ class Viewer:
         if (manager := slicer.app.layoutManager()) is None:  # Slicer is closing
             return
         manager.layoutChanged.disconnect(self._attach)
+        _menu_logic().allowedViewContextMenuActionNames = []  # all of them
         self.measure(False)
         self._detach()
         self._show_furniture()
@@ -93,7 +95,7 @@ class Viewer:
 
     def new_patient(self) -> None:
         """Drop the rulers, the marker and any thick slab."""
-        self.marks.marker_lps = None
+        self.point_at(None)
         self.clear_rulers()
         views.drop_slabs(slicer.mrmlScene)
 
@@ -103,8 +105,7 @@ class Viewer:
             views.set_window(scan, *views.WINDOWS_HU[name])
 
     def show_all(self, masks: Iterable[Volume]) -> None:
-        """Show the body's whole width with every node inside the views, on the slices through the largest."""
-        slicer.app.layoutManager().removeAllMaximizedViewNodes()
+        """Show the whole neck with every node inside the views, on the slices through the largest."""
         scan, drawn = volume_on_screen(slicer.mrmlScene), [mask for mask in masks if mask.voxels.any()]
         if scan is None or not drawn:
             slicer.util.resetSliceViews()
@@ -113,8 +114,8 @@ class Viewer:
         views.frame(slicer.mrmlScene, points, views.centre_lps(max(drawn, key=lambda mask: mask.voxels.sum())))
 
     def point_at(self, point_lps: ArrayLike | None) -> None:
-        """Put the neutral marker on a point, or take it away."""
-        self.marks.marker_lps = None if point_lps is None else np.asarray(point_lps, float)
+        """Put the neutral marker on a point or on several, or take it away."""
+        self.marks.markers_lps = [] if point_lps is None else list(np.reshape(point_lps, (-1, 3)))
         self._redraw()
 
     def measure(self, armed: bool) -> None:
@@ -215,6 +216,17 @@ def _show_three_planes() -> None:
         manager.setLayout(LAYOUT_ID)
         for name, plane in PLANES.items():
             manager.sliceWidget(name).mrmlSliceNode().SetOrientation(plane)
+
+
+def _menu_logic() -> slicer.qSlicerSubjectHierarchyPluginLogic:
+    return slicer.qSlicerSubjectHierarchyPluginHandler.instance().pluginLogic()
+
+
+def _menu_without_windows_and_slabs() -> list[str]:
+    """The right-click menu's windows act on whichever layer is under the pointer, and not always on the CT."""
+    unwanted = ("Slab", "VolumeDisplayPreset", "ColorLegend", "AdjustWindowLevel", "SliceViewAnnotations")
+    names = _menu_logic().registeredViewContextMenuActionNames
+    return [name for name in names if not any(word in name for word in unwanted)]
 
 
 def _view_in_use() -> slicer.qMRMLSliceWidget:

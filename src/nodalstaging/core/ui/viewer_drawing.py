@@ -38,7 +38,7 @@ class ViewerMarks:
     """What lies in the patient, for every view to draw."""
 
     rulers: list[Ruler] = field(default_factory=list)
-    marker_lps: NDArray[np.float64] | None = None
+    markers_lps: list[NDArray[np.float64]] = field(default_factory=list)
 
 
 class ViewDrawing:
@@ -136,9 +136,9 @@ class ViewDrawing:
                     f"ruler {number}", _("{mm:.1f} mm").format(mm=ruler.length_mm), beside, (0, 1), _RULER_COLOUR
                 )
         self._show_lines(self._rulers, lines)
-        if (point := self._marks.marker_lps) is not None and off_slice_mm(point) <= _MARKER_SEEN_MM:
-            ways = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]) * self._dots
-            self._show_lines(self._marker, [pixel(point) + way * far for way in ways for far in _MARKER_TICK_PX])
+        near = [pixel(point) for point in self._marks.markers_lps if off_slice_mm(point) <= _MARKER_SEEN_MM]
+        ways = np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]) * self._dots
+        self._show_lines(self._marker, [at + way * far for at in near for way in ways for far in _MARKER_TICK_PX])
 
     def _with_ends(self, start: ArrayLike, end: ArrayLike) -> list[NDArray[np.float64]]:
         start, end = np.asarray(start, float), np.asarray(end, float)

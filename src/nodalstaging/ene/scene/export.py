@@ -31,7 +31,12 @@ def write_table(rows: Sequence[NodeRow], path: Path) -> None:
     lines = [
         row.result.to_row() | {"stability": row.stability and row.stability.summary}
         if row.result
-        else {"name": row.node.name, "error": str(row.refusal or _WHY_NO_RESULT[row.state])}
+        else {
+            "name": row.node.name,
+            "side": row.side,
+            "level": row.level,
+            "error": str(row.refusal or _WHY_NO_RESULT[row.state]),
+        }
         for row in rows
         if row.state is not NodeState.EMPTY
     ]

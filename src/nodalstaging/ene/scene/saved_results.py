@@ -17,6 +17,7 @@ from nodalstaging.core.imaging.codec import volume_from_text, volume_text
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.mrml.voxel_digest import VoxelDigest
 from nodalstaging.core.predictions.result import NodeResult
+from nodalstaging.ene.dualnet.published import out_of_scope
 from nodalstaging.ene.stability import Stability
 
 FORMAT_VERSION = 2
@@ -32,17 +33,18 @@ class SavedResult:
     stability: Stability | None = None  # of a finished test
 
     @cached_property
-    def stored(self) -> dict[str, Any]:
+    def stored(self) -> str:
         heat = self.result.heat_map
         levels = heat and Volume(np.rint(heat.voxels * _HEAT_LEVELS).astype(np.uint8), heat.affine)
         without_heat = asdict(replace(self, result=replace(self.result, heat_map=None)))
-        return without_heat | {"heat_map": levels and volume_text(levels)}
+        return json.dumps(without_heat | {"heat_map": levels and volume_text(levels)})
 
 
 def write_results(segmentation_node: vtkMRMLSegmentationNode, results: dict[str, SavedResult]) -> None:
     """Store the results, by segment ID."""
-    nodes = {segment_id: saved.stored for segment_id, saved in results.items()}
-    segmentation_node.SetAttribute(ATTRIBUTE, json.dumps({"format_version": FORMAT_VERSION, "nodes": nodes}))
+    # Each node's JSON is made once, so that a new result costs the same however many there are.
+    nodes = ", ".join(f"{json.dumps(segment_id)}: {saved.stored}" for segment_id, saved in results.items())
+    segmentation_node.SetAttribute(ATTRIBUTE, f'{{"format_version": {FORMAT_VERSION}, "nodes": {{{nodes}}}}}')
 
 
 def read_results(segmentation_node: vtkMRMLSegmentationNode) -> dict[str, SavedResult]:
@@ -75,4 +77,5 @@ def _from_format_1(node: dict[str, Any]) -> dict[str, Any]:
     if trials := node["stability"]:
         flips = re.search(r"flips in (\d+)", trials["summary"])
         trials |= {"trials": trials["done"], "trials_in_all": trials["in_all"], "flips": int(flips[1]) if flips else 0}
-    return node | {"digest": node["imprint"], "heat_map": heat, "stability": trials}
+    result = node["result"] | {"out_of_scope": list(out_of_scope(node["result"]["short_axis_mm"]))}
+    return node | {"result": result, "digest": node["imprint"], "heat_map": heat, "stability": trials}

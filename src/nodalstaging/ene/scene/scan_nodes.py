@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
-from slicer import vtkMRMLNode, vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
+from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.body import axial_section
@@ -16,7 +17,6 @@ from nodalstaging.core.imaging.scans import checked_ct
 from nodalstaging.core.imaging.synthetic_mark import is_synthetic
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments
-from nodalstaging.core.mrml.views import nodes_of_class
 from nodalstaging.core.mrml.volumes import scan_part, stored_volume, volume_around, world_grid
 from nodalstaging.core.mrml.voxel_digest import VoxelDigest
 from nodalstaging.core.predictions.result import NodeResult
@@ -24,12 +24,13 @@ from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER, DILATIO
 from nodalstaging.ene.dualnet.card import ModelCard
 from nodalstaging.ene.jobs import NodeRequest
 from nodalstaging.ene.preparation import middle_lps
-from nodalstaging.ene.scene.saved_results import ATTRIBUTE, SavedResult, read_results, write_results
+from nodalstaging.ene.scene.node_tags import LEVEL, SIDE, node_segment_ids, set_is_node, tag_of
+from nodalstaging.ene.scene.saved_results import SavedResult, read_results, write_results
+from nodalstaging.ene.scene.scan_contours import claim, scan_for
 from nodalstaging.ene.stability import Stability
 
 _SEEN_MM = DILATION_VOXELS * GRID_MM[0] + GRID_MM[2]  # past the contour: the dilation, and one cell of the grid
 _HPV_ATTRIBUTE = "NodalStaging.HPV"
-_SCREENED_SCAN_ROLE = "screenedScan"
 
 
 class NodeState(Enum):
@@ -48,10 +49,16 @@ class NodeRow:
     state: NodeState
     saved: SavedResult | None = None  # only while it is current
     refusal: InputError | None = None
+    side: str = ""  # as the reader set it
+    level: str = ""
 
-    @property
+    @cached_property
     def result(self) -> NodeResult | None:
-        return replace(self.saved.result, name=self.node.name) if self.saved else None
+        if self.saved is None:
+            return None
+        return replace(
+            self.saved.result, name=self.node.name, side=self.side or self.saved.result.side, level=self.level
+        )
 
     @property
     def stability(self) -> Stability | None:
@@ -82,25 +89,30 @@ class ScanNodes:
         self._saved = read_results(segmentation_node)
         self._refusals: dict[str, tuple[VoxelDigest, InputError]] = {}
         self._digests: dict[str, tuple[object, VoxelDigest]] = {}
+        self.passed_over: dict[str, str] = {}  # names by segment ID, as of the last `rows`
+        if scan_for(segmentation_node) in (None, volume_node):
+            claim(segmentation_node, volume_node)
 
     def rows(self, method: ScoringMethod) -> list[NodeRow]:
-        segmentation = self.segmentation_node.GetSegmentation()
+        segmentation, hpv = self.segmentation_node.GetSegmentation(), hpv_status(self.volume_node)
         check_node_count(segmentation.GetNumberOfSegments(), "The segmentation")
+        node_ids = node_segment_ids(segmentation, self._saved)
+        nodes = segments.read_segments(self.segmentation_node, self.volume_node, node_ids)
+        names = segments.segment_names(self.segmentation_node)
+        self.passed_over = {segment_id: name for segment_id, name in names.items() if segment_id not in nodes}
         rows = []
-        for segment_id, node in segments.read_segments(self.segmentation_node, self.volume_node).items():
-            row = NodeRow(segment_id, node, segmentation.GetSegment(segment_id).GetColor(), NodeState.UNSCREENED)
+        for segment_id, node in nodes.items():
             saved, refused = self._saved.get(segment_id), self._refusals.get(segment_id)
+            state, current, refusal = NodeState.STALE if saved else NodeState.UNSCREENED, None, None
             if not node.mask.voxels.any():
-                row = replace(row, state=NodeState.EMPTY)
+                state = NodeState.EMPTY
             elif refused and refused[0].matches(self.digest(segment_id, node)):
-                row = replace(row, state=NodeState.REFUSED, refusal=refused[1])
-            elif saved:
-                current = method.gave(saved, hpv_status(self.volume_node))
-                if current and saved.digest.matches(self.digest(segment_id, node)):
-                    row = replace(row, state=NodeState.CURRENT, saved=saved)
-                else:
-                    row = replace(row, state=NodeState.STALE)
-            rows.append(row)
+                state, refusal = NodeState.REFUSED, refused[1]
+            elif saved and method.gave(saved, hpv) and saved.digest.matches(self.digest(segment_id, node)):
+                state, current = NodeState.CURRENT, saved
+            segment = segmentation.GetSegment(segment_id)
+            site = tag_of(segment, SIDE), tag_of(segment, LEVEL)
+            rows.append(NodeRow(segment_id, node, segment.GetColor(), state, current, refusal, *site))
         return rows
 
     def request(self, segment_id: str, layer: str, extra_mm: float = 0.0) -> tuple[NodeRequest, VoxelDigest]:
@@ -116,7 +128,7 @@ class ScanNodes:
         present = segments.segment_names(self.segmentation_node)
         self._saved = {key: value for key, value in (self._saved | {segment_id: saved}).items() if key in present}
         write_results(self.segmentation_node, self._saved)
-        self.segmentation_node.SetNodeReferenceID(_SCREENED_SCAN_ROLE, self.volume_node.GetID())
+        claim(self.segmentation_node, self.volume_node)
 
     def keep_refusal(self, segment_id: str, digest: VoxelDigest, refusal: InputError) -> None:
         self._refusals[segment_id] = digest, refusal
@@ -130,11 +142,12 @@ class ScanNodes:
         added = [segments.add_segment(self.segmentation_node, node) for node in others]
         segments.set_segment_mask(self.segmentation_node, segment_id, first.mask)
         self.segmentation_node.GetSegmentation().GetSegment(segment_id).SetName(first.name)
+        for each in (segment_id, *added):
+            set_is_node(self.segmentation_node.GetSegmentation().GetSegment(each), True)
         return [segment_id, *added]
 
     def digest(self, segment_id: str, node: Node) -> VoxelDigest:
-        contour = VoxelDigest.of(node.mask)
-        key = contour, self._scan_time()
+        key = node.mask, self._scan_time()  # an unchanged segment gives the same mask object
         if segment_id not in self._digests or self._digests[segment_id][0] != key:
             part = self._part(node)
             # The scan's extent counts too, as the network's grid starts at its corner.
@@ -170,26 +183,6 @@ def hpv_status(volume_node: vtkMRMLScalarVolumeNode) -> bool | None:
 def set_hpv_status(volume_node: vtkMRMLScalarVolumeNode, hpv: bool | None) -> None:
     """Keep the HPV status on the CT."""
     volume_node.SetAttribute(_HPV_ATTRIBUTE, None if hpv is None else "positive" if hpv else "negative")
-
-
-def _scan_for(segmentation_node: vtkMRMLSegmentationNode) -> vtkMRMLScalarVolumeNode | None:
-    return segmentation_node.GetNodeReference(_SCREENED_SCAN_ROLE) or segments.scan_of(segmentation_node)
-
-
-def contours_for(volume_node: vtkMRMLScalarVolumeNode) -> vtkMRMLSegmentationNode | None:
-    """The segmentation that belongs to a CT, or None. One from a file belongs to it only if no other scan is open."""
-    scene = volume_node.GetScene()
-
-    def listed(class_name: str) -> list[vtkMRMLNode]:
-        return [node for node in nodes_of_class(scene, class_name) if not node.GetHideFromEditors()]
-
-    scans = (volume_node, None) if listed("vtkMRMLScalarVolumeNode") == [volume_node] else (volume_node,)
-    found = [node for node in listed("vtkMRMLSegmentationNode") if _scan_for(node) in scans]
-    return max(
-        reversed(found),
-        key=lambda node: (bool(node.GetAttribute(ATTRIBUTE)), node.GetSegmentation().GetNumberOfSegments() > 0),
-        default=None,
-    )
 
 
 def merged_heat_map(heat_maps: list[Volume], most_voxels: int = 4_000_000) -> tuple[Volume, int]:

@@ -18,6 +18,7 @@ from nodalstaging.ene.scene.scan_nodes import NodeRow, NodeState, ScanNodes, Sco
 
 _LIVE_SETTING = "ENEScreen/Live"
 _LIVE_DELAY_MS = 120  # after the last edit
+_IDLE_DELAY_MS = 300
 
 
 class ScreeningSession:
@@ -28,6 +29,7 @@ class ScreeningSession:
         self._observers = Observers()
         self._update_timer = host.single_shot(self._update, 0)
         self._live_timer = host.single_shot(self._screen_changed, _LIVE_DELAY_MS)
+        self._idle_timer = host.single_shot(self._check_a_grid, _IDLE_DELAY_MS)
         self._synthetic: bool | None = None
         self._card_seen: object = None
         self._paused = False  # by Cancel, until the next edit
@@ -72,18 +74,20 @@ class ScreeningSession:
             self.nodes = ScanNodes(volume_node, segmentation_node)
             self._observers.add(segmentation_node, CONTOUR_EVENTS, self.edited)
 
-    def screen(self, segment_ids: Iterable[str]) -> None:
+    def screen(self, segment_ids: Iterable[str], may_split: bool = False) -> None:
         self.check_scan()
         choice = self.model.required()
         if self.asks_hpv and hpv_status(self.volume_node) is None:
             raise InputError("This model needs the patient's HPV/p16 status. Choose it first.")
         if self.nodes is None or not (wanted := list(segment_ids)):
             raise InputError("There is no node to screen. Press 'Draw across a node' and drag a line across one.")
-        self.queue.screen(self.nodes, wanted, choice, self.layer)
+        self.queue.screen(self.nodes, wanted, choice, self.layer, may_split)
 
     def screen_all(self) -> None:
         self.update_now()
-        self.screen(row.segment_id for row in self.rows if row.state is not NodeState.EMPTY)
+        if not self.rows and self.nodes and self.nodes.passed_over:
+            raise InputError("No contour's name says that it is a lymph node. Press 'Choose nodes' and tick them.")
+        self.screen((row.segment_id for row in self.rows if row.state is not NodeState.EMPTY), may_split=True)
 
     def test_stability(self, segment_id: str | None) -> None:
         self.update_now()
@@ -116,6 +120,7 @@ class ScreeningSession:
     def edited(self) -> None:
         self._paused = False
         self._live_timer.stop()
+        self.queue.stop_grid_check()
         self.changed()
 
     def changed(self) -> None:
@@ -127,8 +132,8 @@ class ScreeningSession:
 
     def cleanup(self) -> None:
         self.open(None, None)
-        self._update_timer.stop()
-        self._live_timer.stop()
+        for timer in (self._update_timer, self._live_timer, self._idle_timer):
+            timer.stop()
 
     def refuse_if_blinded(self) -> None:
         if self.blinded:
@@ -167,14 +172,27 @@ class ScreeningSession:
         self.queue.drop_outdated(self.rows)
         if self.live and not self._paused and not self._live_timer.isActive() and self._changed_nodes():
             self._live_timer.start()
+        if self._unchecked_row():
+            self._idle_timer.start()
         self._update_timer.stop()
         self._on_change()
+
+    def _unchecked_row(self) -> NodeRow | None:
+        if self._paused or not (self.ready and self.model.loaded and self.queue.idle):
+            return None
+        return next((row for row in self.rows if row.saved and row.saved.result.grid_flips is None), None)
+
+    def _check_a_grid(self) -> None:
+        self.update_now()
+        if self.nodes and (row := self._unchecked_row()) and row.saved:
+            self.queue.check_grid(self.nodes, row.segment_id, row.saved, self.model.required())
 
     def _changed_nodes(self) -> list[str]:
         if not self.ready or self.model.loaded is None:
             return []
         changed = [row.segment_id for row in self.rows if row.state in (NodeState.STALE, NodeState.UNSCREENED)]
-        return [segment_id for segment_id in changed if not self.queue.is_pending(segment_id)]
+        pending = self.queue.pending
+        return [segment_id for segment_id in changed if segment_id not in pending]
 
     def _screen_changed(self) -> None:
         self.update_now()
