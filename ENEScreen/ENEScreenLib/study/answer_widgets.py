@@ -168,17 +168,27 @@ def _field(question: Question) -> qt.QLineEdit:
 
 
 def _flowing(parts: Sequence[qt.QWidget], width_px: int) -> qt.QWidget:
-    lines: list[list[qt.QWidget]] = []
-    room = 0
-    for part in parts:
-        is_button = isinstance(part, qt.QPushButton)
-        needed = max(map(text_width, part.text.split("\n"))) + _PADDING_PX if is_button else part.sizeHint.width()
-        if needed > room:
-            lines.append([])
-            room = width_px
-        lines[-1].append(part)
-        room -= needed + GAP_PX
-    rows = [row(*line) for line in lines]
+    """Lay parts out on as few lines as they take, and about as full as each other."""
+    needs = [
+        max(map(text_width, part.text.split("\n"))) + _PADDING_PX
+        if isinstance(part, qt.QPushButton)
+        else part.sizeHint.width()
+        for part in parts
+    ]
+
+    def lines_of(width: int) -> list[list[qt.QWidget]]:
+        lines: list[list[qt.QWidget]] = []
+        room = -1
+        for part, needed in zip(parts, needs, strict=True):
+            if needed > room:
+                lines.append([])
+                room = width
+            lines[-1].append(part)
+            room -= needed + GAP_PX
+        return lines
+
+    evenest = min(map(lines_of, range(width_px % 10, width_px + 1, 10)), key=len)
+    rows = [row(*line) for line in evenest]
     for each in rows:
         each.layout().setSpacing(GAP_PX)
     return packed(*rows)

@@ -3,7 +3,7 @@
 import qt
 from slicer.i18n import tr as _
 
-from ENEScreenLib.study.answer_widgets import one_line, packed, scrolling_box
+from ENEScreenLib.study.answer_widgets import line_height, one_line, packed, scrolling_box
 from nodalstaging.core.predictions.result import DEMO_NOTICE, NO_HEAT, NodeResult
 from nodalstaging.core.ui.theme import BLUE, RED
 from nodalstaging.core.ui.widgets import ProbabilityBar, plain_label
@@ -21,6 +21,7 @@ class AssistanceCard:
         self.details = plain_label()
         self.details.setTextInteractionFlags(qt.Qt.NoTextInteraction)
         self.widget = packed(self.headline, self.bar, scrolling_box(self.details, 3))
+        self.widget.setMaximumHeight(8 * line_height())
 
     def show_words(self, headline: str = "", details: str = "") -> None:
         """Say something else, and keep nothing of the last result."""
@@ -32,8 +33,8 @@ class AssistanceCard:
     def show_result(self, result: NodeResult) -> None:
         probability, threshold = result.probability_texts
         call = _("The model calls ENE") if result.ene_call else _("The model calls no ENE")
-        number = _("probability {p}") if result.calibrated else _("score {p}")
-        headline = _("{call}: {number} (ENE from {threshold})")
+        number = _("probability {p}") if result.calibrated else _("value {p}")
+        headline = _("{call}: {number}, against a threshold of {threshold}")
         self.headline.setText(headline.format(call=call, number=number.format(p=probability), threshold=threshold))
         self.bar.show_probability(result.p_ene, threshold=result.threshold, colour=RED if result.ene_call else BLUE)
         self.bar.show()
@@ -41,7 +42,7 @@ class AssistanceCard:
             " ".join(result.warnings): bool(result.warnings),
             _(DEMO_NOTICE): result.demo_model,
             _(NO_HEAT): result.heat_map is not None and not result.heat_map.voxels.any(),
-            _("Its score, from 0 to 1, ranks nodes but is not the chance of ENE."): not result.calibrated,
+            _("Its value, from 0 to 1, ranks nodes but is not the chance of ENE."): not result.calibrated,
         }
         self.details.setText(" ".join(note for note, applies in notes.items() if applies))
 

@@ -18,6 +18,7 @@ class ReadingCover:
         self.briefing = qt.QTextBrowser()
         self.briefing.setFocusPolicy(qt.Qt.NoFocus)
         self.briefing.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)
+        self.briefing.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
         self.briefing.setHtml(briefing(manifest.protocol, manifest.model_accuracy))
         self.widget = packed(self.note, self.briefing, grid(buttons, len(buttons)))
         self.widget.layout().setStretchFactor(self.briefing, 1)

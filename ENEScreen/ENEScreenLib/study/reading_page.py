@@ -133,6 +133,7 @@ class ReadingPage:
         context.setVisible(any(reading.pack.manifest.contexts.values()))
         for part, share in ((self.form.question_area, 100), (self.table.widget, 3), (self.card.widget, 1)):
             self.step_area.layout().setStretchFactor(part, share)
+        self.step_area.layout().addStretch()
         self.cover = ReadingCover(reading, [self.start_button, self.survey_button, self.save_button])
         always = grid([self.pause_button, self.teaching_button, self.amend_button], 3)
         self.widget = packed(self.progress, self.cover.widget, self.step_area, always)

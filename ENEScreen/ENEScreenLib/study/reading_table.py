@@ -12,7 +12,7 @@ from nodalstaging.study.answering import Answering
 from nodalstaging.study.answers import Answer
 from nodalstaging.study.questions import Question, reply_text
 
-_FEWEST_ROWS, _MOST_ROWS = 3, 14
+_FEWEST_ROWS, _MOST_ROWS = 3, 11
 
 
 class ReadingTable:

@@ -98,4 +98,4 @@ def _key_table(keys: Sequence[tuple[str, str]]) -> str:
     cells = [f"<td style='white-space: nowrap'><b>{escape(key)}</b></td><td>{escape(does)}</td>" for key, does in keys]
     half = (len(cells) + 1) // 2
     rows = (f"<tr>{''.join(cells[row::half])}</tr>" for row in range(half))
-    return f"<table width='100%' cellspacing='0' cellpadding='1'>{''.join(rows)}</table>"
+    return f"<table width='99%' style='margin-top: 10px' cellspacing='0' cellpadding='1'>{''.join(rows)}</table>"
