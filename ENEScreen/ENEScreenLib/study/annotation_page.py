@@ -1,108 +1,136 @@
 """Contouring a study's nodes and recording their pathology, one case at a time. Leaving a case saves it."""
 
-from collections.abc import Callable
 from functools import partial
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
+from ENEScreenLib.study.cases_page import ask_exclusion
+from ENEScreenLib.study.open_study import OpenStudy
+from ENEScreenLib.study.scan_pages import ScanPage
 from ENEScreenLib.study.truth_form import TruthForm, pathology_names
-from nodalstaging.core.cases.pathology import NodeTruth, PatientEne
+from ENEScreenLib.study.views import StudyViews
+from nodalstaging.core.cases.pathology import NodeTruth
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.strokes import StrokeTarget, next_node_name
 from nodalstaging.core.ui.contour_editor import ContourEditor
-from nodalstaging.core.ui.forms import ComboChoice, form, grid
+from nodalstaging.core.ui.forms import ComboChoice, Note, grid
+from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.table import RowTable
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row
-from nodalstaging.study.annotation import NodeDraft, annotate_case, drafts_of, set_exclusion
-from nodalstaging.study.record import Case, Study
-from nodalstaging.study.scene.view import CONTOUR_COLOUR, StudyView
-from nodalstaging.study.status import case_gaps
+from nodalstaging.core.ui.widgets import button, column, row
+from nodalstaging.study.annotation import CaseSnapshot, NodeDraft, annotate_case, set_exclusion, snapshot
+from nodalstaging.study.case_table import next_to_annotate, work_left
+from nodalstaging.study.labelling import is_edited, side_and_size
+from nodalstaging.study.record import Case
+from nodalstaging.study.scene.view import CONTOUR_COLOUR
 from nodalstaging.study.voxels import load_scan
 
 
-class AnnotationPage:
-    """`author` gives the name of whoever is at the keyboard, and their reason for a change after the freeze."""
+class AnnotationPage(ScanPage):
+    """With the pathology hidden, the nodes' names are hidden too, since people name nodes after it."""
 
-    def __init__(
-        self, study: Study, view: StudyView, messages: MessageLine, author: Callable[[], tuple[str, str]]
-    ) -> None:
-        self._study, self._view, self._messages, self._author = study, view, messages, author
+    def __init__(self, opened: OpenStudy, views: StudyViews, first_code: str) -> None:
+        super().__init__(opened, views)
+        self._messages, self._hidden = opened.messages, opened.hide_pathology
+        self._first_code = first_code or next_to_annotate(self._study, self._hidden)
         self.case: Case | None = None
         self._ct: Volume | None = None
-        self._truths: dict[str, NodeTruth] = {}  # by segment ID
+        self._as_opened: CaseSnapshot
+        self._truths: dict[str, NodeTruth] = {}  # by segment ID, as are the next two
         self._node_ids: dict[str, str] = {}
+        self._measured: dict[str, tuple[str, str]] = {}
         self._selected: str | None = None
-        guarded = messages.guarded
-        self.cases = ComboChoice({code: self._case_text(case) for code, case in study.cases.items()})
+        self._entered, self._enter_key = False, Keys()
+        guarded = self._messages.guarded
+        self.cases = ComboChoice({code: self._case_text(case) for code, case in self._study.cases.items()})
+        self.cases.widget.setFocusPolicy(qt.Qt.NoFocus)  # where a typed letter would jump to another case
         self.cases.widget.connect("activated(int)", guarded(lambda: self._go_to(self.cases.value)))
         self.back_button = button(_("Back"), guarded(partial(self._move, -1)))
-        self.next_button = button(_("Save and next"), guarded(partial(self._move, 1)))
-        headings = _("Node"), _("Level"), _("Pathology"), _("Extent"), _("Certain")
+        self.next_button = button("", guarded(partial(self._move, 1)))
+        self._enter_key.add_button("Enter", self.next_button, _("Save and next"))
+        headings = (_("Node"), _("Side"), _("Level"), _("Size"), *(() if self._hidden else (_("Pathology"),)))
         self.table = RowTable(headings, (3, 3), guarded(self._row_chosen))
-        self.editor = ContourEditor(messages, self._stroke_target, self._select, self._undone, self._select)
+        self.table.widget.setFocusPolicy(qt.Qt.NoFocus)
+        self.editor = ContourEditor(self._messages, self._stroke_target, self._drawn, self._undone, self._select)
+        self.editor.section.toggled.connect(lambda _open: self._enable_enter_key())
         self.truth = TruthForm(self._truth_edited)
-        answers = {PatientEne.YES: _("Yes"), PatientEne.NO: _("No"), PatientEne.UNKNOWN: _("Unknown")}
-        self.patient_ene = ComboChoice({None: "–", **answers})
+        self.truth.add_keys(self._keys)
+        self.next_node_button = self._keys.add_button("D", button("", guarded(self._next_node)), _("Next node"))
         self.add_button = button(_("Paint a node"), guarded(self._add_node))
         self.remove_button = button(_("Remove node"), guarded(self._remove_node))
         self.save_button = button(_("Save"), guarded(self._save_and_say))
         self.revert_button = button(_("Discard changes"), guarded(lambda: self._open(self.cases.value)))
         self.exclude_button = button("", guarded(self._toggle_exclusion))
-        self.gaps = plain_label()
+        self.gaps = Note()
         self.work_area = column(
             self.table.widget,
-            grid([self.add_button, self.remove_button], 2),
+            grid([self.next_node_button, self.add_button, self.remove_button], 3),
             self.truth.widget,
-            form([(_("ENE in the patient, by pathology"), self.patient_ene.widget)]),
             self.editor.widget,
-            self.gaps,
+            self.gaps.label,
         )
+        self.truth.widget.setVisible(not self._hidden)
         top = row(self.cases.widget, self.back_button, self.next_button, stretch=self.cases.widget)
         self.widget = column(top, self.work_area, grid([self.save_button, self.revert_button, self.exclude_button], 3))
 
     def start(self) -> None:
-        unfinished = [case for case in self._study.included if case_gaps(self._study, case)]
-        self._open((unfinished or list(self._study.cases.values()))[0].code)
+        self._open(self._first_code)
 
     def enter(self) -> None:
+        super().enter()
         self.editor.enter()
+        self._entered = True
+        self._enable_enter_key()
 
     def exit(self) -> None:
+        super().exit()
         self.editor.exit()
+        self._entered = False
+        self._enable_enter_key()
 
     def cleanup(self) -> None:
+        super().cleanup()
+        self._enter_key.remove()
         self.editor.cleanup()
 
     def save(self) -> None:
-        """Nothing is recorded if nothing has changed."""
+        """Only what was edited here is written, so another person's changes stand."""
         if self.case is None or not self._view.in_scene:
             return
         if self.editor.stroke.busy:
             raise InputError(_("A contour is still being drawn. Try again once you have seen it."))
-        nodes = segments.read_segments(self._view.segmentation_node)
-        drafts = [
-            NodeDraft(node, self._truths.get(segment_id, NodeTruth()), self._node_ids.get(segment_id, ""))
-            for segment_id, node in nodes.items()
-        ]
-        annotate_case(self._study, self.case.code, drafts, self.patient_ene.value, *self._author(), self._ct)
-        by_name = {contour.name: contour.id for contour in self.case.contours}
-        self._node_ids = {segment_id: by_name[node.name] for segment_id, node in nodes.items()}
-        self._show_case_state(self.case)
+        drafts, patient_ene = self._drafts(), self.truth.patient_ene.value
+        if not is_edited(self._as_opened, list(drafts.values()), patient_ene):
+            return
+        if (reason := self._opened.reason_for(_("Change {case}").format(case=self.case.id))) is None:
+            raise InputError(_("Nothing was saved. Save again with a reason, or press “Discard changes”."))
+        code, by = self.case.code, self._opened.by
+        annotate_case(self._study, code, list(drafts.values()), patient_ene, by, reason, self._ct, self._as_opened)
+        self._show_saved(self.case)
+
+    def _drafts(self) -> dict[str, NodeDraft]:
+        return {
+            segment_id: NodeDraft(node, self._truths.get(segment_id, NodeTruth()), self._node_ids.get(segment_id, ""))
+            for segment_id, node in segments.read_segments(self._view.segmentation_node).items()
+        }
+
+    def _enable_enter_key(self) -> None:
+        """In the Segment Editor, Enter finishes an outline."""
+        self._enter_key.set_enabled(self._entered and self.editor.section.collapsed)
 
     def _save_and_say(self) -> None:
         self.save()
-        if self.case and (warnings := [f"{c.name}: {words}" for c in self.case.contours for words in c.warnings]):
+        contours = self.case.contours if self.case and not self._hidden else ()
+        if warnings := [f"{contour.name}: {words}" for contour in contours for words in contour.warnings]:
             self._messages.show_warning("\n".join([_("Saved."), *warnings]))
         else:
             self._messages.show_note(_("Saved."))
 
     def _move(self, places: int) -> None:
-        codes = list(self._study.cases)
-        self._go_to(codes[(codes.index(self.cases.value) + places) % len(codes)])
+        box = self.cases.widget
+        self._go_to(list(self._study.cases)[(box.currentIndex + places) % box.count])
 
     def _go_to(self, code: str) -> None:
         if self.case:
@@ -111,34 +139,45 @@ class AnnotationPage:
         self._open(code)
 
     def _open(self, code: str) -> None:
-        case, view = self._study.cases[code], self._view
-        self.case = self._ct = None
+        self._study.refresh()
+        case, viewer = self._study.cases[code], self._views.viewer
+        self.case = self._ct = self._selected = None
         self.cases.choose(code)
         self._show_case_state(case)
         self.editor.show_contours(None, None)
         self.work_area.setEnabled(False)
-        view.blank()
-        self._ct, drafts = load_scan(self._study.folder, code), drafts_of(case)
+        self._view.blank()
+        viewer.new_patient()
+        self._ct = load_scan(self._study.folder, code)
+        self._show_saved(case)
+        self.case = case
+        self.work_area.setEnabled(True)
+        if drafts := self._as_opened.drafts:
+            self._view.centre_on(drafts[0].node.mask)
+        else:
+            viewer.show_all(())
+        self.editor.stroke.draw_button.setChecked(not drafts)
+
+    def _show_saved(self, case: Case) -> None:
+        """Show the case as the study now has it, which includes what others have changed."""
+        assert self._ct is not None
+        view, selected = self._view, self._node_ids.get(self._selected or "")
+        self._as_opened = snapshot(self._study, case.code)
+        drafts = self._as_opened.drafts
+        self.editor.show_contours(None, None)
         view.show(self._ct, {draft.id: draft.node for draft in drafts})
         self._node_ids = {view.segment_ids[draft.id]: draft.id for draft in drafts}
         self._truths = {view.segment_ids[draft.id]: draft.truth for draft in drafts}
-        self.patient_ene.choose(self._study.patients.get(case.patient))
+        self._measured = {view.segment_ids[draft.id]: side_and_size(draft.node, self._ct) for draft in drafts}
+        self.truth.patient_ene.choose(self._as_opened.patient_ene)
         self.editor.show_contours(view.volume_node, view.segmentation_node)
-        self.case = case
-        self.work_area.setEnabled(True)
-        self._select(next(iter(self._node_ids), None))
-        if drafts:
-            view.centre_on(drafts[0].node.mask)
-        else:
-            slicer.util.resetSliceViews()
+        self._select(view.segment_ids.get(selected or "") or next(iter(self._node_ids), None))
+        self._show_case_state(case)
 
     def _toggle_exclusion(self) -> None:
         case = self._study.cases[self.cases.value]
-        reason = qt.QInputDialog.getText(
-            slicer.util.mainWindow(), self.exclude_button.text, _("Reason, for the report")
-        )
-        if reason:
-            set_exclusion(self._study, case.code, not case.exclusion, self._author()[0], reason)
+        if reason := ask_exclusion(case.id, bool(case.exclusion)):
+            set_exclusion(self._study, case.code, not case.exclusion, self._opened.by, reason)
             self._show_case_state(case)
 
     def _stroke_target(self) -> StrokeTarget:
@@ -154,12 +193,24 @@ class AnnotationPage:
         self._view.segmentation_node.RemoveSegment(self._selected)
         self._undone(str(self._selected))
 
+    def _drawn(self, segment_id: str) -> None:
+        if self._ct is not None:
+            node = segments.read_segment(self._view.segmentation_node, segment_id)
+            self._measured[segment_id] = side_and_size(node, self._ct)
+        self._select(segment_id)
+
     def _undone(self, segment_id: str) -> None:
-        names = self._names()
-        self._select(segment_id if segment_id in names else next(iter(names), None))
+        if segment_id in (names := self._names()):
+            self._drawn(segment_id)
+        else:
+            self._select(next(iter(names), None))
+
+    def _next_node(self) -> None:
+        if ids := list(self._names()):
+            self._row_chosen(ids[(ids.index(self._selected) + 1) % len(ids)] if self._selected in ids else ids[0])
 
     def _row_chosen(self, segment_id: str) -> None:
-        self._select(segment_id)
+        self._drawn(segment_id)
         self._view.centre_on(segments.read_segment(self._view.segmentation_node, segment_id).mask)
 
     def _select(self, segment_id: str | None) -> None:
@@ -178,20 +229,26 @@ class AnnotationPage:
         return segments.segment_names(self._view.segmentation_node)
 
     def _show_nodes(self) -> None:
-        rows = {}
-        for segment_id, name in self._names().items():
-            truth = self._truths.get(segment_id, NodeTruth())
-            extent = _("{extent} mm").format(extent=truth.extent_text) if truth.extent_mm else ""
-            certain = _("yes") if truth.certain else _("no")
-            rows[segment_id] = name, truth.level or "–", pathology_names()[truth.pathology], extent, certain
+        rows: dict[str, tuple[str, ...]] = {}
+        for number, (segment_id, name) in enumerate(self._names().items(), start=1):
+            truth, (side, size) = self._truths.get(segment_id, NodeTruth()), self._measured.get(segment_id, ("", ""))
+            place = _(side) or "–", truth.level or "–", size or "–"
+            if self._hidden:
+                rows[segment_id] = _("Node {number}").format(number=number), *place
+            else:
+                extent = f" {truth.extent_text} mm" if truth.extent_mm else ""
+                pathology = pathology_names()[truth.pathology] + extent if truth.certain else _("Uncertain")
+                rows[segment_id] = name, *place, pathology
         self.table.show_rows(rows, self._selected)
 
     def _show_case_state(self, case: Case) -> None:
         self.cases.widget.setItemText(list(self._study.cases).index(case.code), self._case_text(case))
         self.exclude_button.setText(_("Take back…") if case.exclusion else _("Exclude…"))
-        gaps = [_("As saved, {gap}").format(gap=gap) for gap in case_gaps(self._study, case)]
-        self.gaps.setText(_("Excluded: {why}").format(why=case.exclusion) if case.exclusion else "\n".join(gaps[:1]))
+        gaps = work_left(self._study, case, self._hidden) if case.contours else []
+        still_to_do = _("As saved: {gap}").format(gap=gaps[0]) if gaps else ""
+        self.gaps.say(_("This case is excluded.") if case.exclusion else still_to_do)
 
     def _case_text(self, case: Case) -> str:
-        state = _("excluded") if case.exclusion else _("to do") if case_gaps(self._study, case) else _("done")
+        state = _("to do") if work_left(self._study, case, self._hidden) else _("done")
+        state = _("excluded") if case.exclusion else state
         return f"{case.id} ({_('practice')}, {state})" if case.practice else f"{case.id} ({state})"

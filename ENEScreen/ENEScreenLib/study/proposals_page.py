@@ -1,27 +1,26 @@
 """The coordinator's decisions on the readers' corrections."""
 
-from collections.abc import Callable
 from functools import lru_cache, partial
 
 from slicer.i18n import tr as _
 
+from ENEScreenLib.study.open_study import OpenStudy
+from ENEScreenLib.study.scan_pages import ScanPage
+from ENEScreenLib.study.views import StudyViews
 from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.ui.forms import grid
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label
-from nodalstaging.study.record import Study
+from nodalstaging.core.ui.widgets import button, column, plain_label
 from nodalstaging.study.review import decide, open_proposals
-from nodalstaging.study.scene.view import StudyView
 from nodalstaging.study.voxels import load_scan
 
 _PROPOSED_COLOUR = (1.0, 0.6, 0.1)
 
 
-class ProposalsPage:
-    def __init__(
-        self, study: Study, view: StudyView, messages: MessageLine, author: Callable[[], tuple[str, str]]
-    ) -> None:
-        self._study, self._view, self._author = study, view, author
+class ProposalsPage(ScanPage):
+    def __init__(self, opened: OpenStudy, views: StudyViews) -> None:
+        super().__init__(opened, views)
+        study, messages = self._study, opened.messages
         self._proposals = open_proposals(study)
         self._scan = lru_cache(maxsize=1)(partial(load_scan, study.folder))
         self.title, self.summary = plain_label(bold=True), plain_label()
@@ -39,12 +38,16 @@ class ProposalsPage:
             proposal = self._proposals[0]
             present = Node(_("Present"), volume_from_text(proposal.contour.mask))
             nodes = {"present": present, **({"proposed": proposal.node} if proposal.mask else {})}
+            self._views.viewer.new_patient()
             self._view.show(self._scan(proposal.case.code), nodes, {"proposed": _PROPOSED_COLOUR})
             self._view.centre_on(present.mask)
             self.summary.setText(proposal.summary)
             self._choices.show()
 
     def _decide(self, accept: bool) -> None:
-        decide(self._study, self._proposals[0], accept, *self._author())
+        reason = self._opened.reason_for(_("Accept the correction")) if accept else ""
+        if reason is None:
+            return
+        decide(self._study, self._proposals[0], accept, self._opened.by, reason)
         self._proposals = open_proposals(self._study)
         self.start()

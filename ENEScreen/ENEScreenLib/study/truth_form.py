@@ -1,13 +1,16 @@
-"""The pathology of one node."""
+"""The pathology of one node and of its patient, by mouse or by keys."""
 
 from collections.abc import Callable
+from functools import partial
 
 import qt
 from slicer.i18n import tr as _
 
-from nodalstaging.core.cases.pathology import EXTENT_BOUNDS, LEVELS, MAX_EXTENT_MM, NodeTruth, Pathology
+from nodalstaging.core.cases.pathology import EXTENT_BOUNDS, LEVELS, MAX_EXTENT_MM, NodeTruth, Pathology, PatientEne
 from nodalstaging.core.ui.forms import ComboChoice, form, number_box
-from nodalstaging.core.ui.widgets import plain_tip, row
+from nodalstaging.core.ui.keys import Keys
+from nodalstaging.core.ui.widgets import plain_label, plain_tip, row
+from nodalstaging.study.labelling import level_after_key
 
 
 def pathology_names() -> dict[Pathology | None, str]:
@@ -34,12 +37,34 @@ class TruthForm:
         self.extent.valueChanged.connect(lambda _value: self._edited())
         self.certain.toggled.connect(lambda _on: self._edited())
         self._extent_row = row(self.bound.widget, self.extent, stretch=self.extent)
-        rows = (_("Neck level"), self.level.widget), (_("Pathology"), self.pathology.widget)
-        self.widget = form([*rows, (_("Extent of ENE"), self._extent_row), ("", self.certain)])
+        answers = {PatientEne.YES: _("Yes"), PatientEne.NO: _("No"), PatientEne.UNKNOWN: _("Unknown")}
+        self.patient_ene = ComboChoice({None: "–", **answers})
+        self.patient_ene.widget.setToolTip(plain_tip(_("Whether pathology found ENE in any node, contoured or not.")))
+        self.level.widget.setToolTip(plain_tip(_("The same digit again chooses the sublevel: II, IIA, IIB.")))
+        self._node_fields = self.level.widget, self.pathology.widget, self.certain
+        self.widget = form(
+            [
+                (_("Neck level"), self.level.widget, plain_label("1 – 7", wrap=False)),
+                (_("Pathology"), self.pathology.widget, plain_label("B  M  E", wrap=False)),
+                (_("Extent of ENE"), self._extent_row, plain_label("X", wrap=False)),
+                ("", self.certain),
+                (_("ENE in the patient"), self.patient_ene.widget, plain_label("Y  N  U", wrap=False)),
+            ]
+        )
+
+    def add_keys(self, keys: Keys) -> None:
+        for digit in range(1, 8):
+            keys.add(str(digit), partial(self._choose_level, digit))
+        for key, pathology in zip("BME", Pathology, strict=True):
+            keys.add(key, partial(_choose, self.pathology, pathology))
+        for key, answer in zip("YNU", PatientEne, strict=True):
+            keys.add(key, partial(_choose, self.patient_ene, answer))
+        keys.add("X", self._type_extent)
 
     def show_truth(self, truth: NodeTruth | None) -> None:
         self._truth, shown = None, truth or NodeTruth()
-        self.widget.setEnabled(truth is not None)
+        for field in self._node_fields:
+            field.setEnabled(truth is not None)
         self.level.choose(shown.level)
         self.pathology.choose(shown.pathology)
         self.bound.choose(shown.extent_bound)
@@ -47,6 +72,13 @@ class TruthForm:
         self._extent_row.setEnabled(shown.pathology is Pathology.ENE)
         self.certain.setChecked(shown.certain)
         self._truth = truth
+
+    def _choose_level(self, digit: int) -> None:
+        _choose(self.level, level_after_key(self.level.value, digit))
+
+    def _type_extent(self) -> None:
+        self.extent.setFocus()
+        self.extent.selectAll()
 
     def _edited(self) -> None:
         if self._truth is None:
@@ -57,3 +89,8 @@ class TruthForm:
         bound = self.bound.value if extent_mm else ""
         self._truth = NodeTruth(self.level.value, self.pathology.value, extent_mm, self.certain.checked, bound)
         self._on_edit(self._truth)
+
+
+def _choose(choice: ComboChoice, value: object) -> None:
+    if choice.widget.isVisible() and choice.widget.isEnabled():
+        choice.choose(value)

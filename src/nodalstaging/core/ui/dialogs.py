@@ -1,9 +1,14 @@
-"""Asking the user for a file or a yes, and showing them a report."""
+"""Asking the user for a file, a yes or a few fields, and showing them a report."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import qt
 import slicer
+from slicer.i18n import tr as _
+
+from nodalstaging.core.errors import InputError
+from nodalstaging.core.ui.widgets import MessageLine, column, plain_label
 
 TABLES = "CSV, Excel (*.csv *.tsv *.txt *.xlsx *.xlsm *.ods)"
 
@@ -47,3 +52,36 @@ def confirm(question: str, yes: str) -> bool:
 def open_in_browser(page: Path) -> None:
     """Show a page in the user's browser."""
     qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
+
+
+def ask(title: str, question: str, fields: qt.QWidget, yes: str, check: Callable[[], object] = lambda: None) -> bool:
+    """Ask for what `fields` holds. What `check` refuses is shown, and the dialog stays open with all that was typed."""
+    dialog = qt.QDialog(slicer.util.mainWindow())
+    dialog.setWindowTitle(title)
+    dialog.setMinimumWidth(480)
+    messages = MessageLine()
+
+    def agree() -> None:
+        check()
+        dialog.accept()
+
+    buttons = qt.QDialogButtonBox(qt.QDialogButtonBox.Cancel)
+    buttons.addButton(yes, qt.QDialogButtonBox.AcceptRole).setDefault(True)
+    buttons.connect("accepted()", messages.guarded(agree))
+    buttons.connect("rejected()", dialog.reject)
+    column(plain_label(question), fields, messages, buttons, holder=dialog)
+    dialog.layout().setSizeConstraint(qt.QLayout.SetMinimumSize)
+    agreed = dialog.exec_()
+    dialog.deleteLater()
+    return bool(agreed)
+
+
+def ask_text(title: str, question: str, yes: str, text: str = "", may_be_empty: bool = False) -> str | None:
+    """Ask for one line. None if the user cancels."""
+    box = qt.QLineEdit(text)
+
+    def check() -> None:
+        if not (box.text.strip() or may_be_empty):
+            raise InputError(_("The field is empty. Fill it in, or press Cancel."))
+
+    return box.text.strip() if ask(title, question, box, yes, check) else None

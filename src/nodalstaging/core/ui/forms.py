@@ -7,7 +7,7 @@ import qt
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui.theme import AMBER, BLUE, set_style
-from nodalstaging.core.ui.widgets import button, plain_label, row
+from nodalstaging.core.ui.widgets import button, column, plain_label, row
 
 
 def grid(widgets: Sequence[qt.QWidget], columns: int) -> qt.QWidget:
@@ -44,6 +44,44 @@ def text_box(placeholder: str = "") -> qt.QLineEdit:
     box = qt.QLineEdit()
     box.setPlaceholderText(placeholder)
     return box
+
+
+def lines_box(lines: int, placeholder: str = "") -> qt.QPlainTextEdit:
+    """Make a field that is this many lines high, and that Tab leaves."""
+    box = qt.QPlainTextEdit()
+    box.setPlaceholderText(placeholder)
+    box.setTabChangesFocus(True)
+    box.setFixedHeight(lines * box.fontMetrics().height() + 12)
+    return box
+
+
+def lines_of(box: qt.QPlainTextEdit) -> list[str]:
+    """Read a field's lines, without the empty ones."""
+    return [line.strip() for line in box.toPlainText().splitlines() if line.strip()]
+
+
+def packed_left(*widgets: qt.QWidget) -> qt.QWidget:
+    """Lay widgets out side by side at their own widths, with the spare room on the right."""
+    holder = row(*widgets)
+    holder.layout().addStretch(1)
+    return holder
+
+
+def packed_up(*widgets: qt.QWidget) -> qt.QWidget:
+    """Lay widgets out from the top at their own heights, with the spare room below."""
+    holder = column(*widgets, holder=qt.QWidget())
+    holder.layout().addStretch(1)
+    return holder
+
+
+def menu_button(text: str, actions: Mapping[str, Callable[[], object]]) -> qt.QPushButton:
+    """Make a button that drops a menu, for the actions that are seldom needed."""
+    result = button(text)
+    menu = qt.QMenu(result)
+    for label, action in actions.items():
+        menu.addAction(label).connect("triggered()", action)
+    result.setMenu(menu)
+    return result
 
 
 class ComboChoice:
@@ -153,3 +191,22 @@ def number_box(value: float, lowest: float, highest: float, decimals: int = 2) -
     box.setSingleStep(10**-decimals)
     box.setValue(value)
     return box
+
+
+def picture_of(encoded: bytes, longest_side_px: int) -> qt.QPixmap:
+    """Decode a PNG or JPEG picture, at this size."""
+    picture = qt.QPixmap()
+    picture.loadFromData(qt.QByteArray(encoded))
+    return picture.scaled(longest_side_px, longest_side_px, qt.Qt.KeepAspectRatio, qt.Qt.SmoothTransformation)
+
+
+def reading_pane() -> qt.QPlainTextEdit:
+    """Make a pane for a long text that can be scrolled and copied, but not changed."""
+    pane = qt.QPlainTextEdit()
+    pane.setReadOnly(True)
+    return pane
+
+
+def names_in(box: qt.QLineEdit) -> list[str]:
+    """Read the names in a field, which semicolons separate, or else commas."""
+    return [name.strip() for name in box.text.split(";" if ";" in box.text else ",") if name.strip()]

@@ -1,0 +1,30 @@
+"""The place of the slice views, which the Study tab borrows for its wide pages while it shows no scan."""
+
+import qt
+import slicer
+
+from nodalstaging.core.ui.widgets import column
+
+
+class Desk:
+    """It changes neither the scene nor the layout, so the user's own work is still there afterwards."""
+
+    def __init__(self) -> None:
+        centre = slicer.util.mainWindow().centralWidget()
+        self._views = slicer.app.layoutManager().viewport()
+        self.page: qt.QWidget | None = None
+        self.widget = column(holder=qt.QWidget())
+        self.widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)  # a page never widens the window
+        self.widget.hide()
+        centre.layout().addWidget(self.widget)
+
+    def show(self, page: qt.QWidget | None) -> None:
+        """Show this page, or with None the slice views."""
+        if self.page is not None and self.page is not page:
+            self.page.hide()
+        self.page = page
+        if page is not None:
+            self.widget.layout().addWidget(page, 1)
+            page.show()
+        self._views.setVisible(page is None)
+        self.widget.setVisible(page is not None)
