@@ -2,13 +2,24 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.study.annotation import annotate_case, drafts_of
+from nodalstaging.study.closing import record_look
+from nodalstaging.study.journal import Journal
+from nodalstaging.study.outside_results import freeze_with_results
+from nodalstaging.study.pack import read_manifest
+from nodalstaging.study.packing import collect, update_packs
+from nodalstaging.study.record import Study
+from nodalstaging.study.repair import verify_study
 from nodalstaging.study.reviewing import Reviewing
+from nodalstaging.study.status import study_status
 from support.lung import rows_of
-from support.study import opened, read_steps
+from support.study import opened, read_pack, read_steps, write_sheet
 
 DESIGNS = ["crossover", "unaided-first"]
 
@@ -85,3 +96,31 @@ def test_a_review_pack_resumes_after_its_verdicts(stored):
         reviewing.back()
         assert reviewing.comment == "Too generous"
         assert reviewing.present()[1].mask.voxels.sum() < reviewing.original.voxels.sum()
+
+
+def test_a_corrected_node_is_read_again_in_a_pack_that_was_begun_in_format_1(stored):
+    folder, pack = stored / "unaided-first/study", stored / "unaided-first/pack"
+    read_pack(pack, score=lambda *_: 2)
+    study = Study(folder)
+    case = next(case for case in study.included if not case.practice)
+    first, *others = drafts_of(case)
+    voxels = first.node.mask.voxels.copy()
+    voxels[-1] = False
+    shorter = replace(first, node=Node(first.node.name, Volume(voxels, first.node.mask.affine)))
+    annotate_case(study, case.code, [shorter, *others], None, "Coordinator", "Too long")
+    rows = [{"id": each.id, "node": node.name, "p_ene": 0.5} for each in study.included for node in each.contours]
+    freeze_with_results(folder, write_sheet(stored / "results.csv", rows), "Aid", 0.5, "The model was lost")
+
+    update_packs(folder, [pack])
+    assert {item for *_, item in read_pack(pack, score=lambda *_: 2)} == {first.id}
+    collect(folder, [pack])
+    assert study_status(folder).readers[study.readers.index(read_manifest(pack).reader)].finished
+    assert verify_study(folder) == []
+
+
+def test_a_journal_gains_its_checksums_when_it_is_first_written_and_keeps_every_event(stored):
+    path = stored / "crossover/study/study.sqlite"
+    content, events = path.read_bytes(), Journal(path, "study").unseen()
+    assert path.read_bytes() == content
+    record_look(path.parent, "report")
+    assert list(Journal(path, "study").salvage().events.values())[:-1] == events

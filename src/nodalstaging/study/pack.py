@@ -17,11 +17,13 @@ from nodalstaging.core.files.records import load_record
 from nodalstaging.core.files.writing import whole_file
 from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import FORMAT_VERSION, Event, Journal, check_version, hold_alone
 from nodalstaging.study.plan import Step
 from nodalstaging.study.protocol import Protocol, load_protocol
 from nodalstaging.study.results import FrozenModel
+from nodalstaging.study.seal import unseal
 from nodalstaging.study.voxels import load_scan
 
 MANIFEST = "pack.json"
@@ -165,6 +167,16 @@ class OpenPack:
         """By id, under neutral names."""
         numbered = enumerate(self.manifest.nodes[code], start=1)
         return {node.id: Node(f"Node {number}", volume_from_text(node.mask)) for number, node in numbered}
+
+    def results(self, code: str) -> dict[str, NodeResult]:
+        """Unseal a scan's results, by node. Only an aided step may ask."""
+        try:
+            return unseal(sealed_path(self.folder, code).read_bytes(), self.manifest.frozen_keys[code])
+        except (OSError, ValueError):
+            raise InputError(
+                f"The model's results in sealed/{code}.sealed are missing or damaged. "
+                "Reconnect the drive, or copy the folder 'sealed' again, and retry."
+            ) from None
 
     def scan(self, code: str) -> Volume:
         loading = self._scans.pop(code, None)

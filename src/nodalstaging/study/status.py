@@ -11,7 +11,6 @@ from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.case import Case
 from nodalstaging.study.clocks import washout_days
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.plan_text import endpoint_text
 from nodalstaging.study.record import Study
 from nodalstaging.study.results import ReaderProgress
 from nodalstaging.study.review import open_proposals, unfinished_reviewers
@@ -70,6 +69,8 @@ class StudyStatus:
 
 def study_status(folder: Path) -> StudyStatus:
     """Sum up where a study stands."""
+    from nodalstaging.study.plan_text import endpoint_text  # which imports SciPy
+
     study = Study(folder)
     scored = [case for case in study.included if not case.practice]
     truths = [case.truth_of(contour) for case in scored for contour in case.contours]
