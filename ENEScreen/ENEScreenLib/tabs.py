@@ -80,10 +80,9 @@ class Tabs:
         if self.blinded and current != READ:
             self.widget.setCurrentIndex(READ)
             return
-        for index in range(self.widget.count):  # a hidden tab must not set the panel's size
-            policy = qt.QSizePolicy.Preferred if index == current else qt.QSizePolicy.Ignored
-            self.widget.widget(index).setSizePolicy(policy, policy)
         wanted = self.panel(current) if self._module_entered else None
+        for index, panel in self._panels.items():  # another tab's contents must not make this one scroll
+            panel.widget.setVisible(index == current)
         if wanted is not self._entered_panel:
             left, self._entered_panel = self._entered_panel, wanted
             if left:

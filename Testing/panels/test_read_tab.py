@@ -37,7 +37,7 @@ pictures = (teaching_picture(folder / "own.png", "Our own"),)
 make_packs(folder / "full", model, rows=two_nodes("full"), teaching_pictures=pictures, **asking)
 make_packs(folder / "nine", model, rows=two_nodes("nine"), scale=scale_of("abcdefghi"), **asking)
 neutral = dict(scale=scale_of(continuous=True), node_marker=NodeMarker.MARKER, show_axes=True)
-rows = write_cases(folder / "percent/source", 1, practice=1)
+rows = [row | {"context": "Man, 68."} for row in write_cases(folder / "percent/source", 1, practice=1)]
 make_packs(folder / "percent", model, rows=rows, instructions="Read as in clinic.", **neutral)
 make_packs(folder / "crossover", model, design=Design.CROSSOVER)
 study = make_study(folder / "long", model, write_cases(folder / "long/source", 3, shape=(40, 160, 160)))
@@ -240,8 +240,10 @@ def test_a_pack_opens_on_its_briefing_and_a_practice_scan_shows_its_truth_after_
         gui.screenshot("read-briefing")
         press("4", "Return")
         assert not panel.views.view.segment_ids, "this protocol shows a marker, and no outline"
-        assert panel.views.viewer.marks.marker_lps is not None
+        assert panel.views.viewer.marks.markers_lps
         assert "short axis" in page.form.question.text
+        context_end = page.context.mapTo(page.step_area, qt.QPoint(0, page.context.height)).y()
+        assert (page.context.text, context_end <= page.table.widget.y) == ("Man, 68.", True)
         press("1", "0", "1", "Return")
         assert "from 0 to 100" in panel.messages.text
         press("0", "Return")
@@ -278,7 +280,7 @@ def test_the_node_is_centred_in_three_planes_and_the_readers_window_and_zoom_hol
         assert list(outlines.GetVisibleSegmentIDs()) == [view.segment_ids[page.reading.item]]
         press("C")
         assert not outlines.GetVisibleSegmentIDs()
-        assert viewer.marks.marker_lps is not None
+        assert viewer.marks.markers_lps
         display.SetWindowLevel(500, 60)
         slice_node("Red").SetFieldOfView(*(0.5 * np.array(slice_node("Red").GetFieldOfView())))
         zoom = slice_node("Red").GetFieldOfView()[:2]

@@ -18,7 +18,7 @@ from nodalstaging.core.ui.forms import ComboChoice, grid, text_box
 from nodalstaging.core.ui.theme import set_style
 from nodalstaging.core.ui.widgets import MessageLine, column, plain_label
 from nodalstaging.study.looking_back import LookingBack
-from nodalstaging.study.pack import OpenPack
+from nodalstaging.study.pack import ANSWERS_SUFFIX, OpenPack
 from nodalstaging.study.plan import Step
 from nodalstaging.study.protocol import Condition, Protocol
 from nodalstaging.study.questions import GRADE_QUESTION, SIGNS_QUESTION, Question, Reply, Scope
@@ -26,7 +26,6 @@ from nodalstaging.study.reading import Reading
 from nodalstaging.study.teaching import sign_picture
 
 _SURVEY_WIDTH_PX = 620
-ANSWERS_SUFFIX = ".answers"
 
 
 def step_title(reading: Reading, step: Step) -> str:

@@ -120,7 +120,8 @@ class ReadingPage:
         self.teaching_button = key("L", _("Teaching sheet…"), partial(show_teaching_sheet, reading.protocol))
         self.amend_button = key("X", "", self._toggle_amending, _("Correct an answer that is locked."))
         context = scrolling_box(self.context, 2)
-        context.setMaximumHeight(context.minimumHeight)
+        context.setFixedHeight(context.minimumHeight)
+        context.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         self.step_area = packed(
             context,
             self.table.widget,

@@ -36,7 +36,7 @@ class ReadingViews:
         with slicer.util.RenderBlocker():
             self._view.outline(nodes if marked else ())
             self._view.show_heat(result.heat_map if result and heat else None)
-            self._viewer.point_at([centre_lps(node.mask) for node in nodes.values()][0] if pointed else None)
+            self._viewer.point_at([centre_lps(node.mask) for node in nodes.values()] if pointed else None)
             if self._framed == (self._case, item):
                 return
             self._framed = self._case, item
