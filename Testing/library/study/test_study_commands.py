@@ -78,7 +78,7 @@ def test_the_three_layouts_hold_the_same_ratings_and_text_stays_text(cli, tmp_pa
     skipped = Study(study).case_named("CASE-000").contours[0].id
     with opened(packs[0]) as reading:
         reading.present()
-        reading.comment("=HYPERLINK(1)")
+        reading.reply("comment", "=HYPERLINK(1)")
         read_steps(reading)
     read_pack(packs[1], score=lambda _, step, item: None if item == skipped else 3)
     collect(study, packs)

@@ -164,7 +164,7 @@ def _read(entry: Entry, folder: Path) -> None:
     if row.ct is None:
         entry.problems.add(() if entry.problems.sentences else ["it has no scan. Give its file or folder."])
         return
-    ct = read_ct(row.ct, row.series)
+    ct = read_ct(row.ct, row.series, row.files)
     head_to_foot = int(np.argmax(np.abs(ct.affine[2, :3]) / ct.spacing_mm))
     thickness_mm = row.slice_thickness_mm or ct.facts.slice_thickness_mm or ct.spacing_mm[head_to_foot]
     entry.case = Case(

@@ -196,9 +196,13 @@ class Journal:
         try:
             spare.append(*events)
         except InputError:
-            whole = Journal(self.path, self.owner).unseen()
-            with whole_file(spare.path) as draft:
-                Journal.create(draft, self.owner, whole)
+            self.save_as(spare.path)
+
+    def save_as(self, path: Path) -> None:
+        """Check every event, and write them all to another file."""
+        events = Journal(self.path, self.owner, self._remedy).unseen()
+        with whole_file(path, [self.path]) as draft:
+            Journal.create(draft, self.owner, events)
 
     def damaged(self) -> DamagedRecordError:
         return DamagedRecordError(f"{self.path.name} is damaged. {self._remedy}")

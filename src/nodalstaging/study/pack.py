@@ -14,7 +14,6 @@ from typing import Any
 from nodalstaging.core.cases.pathology import NodeTruth
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.records import load_record
-from nodalstaging.core.files.writing import whole_file
 from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.predictions.result import NodeResult
@@ -159,9 +158,7 @@ class OpenPack:
 
     def save_answers_file(self, path: Path) -> None:
         """Write every answer so far as one file, which the coordinator collects."""
-        with whole_file(path, [self._journal.path]) as draft:
-            own = Journal(self._journal.path, self.manifest.owner, _TELL_THE_COORDINATOR)
-            Journal.create(draft, own.owner, own.unseen())
+        self._journal.save_as(path)
 
     def contours(self, code: str) -> dict[str, Node]:
         """By id, under neutral names."""

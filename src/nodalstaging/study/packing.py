@@ -11,6 +11,7 @@ from nodalstaging.core.files.writing import check_free_space, whole_folder, writ
 from nodalstaging.core.notices import notify
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.collecting import collect, packs_in, returned_answers, take_answers
+from nodalstaging.study.guide import reader_guide
 from nodalstaging.study.journal import DamagedRecordError, Event, Journal, hold_alone
 from nodalstaging.study.manifests import manifest_for, preview_manifest
 from nodalstaging.study.pack import (
@@ -200,6 +201,8 @@ def _whose(study: Study, pack: Path) -> tuple[str, Purpose | None]:
 
 def _describe(pack: Path, manifest: Manifest) -> None:
     write_text(pack / "README.txt", _INSTRUCTIONS)
+    guide = reader_guide(manifest.protocol, manifest.purpose is Purpose.REVIEW, manifest.model_accuracy)
+    write_text(pack / "Reader guide.html", guide)
     write_text(pack / MANIFEST, manifest.text())
 
 

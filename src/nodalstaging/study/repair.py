@@ -64,15 +64,14 @@ def repair_study(folder: Path, copy: Path, progress: Progress = no_progress) -> 
             with whole_file(path) as draft:
                 shutil.copyfile(source, draft)
             mended.append(path.relative_to(folder).as_posix())
+    Journal(folder / JOURNAL, JOURNAL_OWNER).save_as(folder / SPARE)
     return mended
 
 
 def _refuse_other_study(folder: Path, backup: Study) -> None:
-    if not any(scan_path(folder, code).exists() for code in backup.cases) and not (folder / SPARE).exists():
+    """With its journal unreadable, a study is known by its scans' random names."""
+    if not any(scan_path(folder, code).exists() for code in backup.cases):
         raise _not_a_backup(backup)
-    with suppress(KeyError):
-        if Journal(folder / SPARE, JOURNAL_OWNER).salvage().events[1].data["id"] != backup.id:
-            raise _not_a_backup(backup)
 
 
 def _not_a_backup(backup: Study) -> InputError:
