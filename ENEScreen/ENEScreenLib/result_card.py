@@ -1,6 +1,7 @@
 """One node's result. A result that is no longer true shows no number at all."""
 
 from collections.abc import Callable
+from functools import cache
 
 import qt
 from slicer.i18n import tr as _
@@ -98,6 +99,7 @@ def _without_result(state: NodeState) -> tuple[str, str]:
     }[state]
 
 
+@cache  # translating is slow, and a table can have 100 rows
 def _side_names() -> dict[str, str]:
     return dict(zip(SIDES, (_("Right"), _("Left"), _("Midline")), strict=True))
 
@@ -106,21 +108,29 @@ def _site(row: NodeRow) -> tuple[str, str]:
     return row.side or (row.saved.result.side if row.saved else ""), row.level
 
 
-def node_cells(row: NodeRow, pending: bool) -> list[Cell | str]:
+def node_cells(row: NodeRow, pending: bool) -> tuple[Cell | str, ...]:
     """Word the node's row of the table."""
     name, (side, level) = Cell(row.node.name, swatch=row.colour), _site(row)
-    site = f"{side and _side_names().get(side, side)} {level}".strip()
+    site = f"{_side_names().get(side, side)} {level}".strip()
     if row.saved is None:
-        states = {
-            NodeState.EMPTY: _("no contour"),
-            NodeState.UNSCREENED: _("not screened"),
-            NodeState.STALE: _("stale"),
-            NodeState.REFUSED: _("no result"),
-        }
-        return [name, site, "", "", _("screening…") if pending else states[row.state]]
+        return name, site, "", "", _table_words()["pending" if pending else row.state]
     result = row.saved.result
-    verdict = _("positive") if result.ene_call else _("negative")
+    verdict = _table_words()["positive" if result.ene_call else "negative"]
     if result.out_of_scope or set(result.warnings) - {DEMO_NOTICE} or (row.stability and row.stability.flips):
         verdict += " (!)"
-    size = _("{size:.1f} mm").format(size=result.short_axis_mm)
-    return [name, site, size, result.probability_texts[0], Cell(verdict, abnormal=result.ene_call)]
+    size = _table_words()["size"].format(size=result.short_axis_mm)
+    return name, site, size, result.probability_texts[0], Cell(verdict, abnormal=result.ene_call)
+
+
+@cache
+def _table_words() -> dict[NodeState | str, str]:
+    return {
+        NodeState.EMPTY: _("no contour"),
+        NodeState.UNSCREENED: _("not screened"),
+        NodeState.STALE: _("stale"),
+        NodeState.REFUSED: _("no result"),
+        "pending": _("screening…"),
+        "positive": _("positive"),
+        "negative": _("negative"),
+        "size": _("{size:.1f} mm"),
+    }

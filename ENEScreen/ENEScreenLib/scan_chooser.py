@@ -63,8 +63,10 @@ class ScanChooser:
 
     def _show_choice(self) -> None:
         self.contours.sortFilterProxyModel().hiddenNodeIDs = [node.GetID() for node in lung_contours(slicer.mrmlScene)]
-        self.scan.setCurrentNode(self._choice[0])
-        self.contours.setCurrentNode(self._choice[1])
+        for selector, node in zip((self.scan, self.contours), self._choice, strict=True):
+            selector.blockSignals(True)  # it would report this as the user's own choice
+            selector.setCurrentNode(node)
+            selector.blockSignals(False)
         self.contours.setEnabled(self._choice[0] is not None)
 
     def _scan_chosen(self, volume_node: vtkMRMLScalarVolumeNode) -> None:

@@ -190,6 +190,9 @@ def test_loading_another_patient_shows_none_of_the_first_ones_results(panel):
     views.show_scan(volumes.add_volume(slicer.mrmlScene, patients_ct(4), "Second CT"))
     gui.settle(0.05)
     assert (table_text(panel), overlay_shown(panel), contours.GetDisplayVisibility()) == ([], False, False)
+    from_a_file = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    segments.add_segment(from_a_file, neck(4).nodes[0].node)
+    assert gui.wait_until(lambda: states(panel), 5) == ["UNSCREENED"]
     views.show_scan(first)
     gui.settle(0.05)
     assert contours.GetDisplayVisibility()

@@ -27,6 +27,6 @@ class VoxelDigest:
         return cls(digest.hexdigest(), tuple(place))
 
     def matches(self, other: "VoxelDigest") -> bool:
-        if self.digest != other.digest:
-            return False
+        if self.digest != other.digest or self.place == other.place:
+            return self.digest == other.digest
         return all(abs(own - others) <= _SAME_PLACE_MM for own, others in zip(self.place, other.place, strict=True))

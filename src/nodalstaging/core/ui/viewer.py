@@ -44,6 +44,7 @@ class Viewer:
         self._ruler_tool: qt.QToolButton = None
         self._measuring = False
         self._earlier_layout: int | None = None
+        self._probe_was_folded = False
         self._hidden: list[qt.QWidget] = []
 
     @property
@@ -58,6 +59,7 @@ class Viewer:
             Viewer._in_charge = self
             self._earlier_layout = slicer.app.layoutManager().layout
             self._add_bar()
+            self._probe_was_folded, _data_probe().collapsed = _data_probe().collapsed, True  # the panel needs the room
             _menu_logic().allowedViewContextMenuActionNames = _menu_without_windows_and_slabs()
             slicer.app.layoutManager().layoutChanged.connect(self._attach)
             scene = slicer.mrmlScene
@@ -85,6 +87,7 @@ class Viewer:
         self.measure(False)
         self._detach()
         self._show_furniture()
+        _data_probe().collapsed = self._probe_was_folded
         if self.bar:
             self.bar.widget.hide()
             self.bar.widget.deleteLater()
@@ -216,6 +219,10 @@ def _show_three_planes() -> None:
         manager.setLayout(LAYOUT_ID)
         for name, plane in PLANES.items():
             manager.sliceWidget(name).mrmlSliceNode().SetOrientation(plane)
+
+
+def _data_probe() -> qt.QWidget:
+    return slicer.util.mainWindow().findChild(qt.QWidget, "DataProbeCollapsibleWidget")
 
 
 def _menu_logic() -> slicer.qSlicerSubjectHierarchyPluginLogic:

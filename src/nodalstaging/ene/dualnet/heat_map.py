@@ -25,8 +25,9 @@ def place_heat_map(
             voxels = (voxels - source.start) * (SMALL_SHAPE[axis] - 1) / max(1, source.stop - 1 - source.start)
         # A cell sits at the centre of the voxels pooled into it.
         cells = np.clip((voxels + 0.5) / cell - 0.5, 0, heat.shape[axis] - 1)
-        blend = np.maximum(0, 1 - np.abs(cells[:, None] - np.arange(heat.shape[axis])))
-        heat = np.moveaxis(np.tensordot(blend, heat, (1, axis)), 0, axis)
+        below = cells.astype(int)
+        share = (cells - below).astype(np.float32).reshape([-1 if other == axis else 1 for other in range(3)])
+        heat = heat.take(below, axis) * (1 - share) + heat.take(below + 1, axis, mode="clip") * share
     heat *= region.dilated[inputs.in_region]
     if heat.any():
         heat *= p_ene / heat.max()

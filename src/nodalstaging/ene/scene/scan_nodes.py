@@ -188,7 +188,7 @@ def set_hpv_status(volume_node: vtkMRMLScalarVolumeNode, hpv: bool | None) -> No
 def merged_heat_map(heat_maps: list[Volume], most_voxels: int = 4_000_000) -> tuple[Volume, int]:
     """As many of the first maps as fit in one volume, and their number. One scan's maps lie on one lattice."""
     first = heat_maps[0]
-    starts = np.array([np.rint(first.to_ijk(heat.affine[:3, 3]))[::-1] for heat in heat_maps], dtype=int)
+    starts = np.rint(first.to_ijk([heat.affine[:3, 3] for heat in heat_maps]))[:, ::-1].astype(int)
     stops = starts + [heat.voxels.shape for heat in heat_maps]
     lows, highs = np.minimum.accumulate(starts), np.maximum.accumulate(stops)
     count = max(1, int(np.count_nonzero((highs - lows).prod(axis=1) <= most_voxels)))
