@@ -43,10 +43,10 @@ class HALHomerWidget(ScriptedLoadableModuleWidget):
         self.layout.addStretch(1)
 
     def enter(self) -> None:
-        self.panel.marking.enter()
+        self.panel.enter()
 
     def exit(self) -> None:
-        self.panel.marking.exit()
+        self.panel.exit()
 
     def cleanup(self) -> None:
         self.panel.cleanup()

@@ -1,105 +1,99 @@
-"""The inputs and the probabilities, which can leave the module for a dock at the side."""
+"""The top of the panel: the result, the inputs, and the ways to take them along."""
 
-from typing import Any
+from pathlib import Path
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
 from HALHomerLib.controller import StagingController
+from HALHomerLib.dock import SideDock
 from HALHomerLib.inputs import InputsForm
 from HALHomerLib.results import Results
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.ui.dialogs import choose_output, confirm
+from nodalstaging.core.ui.dialogs import choose_output, confirm, open_in_browser
 from nodalstaging.core.ui.forms import Note
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row
+from nodalstaging.core.ui.widgets import MessageLine, button, column, row
+from nodalstaging.core.worker.calls import call
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case_export import report_text, write_case_row
+from nodalstaging.lung.reports.board import write_board_page
+from nodalstaging.lung.scene.measurements import key_views
 from nodalstaging.lung.scene.pet import suv_source
-
-
-class SideDock(qt.QDockWidget):
-    def closeEvent(self, event: qt.QEvent) -> None:
-        event.accept()
-        self.on_close()
 
 
 class Calculator:
     def __init__(self, controller: StagingController) -> None:
-        self._controller = controller
+        self._controller, session = controller, controller.session
         self.messages = MessageLine()
         guarded = self.messages.guarded
         self.inputs, self.results = InputsForm(controller, self.messages), Results(controller, self.messages)
+        self.board_button = button(_("Board page…"), guarded(self._board), _("One page to print for the tumour board."))
         self.copy_button = button(_("Copy report"), guarded(self._copy), _("Every input, its origin and the results."))
         self.export_button = button(_("Save CSV…"), guarded(self._export), _("The same, as one row of a table."))
         self.clear_button = button(_("Clear"), guarded(self._clear), _("Start this case again."))
-        self.dock_button = button(_("Dock"), tip=_("Keep this at the side, also while another module is open."))
+        self.dock_button = button(_("Dock"), tip=_("Keep a small calculator at the side while another module is open."))
         self.dock_button.setCheckable(True)
         self.dock_button.toggled.connect(self._set_docked)
-        scope = _(
-            "What EBUS-TBNA will find in non-small cell lung cancer, T1-3 N0-3 M0, with a PET scan. Research use only."
-        )
-        self._whose = plain_label(bold=True)
-        buttons = row(self.copy_button, self.export_button, self.clear_button, self.dock_button)
-        parts = Note(scope).label, self.inputs.widget, self.results.widget, buttons, self.messages
-        self.content = column(*parts)
-        self.widget = column(self.content)
-        self.dock: Any = None
+        self._typed = Note()
+        self.keep_button = button(_("Keep them"), guarded(session.keep_typed_inputs))
+        self.drop_button = button(_("Discard"), guarded(session.drop_typed_inputs))
+        self._offer = row(self._typed.label, self.keep_button, self.drop_button, stretch=self._typed.label)
+        buttons = row(self.board_button, self.copy_button, self.export_button, self.clear_button, self.dock_button)
+        self.widget = column(self.results.widget, self._offer, self.inputs.widget, buttons, self.messages)
+        self.widget.layout().setSpacing(4)
+        self.dock: SideDock | None = None
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
+        session = self._controller.session
         if new_case:
             self.messages.dismiss()
         self.inputs.show(assessment, new_case)
         self.results.show(assessment, new_case)
-        for each in (self.copy_button, self.export_button):
-            each.setEnabled(assessment.staging is not None and not self._controller.session.measuring)
-        ct_node = self._controller.session.record.ct_node
-        self._whose.setText(ct_node.GetName() if ct_node else _("No scan"))
+        self._offer.setVisible(session.typed_earlier is not None)
+        self._typed.say(_("You gave inputs before this scan was opened. Are they this patient's?"), urgent=True)
+        for each in (self.board_button, self.copy_button, self.export_button):
+            each.setEnabled(assessment.staging is not None and not session.measuring)
+        if self.dock is not None:
+            self.dock.show_case(assessment, new_case)
 
     def close(self) -> None:
         self.dock_button.setChecked(False)
-        if self.dock is not None:
-            slicer.util.mainWindow().removeDockWidget(self.dock)
-            self.dock.deleteLater()
 
     def _set_docked(self, docked: bool) -> None:
-        if self.dock is None:
-            self._build_dock()
         if docked:
-            self._dock_page.layout().insertWidget(1, self.content)
-        else:
-            self.widget.layout().addWidget(self.content)
-        self.widget.setVisible(not docked)
-        self.dock.setVisible(docked)
-
-    def _build_dock(self) -> None:
-        self._dock_page = column(self._whose, holder=qt.QWidget())
-        self._dock_page.layout().addStretch(1)
-        scroll = qt.QScrollArea()
-        scroll.setWidgetResizable(True)
-        scroll.setFrameShape(qt.QFrame.NoFrame)
-        scroll.setMinimumWidth(self.content.minimumSizeHint.width() + 40)
-        scroll.setWidget(self._dock_page)
-        self.dock = SideDock(_("HAL/HOMER"), slicer.util.mainWindow())
-        self.dock.on_close = lambda: self.dock_button.setChecked(False)
-        self.dock.setObjectName("HALHomerDock")
-        self.dock.setWidget(scroll)
-        self.dock.toggleViewAction().setVisible(False)
-        slicer.util.mainWindow().addDockWidget(qt.Qt.RightDockWidgetArea, self.dock)
+            self.dock = SideDock(self._controller, self.close)
+            self._controller.changed()
+        elif self.dock is not None:
+            dock, self.dock = self.dock, None
+            slicer.util.mainWindow().removeDockWidget(dock)
+            dock.deleteLater()
 
     def _current(self) -> tuple[Assessment, str]:
         assessment, session = self._controller.assessment(), self._controller.session
         if session.measuring:
             raise InputError(_("The images are still being measured. Try again in a moment."))
-        return assessment, suv_source(session.record.get("pet"))
+        return assessment, suv_source(session.record)
+
+    def _board(self) -> None:
+        if path := choose_output(_("Save the page under the case's name"), "lung-case.html", "HTML (*.html)"):
+            controller, record = self._controller, self._controller.session.record
+            assessment, pet_source = self._current()
+            scan_name = record.ct_node.GetName() if record.ct_node else ""
+            job = call(write_board_page, path, assessment, key_views(record, assessment), scan_name, pet_source)
+            controller.job_bar.run(controller.worker, job, self._open_page, _("Making the page"))
+
+    def _open_page(self, path: Path) -> None:
+        self.messages.show_note(_("Saved {name}. Print it from your browser.").format(name=path.name))
+        open_in_browser(path)
 
     def _copy(self) -> None:
-        slicer.app.clipboard().setText(report_text(*self._current()))
+        qt.QApplication.clipboard().setText(report_text(*self._current()))
         self.messages.show_note(_("The report text is on the clipboard."))
 
     def _export(self) -> None:
-        assessment, pet_source = self._current()
         if path := choose_output(_("Save the case"), "lung-case.csv", "CSV (*.csv)"):
+            assessment, pet_source = self._current()
             write_case_row(assessment, path, pet_source)
             self.messages.show_note(_("Saved {name}.").format(name=path.name))
 

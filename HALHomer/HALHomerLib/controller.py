@@ -1,4 +1,4 @@
-"""What the panel's parts share: the open case, the models, and the background work that keeps them current."""
+"""What the panel's parts share: the open case, the models, the viewer, and the background work."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,10 +6,14 @@ from typing import Any
 
 import qt
 import slicer
+from numpy.typing import ArrayLike
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.mrml.geometry import flipped
+from nodalstaging.core.mrml.views import nodes_of_class
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.timers import single_shot
+from nodalstaging.core.ui.viewer import Viewer
 from nodalstaging.core.ui.widgets import MessageLine
 from nodalstaging.core.ui.worker import Job, Worker
 from nodalstaging.core.worker.calls import call
@@ -28,7 +32,7 @@ class StagingController:
         self._show = show
         self.messages = MessageLine()
         self.job_bar = JobBar(self.messages)
-        self.worker = Worker()
+        self.worker, self.viewer = Worker(), Viewer()
         self.models = published_models()
         self.model_paths: list[Path] = []
         self._measurer = Worker()  # its own, so that a long report never holds up a measurement
@@ -67,6 +71,12 @@ class StagingController:
                 then(result)
 
         return deliver
+
+    def go_to(self, point_lps: ArrayLike, marked: bool = False) -> None:
+        """Bring every view to the slice through a point. `marked` points out what has no outline."""
+        for slice_node in nodes_of_class(slicer.mrmlScene, "vtkMRMLSliceNode"):
+            slice_node.JumpSliceByOffsetting(*flipped(point_lps))
+        self.viewer.point_at(point_lps if marked else None)
 
     def warm_up(self) -> None:
         self._measurer.run(call(jobs.warm_up), on_refusal=self.messages.show_error)

@@ -8,30 +8,34 @@ from slicer.i18n import tr as _
 
 from HALHomerLib.controller import StagingController
 from nodalstaging.core.ui.forms import ButtonChoice, Note, NumberField, form
-from nodalstaging.core.ui.widgets import MessageLine, button, plain_label, plain_tip, row
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_tip, row
 from nodalstaging.lung.assessment import Assessment, Input, Origin
-from nodalstaging.lung.patient import STAGES
+from nodalstaging.lung.patient import STAGES, UNKNOWN_HISTOLOGY
 from nodalstaging.lung.spellings import read_age
+
+_CHOICE_WIDTH_PX = 156
 
 
 class InputsForm:
-    def __init__(self, controller: StagingController, messages: MessageLine) -> None:
-        self._controller = controller
+    """A `compact` form gives the origins as tool tips."""
+
+    def __init__(self, controller: StagingController, messages: MessageLine, compact: bool = False) -> None:
+        self._controller, self._compact = controller, compact
         session, guarded = controller.session, messages.guarded
 
         def setting(field: str) -> Callable[[Any], None]:
             return guarded(lambda value: session.change(**{field: value}))
 
-        self._age_note = Note()
+        self._age_problem = Note()
         set_age = guarded(lambda years: session.change(age_years=years, age_from_dicom=False))
-        self.age = NumberField(read_age, set_age, self._age_note)
-        self._age_origin = plain_label(wrap=False)
+        self.age = NumberField(read_age, set_age, self._age_problem)
         self.dicom_age_button = button("", guarded(lambda: session.keep(session.case.with_dicom_age())))
         histologies = {
             "adenocarcinoma": _("Adeno"),
-            "squamous": _("Squamous"),
-            "nsclc": _("NSCLC NOS"),
+            "squamous": _("Squam.") if compact else _("Squamous"),
+            "nsclc": _("NOS") if compact else _("NSCLC NOS"),
             "other": _("Other"),
+            UNKNOWN_HISTOLOGY: "?" if compact else _("Not yet known"),
         }
         stages = {stage: stage for stage in STAGES}
         setters = {"location": guarded(self._choose_location), "ct": setting("own_ct"), "pet": setting("own_pet")}
@@ -44,48 +48,59 @@ class InputsForm:
         for choice, value, tip in (
             ("histology", "nsclc", _("Non-small cell lung cancer, not otherwise specified.")),
             ("histology", "other", _("Another primary lung cancer, but not small-cell.")),
+            ("histology", UNKNOWN_HISTOLOGY, _("Not yet known: gives the range over the four histologies.")),
             ("location", "central", _("Centred in the inner third of the hemithorax, or in a segmental airway.")),
         ):
             self.choices[choice].buttons[value].setToolTip(plain_tip(tip))
-        self.notes = {name: Note() for name in setters}
+        self.origins = {name: Note() for name in ("age", *self.choices)}
         self.revert_buttons = {
             name: button(_("Use images"), guarded(lambda set_own=set_own: set_own(None)), _("Withdraw your own call."))
             for name, set_own in setters.items()
         }
-        spare = qt.QWidget()
-        rows: list[Sequence[str | qt.QWidget]] = [
-            (_("Age"), row(self.age.edit, self._age_origin, spare, self.dicom_age_button, stretch=spare)),
-            ("", self._age_note.label),
-            (_("Histology"), self.choices["histology"].widget),
-        ]
-        for name, label in (("location", _("Location")), ("ct", _("CT stage")), ("pet", _("PET stage"))):
-            rows += [(label, self.choices[name].widget), ("", self.notes[name].label, self.revert_buttons[name])]
-        self.widget = form(rows)
+        self._fields = {"age": row(self.age.edit, self.dicom_age_button)}
+        self._fields |= {name: choice.widget for name, choice in self.choices.items()}
+        labels = _("Age"), _("Histology"), _("Location"), _("CT stage"), _("PET stage")
+        rows: list[Sequence[str | qt.QWidget]] = list(zip(labels, map(self._line, self._fields), strict=True))
+        self.widget = column(form(rows), self._age_problem.label)
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
         case = assessment.case
         self.age.show(case.age_years, new_case)
-        self._age_origin.setText(_("years, from DICOM") if case.age_from_dicom else _("years"))
         self.dicom_age_button.setVisible(case.dicom_age_years not in (None, case.age_years))
         self.dicom_age_button.setText(_("Use {age:g} from DICOM").format(age=case.dicom_age_years or 0))
-        self.choices["histology"].show(case.histology)
         own = {"location": case.own_location, "ct": case.own_ct, "pet": case.own_pet}
-        for name, note in self.notes.items():
-            given = assessment.inputs[name]
-            self.choices[name].show(given.value and given.value.rstrip("ab"))  # N2a and N2b share a button
-            from_images = assessment.proposal.value if name == "location" else case.nodes
-            waiting = given.value is None and from_images and self._controller.session.measuring
-            text = _("Measuring…") if waiting else _note(given, bool(own[name] and from_images))
-            note.say(text, urgent=not waiting and (given.value is None or given.origin is Origin.OVERRIDE))
-            self.revert_buttons[name].setVisible(bool(own[name] and from_images))
+        from_images = {"location": assessment.proposal.value, "ct": case.nodes, "pet": case.nodes}
+        for name, given in assessment.inputs.items():
+            if name in self.choices:
+                staged = name in ("ct", "pet") and given.value
+                self.choices[name].show(given.value[:2] if staged else given.value)  # N2a and N2b share a button
+            waiting = given.value is None and name in own and self._controller.session.measuring
+            text = _("Measuring…") if waiting else _origin(given)
+            if self._compact:
+                self._fields[name].setToolTip(plain_tip(text))
+                continue
+            urgent = bool(text) and not waiting and (given.value is None or given.origin is Origin.OVERRIDE)
+            self.origins[name].say(text, urgent)
+            if name in own:
+                self.revert_buttons[name].setVisible(bool(own[name] and from_images[name]))
+
+    def _line(self, name: str) -> qt.QWidget:
+        field = self._fields[name]
+        if self._compact:
+            return field
+        if name in self.revert_buttons:
+            field.setFixedWidth(_CHOICE_WIDTH_PX)
+        origin = column(self.origins[name].label)  # it keeps its room while the note is empty
+        return row(field, origin, *filter(None, [self.revert_buttons.get(name)]), stretch=origin)
 
     def _choose_location(self, location: str | None) -> None:
         self._controller.session.keep(self._controller.assessment().choosing_location(location))
 
 
-def _note(given: Input, own_call: bool) -> str:
-    if given.origin is Origin.NODES:
-        return f"{given.value}: {given.detail}"
-    if given.origin is Origin.CONFIRMED:
-        return _("Confirmed: {reason}").format(reason=given.detail)
-    return "; ".join(filter(None, (_("Your call") if own_call else "", given.detail)))
+def _origin(given: Input) -> str:
+    return {
+        Origin.NONE: given.detail,
+        Origin.DICOM: _("From DICOM"),
+        Origin.NODES: f"{given.value}: {given.detail}",
+        Origin.CONFIRMED: _("From the images, confirmed by you"),
+    }.get(given.origin, "; ".join(filter(None, (_("Your call") if given.detail else _("Yours"), given.detail))))

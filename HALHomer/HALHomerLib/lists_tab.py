@@ -37,7 +37,8 @@ class ListsTab:
         self.open_button = button(_("Open the report"), guarded(self._open_report, dismiss=False))
         columns = _(
             "A list is a CSV or .xlsx file with the columns id, age, histology, location, ct and pet. "
-            "To validate or fit, add ebus (N0 to N3) and, if you have them, centre and tumour_size_cm."
+            "Add tumour_size_cm, t_stage and m_stage to find patients for whom the models do not hold. "
+            "To validate or fit, add ebus (N0 to N3) and, if you have it, centre."
         )
         self.widget = column(
             Note(columns).label,
@@ -59,7 +60,7 @@ class ListsTab:
             self._run(job, self._scored, for_tables(table))
 
     def _scored(self, scored: ScoredTable) -> None:
-        say = self.messages.show_warning if scored.failed else self.messages.show_note
+        say = self.messages.show_warning if scored.failed or scored.outside_population else self.messages.show_note
         say("\n".join([str(scored), *scored.first_errors]))
 
     def _validate(self) -> None:

@@ -13,7 +13,6 @@ from nodalstaging.core.ui.line_tool import LineTool
 from nodalstaging.core.ui.widgets import button, column, row
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import TUMOUR
-from nodalstaging.lung.scene.marks import MarkSource
 
 
 class Marking:
@@ -25,10 +24,7 @@ class Marking:
         self._controller, self._kind, self._on_mark = controller, kind, on_mark
         session, guarded = controller.session, controller.messages.guarded
         self.editor = ContourEditor(
-            controller.messages,
-            lambda: session.stroke_target(kind()),
-            lambda segment_id: on_mark(session.add_stroke(segment_id)),
-            self._stroke_undone,
+            controller.messages, lambda: session.stroke_target(kind()), self._follow, self._follow, self._follow
         )
         self.draw_button = self.editor.stroke.draw_button
         self.draw_button.toggled.connect(lambda on: self._armed(on, self.ruler_button))
@@ -43,6 +39,7 @@ class Marking:
         self.menu = qt.QMenu()
         self.widget = column(self.editor.widget)
         self.editor.widget.layout().insertWidget(1, row(self.ruler_button, self.existing_button))
+        self.editor.widget.layout().setSpacing(2)
 
     def show(self, _assessment: Assessment, new_case: bool) -> None:
         record = self._controller.session.record
@@ -53,10 +50,11 @@ class Marking:
         self.draw_button.setText(_("Draw across the tumour") if self._kind() == TUMOUR else _("Draw across a node"))
         self.widget.setEnabled(record.ct_node is not None)
 
-    def select(self, key: str) -> None:
-        """For refining in the Segment Editor, which holds only the contours that were drawn here."""
+    def select(self, key: str | None) -> None:
+        """For refining, which is only for the contours that were drawn here."""
         session = self._controller.session
-        self.editor.select(session.case.marks[key].segment_id if session.is_own(key) else None)
+        drawn_here = key in session.case.marks and session.is_own(str(key))
+        self.editor.select(session.case.marks[str(key)].segment_id if drawn_here else None)
 
     def remove(self, key: str) -> None:
         session = self._controller.session
@@ -103,7 +101,6 @@ class Marking:
             other_button.setChecked(False)
             self._controller.warm_up()
 
-    def _stroke_undone(self, segment_id: str) -> None:
-        session = self._controller.session
-        if key := session.key_of(MarkSource(session.record.get("contours"), segment_id)):
-            session.remove_mark(key)
+    def _follow(self, segment_id: str) -> None:
+        if key := self._controller.session.follow_contour(segment_id):
+            self._on_mark(key)

@@ -3,19 +3,24 @@
 from typing import Any
 
 import qt
-import slicer
 from slicer.i18n import tr as _
 
 from HALHomerLib.controller import StagingController
+from HALHomerLib.hot_spot_list import HotSpotList
 from HALHomerLib.marking import Marking
 from HALHomerLib.station_diagram import StationDiagram, legend
-from nodalstaging.core.mrml.views import jump_to
-from nodalstaging.core.ui.forms import ButtonChoice, Note, form
+from nodalstaging.core.ui.forms import ButtonChoice, Note
 from nodalstaging.core.ui.table import Cell, RowTable
-from nodalstaging.core.ui.widgets import button, column, plain_label, row
+from nodalstaging.core.ui.widgets import button, column, plain_label, plain_tip, row
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import Mark
 from nodalstaging.lung.node_stage import NodeReading
+from nodalstaging.lung.station_check import likely_stations
+from nodalstaging.lung.stations import PARATRACHEAL_BORDER
+
+_PARATRACHEAL = {"2R", "2L", "4R", "4L"}
+_LIKELY_SHOWN = 3
+_MOST_WARNINGS = 2
 
 
 class NodesTab:
@@ -23,70 +28,111 @@ class NodesTab:
         self._controller, self._marking = controller, marking
         guarded = controller.messages.guarded
         self.selected: str | None = None
-        headings = _("Node"), _("Station"), _("Short axis, mm"), _("SUVmax")
-        self.table = RowTable(headings, (1, 6), self._row_chosen)
+        self._likely: tuple[str, ...] = ()
+        self.hot_spots = HotSpotList(controller, self.select)
+        self.table = RowTable((_("Node"), _("At"), _("mm"), _("SUV")), (5, 5), self._row_chosen)
+        self.table.widget.setToolTip(plain_tip(_("Each node's station, short axis and SUVmax. Red is abnormal.")))
         self.n0_box = qt.QCheckBox(_("No abnormal node on CT or PET: I confirm N0"))
         self.n0_box.connect("clicked(bool)", guarded(lambda ticked: controller.session.change(n0_confirmed=ticked)))
-        self._warnings = Note()
         self.diagram = StationDiagram(guarded(lambda station: self._change(station=station)))
         self.calls = {
             modality: ButtonChoice(
                 {None: measured, True: _("Abnormal"), False: _("Normal")},
                 guarded(lambda call, field=f"{modality}_call": self._change(**{field: call})),
             )
-            for modality, measured in (("ct", _("From 10 mm")), ("pet", _("From SUV 2.5")))
+            for modality, measured in (("ct", _("≥ 10 mm")), ("pet", _("SUV ≥ 2.5")))
         }
         self._prompt = plain_label(bold=True)
-        self.remove_button = button(_("Remove"), guarded(lambda: marking.remove(str(self.selected))))
-        rows = [
-            (_("CT call"), self.calls["ct"].widget),
-            (_("PET call"), self.calls["pet"].widget),
+        self.likely_buttons = [
+            button("", guarded(lambda place=place: self._change(station=self._likely[place])), _("A likely station."))
+            for place in range(_LIKELY_SHOWN)
         ]
-        heading = row(self._prompt, qt.QLabel(legend()), self.remove_button, stretch=self._prompt)
-        self._details = column(heading, self.diagram, form(rows))
-        self._details.layout().setAlignment(self.diagram, qt.Qt.AlignHCenter)
-        self.widget = column(self.n0_box, self.table.widget, self._warnings.label, self._details)
+        for each in self.likely_buttons:
+            each.setFixedWidth(44)
+        self.remove_button = button(_("Remove"), guarded(lambda: marking.remove(str(self.selected))))
+        self.query, self._reminder, self._warnings = Note(), Note(), Note()
+        self.keep_button = button("", guarded(self._keep_station))
+        self._query_row = row(self.query.label, self.keep_button, stretch=self.query.label)
+        heading = row(self._prompt, *self.likely_buttons, qt.QLabel(legend()), self.remove_button, stretch=self._prompt)
+        labels = Note(_("CT call")).label, Note(_("PET call")).label
+        beside = column(self.table.widget, labels[0], self.calls["ct"].widget, labels[1], self.calls["pet"].widget)
+        beside.layout().setSpacing(0)
+        self._details = column(
+            heading, row(self.diagram, beside, stretch=beside), self._query_row, self._reminder.label
+        )
+        self.widget = column(self.n0_box, self._details, self._warnings.label, self.hot_spots.widget)
+        for each in (self._details, self.widget):
+            each.layout().setSpacing(3)
 
     def select(self, key: str) -> None:
         self.selected = key
         self._marking.select(key)
         self._controller.changed()
 
-    def show(self, assessment: Assessment, _new_case: bool) -> None:
+    def show(self, assessment: Assessment, new_case: bool) -> None:
         nodes = assessment.case.nodes
         if self.selected not in nodes:
             self.selected = next(iter(nodes), None)
         self.n0_box.setVisible(not nodes)
         self.n0_box.setChecked(assessment.case.n0_confirmed)
-        self.table.widget.setVisible(bool(nodes))
         self._details.setVisible(bool(nodes))
-        self._warnings.say(" ".join(assessment.warnings), urgent=True)
-        readings = assessment.readings.values()
+        self.hot_spots.show(assessment, new_case)
+        warnings = assessment.warnings
+        more = (
+            [_("And {count} more.").format(count=len(warnings) - _MOST_WARNINGS)] if warnings[_MOST_WARNINGS:] else []
+        )
+        self._warnings.say(" ".join([*warnings[:_MOST_WARNINGS], *more]), urgent=True)
+        self._warnings.label.setToolTip(plain_tip("\n".join(warnings)))
+        readings = assessment.readings
         rows: dict[str, list[Cell | str]] = {
-            key: [mark.name, mark.station or "?", *(_cell(each[key]) for each in readings)]
+            key: [mark.name, _station_cell(readings["ct"][key]), *(_cell(each[key]) for each in readings.values())]
             for key, mark in nodes.items()
         }
         self.table.show_rows(rows, self.selected)
-        mark = nodes.get(self.selected or "", Mark())
-        self._prompt.setText(
-            (_("Station of {name}") if mark.station else _("Click the station of {name}")).format(name=mark.name)
-        )
-        self.diagram.show_station(mark.station, assessment.side.value)
+        self._show_selected(assessment, self.selected or "")
+
+    def _show_selected(self, assessment: Assessment, key: str) -> None:
+        mark = assessment.case.nodes.get(key, Mark())
+        queried = key in assessment.case.nodes and assessment.readings["ct"][key].queried
+        likely = likely_stations(assessment.findings.places.get(key))
+        self._likely = likely if queried or not mark.station else ()
+        prompt = _("{name}: likely stations") if self._likely else _("Station of {name}")
+        self._prompt.setText(prompt.format(name=mark.name))
+        for place, each in enumerate(self.likely_buttons):
+            each.setVisible(place < len(self._likely))
+            each.setText(self._likely[place] if place < len(self._likely) else "")
+        self.diagram.show_station(mark.station, assessment.side.value, self._likely)
         self.calls["ct"].show(mark.ct_call)
         self.calls["pet"].show(mark.pet_call)
+        self._query_row.setVisible(queried)
+        if queried:
+            text = _("{name} {place}, which does not suit {station}. Choose another station, or keep it.")
+            self.query.say(text.format(name=mark.name, place=assessment.query(key), station=mark.station), urgent=True)
+            self.keep_button.setText(_("Keep {station}").format(station=mark.station))
+        if mark.only_hot_spot and mark.ct_call is None:
+            self._reminder.say(_("For its short axis, drag across it on the CT; or give your own CT call."))
+        else:
+            self._reminder.say(PARATRACHEAL_BORDER if _PARATRACHEAL & {mark.station, *likely[:1]} else "")
 
     def _row_chosen(self, key: str) -> None:
         assessment = self._controller.assessment()
         if key in assessment.case.nodes:
             self.select(key)
             if (found := assessment.findings.nodes.get(key)) and found.centre_lps:
-                jump_to(slicer.mrmlScene, found.centre_lps)
+                self._controller.go_to(found.centre_lps, marked=assessment.case.nodes[key].only_hot_spot)
+
+    def _keep_station(self) -> None:
+        self._change(kept_station=self._controller.session.case.marks[str(self.selected)].station)
 
     def _change(self, **changes: Any) -> None:
         session = self._controller.session
         session.keep(session.case.with_mark_changed(str(self.selected), **changes))
 
 
+def _station_cell(reading: NodeReading) -> Cell:
+    return Cell(f"{reading.station}?" if reading.queried else reading.station or "?", abnormal=reading.queried)
+
+
 def _cell(reading: NodeReading) -> Cell:
-    own_call = {None: "", True: _("called +"), False: _("called −")}[reading.own_call]
-    return Cell(", ".join(filter(None, (reading.number, own_call))) or "–", abnormal=bool(reading.abnormal))
+    own_call = {None: "", True: "(+)", False: "(−)"}[reading.own_call]
+    return Cell(" ".join(filter(None, (reading.number, own_call))) or "–", abnormal=bool(reading.abnormal))

@@ -1,8 +1,7 @@
-"""Puts the panel together: the calculator on top, and below it the images and the patient lists."""
-
-from typing import Any
+"""Puts the panel together: the result and the inputs on top, and below them the current step."""
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from HALHomerLib.calculator import Calculator
@@ -11,68 +10,117 @@ from HALHomerLib.lists_tab import ListsTab
 from HALHomerLib.marking import Marking
 from HALHomerLib.nodes_tab import NodesTab
 from HALHomerLib.scans import Scans
+from HALHomerLib.suv_scale import SuvScale
 from HALHomerLib.tumour_tab import TumourTab
-from nodalstaging.core.ui.timers import single_shot
-from nodalstaging.core.ui.widgets import column, scroll_into_view
+from nodalstaging.core.mrml.viewed_scan import volume_on_screen
+from nodalstaging.core.ui.keys import Keys
+from nodalstaging.core.ui.widgets import column
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import TUMOUR
+from nodalstaging.lung.scene import pet as lung_pet
 from nodalstaging.lung.scene.session import NODE
+from nodalstaging.lung.scene.stored_case import StoredCase
 
-TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(3)
-_LAYOUT_SETTLES_MS = 100
+SCAN_TAB, TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(4)
+_WINDOWS = {TUMOUR_TAB: "lung", NODES_TAB: "soft"}
 
 
 class Panel:
     def __init__(self) -> None:
         self.controller = controller = StagingController(self._show)
-        self._record: Any = None
+        self._record: StoredCase | None = None
         self.calculator = Calculator(controller)
-        self.scans = Scans(controller)
         self.tabs = qt.QTabBar()
         self.marking = Marking(
             controller, lambda: TUMOUR if self.tabs.currentIndex == TUMOUR_TAB else NODE, self._marked
         )
-        self.tumour, self.nodes, self.lists = (
-            TumourTab(controller, self.marking),
-            NodesTab(controller, self.marking),
-            ListsTab(controller),
-        )
-        for title in (_("Tumour"), _("Nodes"), _("Lists and models")):
+        self.scans = Scans(controller, lambda: self._go_on_to(TUMOUR_TAB))
+        self.tumour = TumourTab(controller, self.marking, lambda: self._go_on_to(NODES_TAB))
+        self.nodes, self.lists = NodesTab(controller, self.marking), ListsTab(controller)
+        self.suv_scale: SuvScale | None = None
+        for title in (_("1 Scan"), _("2 Tumour"), _("3 Nodes"), _("Lists and models")):
             self.tabs.addTab(title)
         self.tabs.currentChanged.connect(self._show_tab)
-        self._pages = self.tumour.widget, self.nodes.widget, self.lists.widget
-        images = self.scans.widget, controller.job_bar, controller.messages, self.marking.widget
-        self.widget = column(self.calculator.widget, self.tabs, *images, *self._pages, holder=qt.QWidget())
-        self._reveal_timer = single_shot(lambda: scroll_into_view(self.nodes.diagram), _LAYOUT_SETTLES_MS)
-        self._show_tab(TUMOUR_TAB)
+        self._pages = self.scans.widget, self.tumour.widget, self.nodes.widget, self.lists.widget
+        # The tools come last: their hint changes its height, and must not move the stations under the pointer.
+        below = controller.job_bar, controller.messages, self.marking.widget
+        self.widget = column(self.calculator.widget, self.tabs, *self._pages, *below)
+        self.widget.layout().setSpacing(4)
+        self._keys = Keys()
+        self._keys.add("H", self.scans.toggle_fusion)
+        self._keys.add("C", self._toggle_contours)
+        self._show_tab(SCAN_TAB)
         controller.use_remembered_models()
         controller.messages.guarded(controller.refresh, dismiss=False)()
 
+    def enter(self) -> None:
+        viewer = self.controller.viewer
+        viewer.take_over()
+        if viewer.bar and self.suv_scale is None:
+            self.suv_scale = SuvScale()
+            viewer.bar.widget.layout().addWidget(self.suv_scale.widget)
+        self._keys.set_enabled(True)
+        self.marking.enter()
+        self.controller.changed()
+
+    def exit(self) -> None:
+        self._keys.set_enabled(False)
+        self.marking.exit()
+        self.suv_scale = None
+        self.controller.viewer.give_back()
+
     def cleanup(self) -> None:
+        self.exit()
+        self._keys.remove()
         self.marking.cleanup()
         self.calculator.close()
         self.controller.close()
 
     def _show(self, assessment: Assessment) -> None:
-        record = self.controller.session.record
+        record, viewer = self.controller.session.record, self.controller.viewer
         new_case, self._record = record is not self._record, record
+        if new_case:
+            if viewer.active:
+                viewer.new_patient()
+            if self.tabs.currentIndex != LISTS_TAB and not record.case.marks:
+                self.tabs.setCurrentIndex(SCAN_TAB)
         for part in (self.calculator, self.scans, self.marking, self.tumour, self.nodes, self.lists):
             part.show(assessment, new_case)
+        self.tabs.setTabText(SCAN_TAB, _("1 Scan: check the PET") if lung_pet.needs_attention(record) else _("1 Scan"))
+        if self.suv_scale and viewer.active:
+            pet_node = record.get("pet")
+            self.suv_scale.show(pet_node if lung_pet.has_suv(pet_node) and lung_pet.views_showing(pet_node) else None)
+
+    def _go_on_to(self, index: int) -> None:
+        """With the tool ready, where there is something to mark."""
+        assessment = self.controller.assessment()
+        if index == TUMOUR_TAB and assessment.inputs["location"].value and TUMOUR in assessment.case.marks:
+            index = NODES_TAB
+        self.tabs.setCurrentIndex(index)
+        self._show_tab(index)
+        if index == NODES_TAB and assessment.hot_spots:
+            self.controller.go_to(assessment.hot_spots[0].centre_lps)
+        unmarked = TUMOUR not in assessment.case.marks if index == TUMOUR_TAB else not assessment.case.nodes
+        self.marking.draw_button.setChecked(unmarked)
 
     def _show_tab(self, index: int) -> None:
         for place, page in enumerate(self._pages):
             page.setVisible(place == index)
-        for each in (self.scans.widget, self.marking.widget):
-            each.setVisible(index != LISTS_TAB)
-        if index == LISTS_TAB:
+        self.marking.widget.setVisible(index in _WINDOWS)
+        if index not in _WINDOWS:
             self.marking.disarm()
-        elif index == TUMOUR_TAB and TUMOUR in self.controller.session.case.marks:
-            self.marking.select(TUMOUR)
+        elif (ct_node := self.controller.session.record.ct_node) and ct_node is volume_on_screen(slicer.mrmlScene):
+            self.controller.viewer.set_window(_WINDOWS[index])
+        self.marking.select(TUMOUR if index == TUMOUR_TAB else self.nodes.selected)
         self.controller.changed()
 
     def _marked(self, key: str) -> None:
+        self.controller.viewer.point_at(None)
         if key in self.controller.session.case.nodes:
             self.nodes.select(key)
-            self._reveal_timer.start()
         else:
             self.marking.select(key)
+
+    def _toggle_contours(self) -> None:
+        if contours := self.controller.session.record.get("contours"):
+            contours.SetDisplayVisibility(not contours.GetDisplayVisibility())

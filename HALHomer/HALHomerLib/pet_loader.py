@@ -15,6 +15,7 @@ from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.ui.widgets import button, column, plain_label, row
 from nodalstaging.core.ui.worker import Job
 from nodalstaging.core.worker.calls import call
+from nodalstaging.lung.pet_match import ScanIdentity
 from nodalstaging.lung.scene.pet import add_pet
 
 
@@ -95,12 +96,11 @@ class PetLoader:
 
     def _add(self, pet: Volume) -> None:
         session = self._controller.session
+        self.dismiss()
+        session.refuse_other_patient(ScanIdentity.of(pet.facts))
         pet_node = add_pet(slicer.mrmlScene, pet, "PET SUVbw")
         pet_node.SetAndObserveTransformNodeID(self._transform_id)
-        self.dismiss()
         session.choose_pet(pet_node)
-        if pet.facts.age_years and session.case.dicom_age_years is None:
-            session.change(dicom_age_years=pet.facts.age_years)
 
 
 def _number(text: str | None) -> float | None:

@@ -1,73 +1,65 @@
-"""The probabilities, as labelled bars."""
-
-from collections.abc import Mapping, Sequence
+"""HOMER's probabilities as labelled bars, with what must be read beside them."""
 
 import qt
 from slicer.i18n import tr as _
 
 from HALHomerLib.controller import StagingController
 from nodalstaging.core.ui.forms import Note, NumberField
-from nodalstaging.core.ui.theme import AMBER, BLUE, GREY, RED
+from nodalstaging.core.ui.theme import AMBER, BLUE, RED
 from nodalstaging.core.ui.widgets import MessageLine, ProbabilityBar, column, plain_label, plain_tip, row
 from nodalstaging.lung.assessment import Assessment
-from nodalstaging.lung.model import OUTCOMES, StagingModel
-from nodalstaging.lung.negative_ebus import percent
+from nodalstaging.lung.model import OUTCOMES
+from nodalstaging.lung.prediction import SCOPE, Staging
 from nodalstaging.lung.spellings import read_sensitivity
 
 _COLOURS = {"n0": BLUE, "n1": AMBER, "n23": RED}
 
 
-class ModelBars:
-    def __init__(self, model: StagingModel) -> None:
-        self._exploratory = model.exploratory
-        title = _("{model} (exploratory)").format(model=model.name) if model.exploratory else model.name
-        heading = plain_label(title, bold=not model.exploratory)
-        caution = _("Not validated on other patients, and can differ widely from HOMER.") + "\n"
-        heading.setToolTip(plain_tip(caution + model.source if model.exploratory else model.source))
-        outcomes = list(OUTCOMES) if "n123" in model.formulas else ["n23"]
-        self.bars = {outcome: ProbabilityBar(12 if model.exploratory else 18) for outcome in outcomes}
-        self.numbers = {outcome: _fixed_label("", ">99.9%  ", not model.exploratory) for outcome in outcomes}
+class Results:
+    """`compact` results give the small print as tool tips, and have no options."""
+
+    def __init__(self, controller: StagingController, messages: MessageLine, compact: bool = False) -> None:
+        self._controller = controller
+        heading = plain_label(_("HOMER: what EBUS-TBNA will find"), bold=True, wrap=False)
+        heading.setToolTip(plain_tip(f"{SCOPE}\n{controller.models[0].source}"))
+        self.bars = {outcome: ProbabilityBar(16) for outcome in OUTCOMES}
+        self.numbers = {outcome: _fixed_label("", "88.8% to 88.8% ", bold=True) for outcome in OUTCOMES}
         for number in self.numbers.values():
             number.setAlignment(qt.Qt.AlignRight | qt.Qt.AlignVCenter)
-        lines = (
+        lines = [
             row(_fixed_label(OUTCOMES[outcome], "N2|3  "), bar, self.numbers[outcome], stretch=bar)
             for outcome, bar in self.bars.items()
-        )
-        self.widget = column(heading, *lines)
-        self.widget.layout().setSpacing(1)
-
-    def show(self, probabilities: Mapping[str, float]) -> None:
-        for outcome, bar in self.bars.items():
-            p = probabilities.get(outcome)
-            bar.show_probability(p, colour=GREY if self._exploratory else _COLOURS[outcome])
-            self.numbers[outcome].setText("" if p is None else percent(p))
-
-
-class Results:
-    def __init__(self, controller: StagingController, messages: MessageLine) -> None:
-        self._controller = controller
-        self._models: Sequence[StagingModel] = ()
-        self.bars: dict[str, ModelBars] = {}
-        self._bars_holder = column()
+        ]
+        self.after_ebus, self.cautions = plain_label(bold=True), MessageLine()
+        self.other_models, self._basis, problem = Note(), Note(), Note()
+        self.other_models.label.setToolTip(plain_tip(_("An exploratory model is not validated on other patients.")))
         self.r_homer_box = qt.QCheckBox(_("Show r-HOMER"))
         self.r_homer_box.toggled.connect(lambda _shown: controller.changed())
-        self.after_ebus = plain_label(bold=True)
-        self._basis, problem = Note(), Note()
         change = messages.guarded(lambda sensitivity: controller.session.change(sensitivity=sensitivity))
         self.sensitivity = NumberField(read_sensitivity, change, problem)
-        spare = qt.QWidget()
-        label = plain_label(_("EBUS sensitivity"), wrap=False)
-        options = row(label, self.sensitivity.edit, spare, self.r_homer_box, stretch=spare)
-        self.widget = column(self._bars_holder, self.after_ebus, self._basis.label, options, problem.label)
-        self.widget.layout().setSpacing(4)
+        self.sensitivity.edit.setToolTip(plain_tip(_("Your own sensitivity of EBUS, such as 0.8 or 80%.")))
+        others, basis = column(self.other_models.label), column(self._basis.label)
+        if compact:
+            parts = [heading, *lines, others, self.after_ebus]
+        else:
+            label, scope = plain_label(_("Sensitivity"), wrap=False), Note(_("NSCLC, T1-3 M0. Research use only."))
+            scope.label.setAlignment(qt.Qt.AlignRight)
+            basis.setMinimumHeight(2 * self._basis.label.fontMetrics().lineSpacing())  # so that nothing below jumps
+            parts = [
+                row(heading, scope.label, stretch=scope.label),
+                *lines,
+                row(others, self.r_homer_box, stretch=others),
+                row(self.after_ebus, label, self.sensitivity.edit, stretch=self.after_ebus),
+                basis,
+                problem.label,
+            ]
+        self._unplaced = basis  # Qt deletes a widget that nothing holds
+        self.widget = column(*parts, self.cautions)
+        self.widget.layout().setSpacing(1)
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
-        if self._models != self._controller.models:
-            self._build_bars()
         staging = assessment.staging
-        for key, bars in self.bars.items():
-            bars.show(staging.probabilities[key] if staging else {})
-        self.bars["r_homer"].widget.setVisible(self.r_homer_box.checked)
+        self._show_probabilities(staging)
         self.sensitivity.show(assessment.case.sensitivity, new_case)
         after = staging and staging.negative_ebus
         self.sensitivity.edit.setPlaceholderText(f"{after.sensitivity:g}" if after and after.sensitivity else "")
@@ -76,15 +68,23 @@ class Results:
         else:
             self.after_ebus.setText(_("Still needed: {inputs}").format(inputs=", ".join(assessment.missing)))
         self._basis.say(after.basis if after else "")
+        self.after_ebus.setToolTip(plain_tip(after.basis if after else ""))
+        if new_case or not self._controller.session.measuring or assessment.cautions:
+            self.cautions.show_warning(" ".join(assessment.cautions if staging else [assessment.extent.outside]))
 
-    def _build_bars(self) -> None:
-        for bars in self.bars.values():
-            bars.widget.hide()
-            bars.widget.deleteLater()
-        self._models = self._controller.models
-        self.bars = {model.key: ModelBars(model) for model in sorted(self._models, key=lambda m: m.key == "r_homer")}
-        for bars in self.bars.values():
-            self._bars_holder.layout().addWidget(bars.widget)
+    def _show_probabilities(self, staging: Staging | None) -> None:
+        texts = staging.texts(staging.models[0]) if staging else {}
+        for outcome, bar in self.bars.items():
+            self.numbers[outcome].setText(texts.get(outcome, ""))
+            if staging is None:
+                bar.show_probability(None)
+                continue
+            ends = staging.lowest["homer"][outcome], staging.highest["homer"][outcome]
+            bar.show_probability(ends[0], span=ends if staging.is_range else None, colour=_COLOURS[outcome])
+        shown = [each for each in self._controller.models[1:] if each.key != "r_homer" or self.r_homer_box.checked]
+        lines = [staging.line(model) for model in shown] if staging else []
+        self.other_models.say("\n".join(lines))
+        self.other_models.label.setText("\n".join(lines))  # a note would capitalise r-HAL
 
 
 def _fixed_label(text: str, widest: str, bold: bool = False) -> qt.QLabel:

@@ -1,63 +1,33 @@
-"""The IASLC stations as buttons on a sketch of the airways, seen from the front."""
+"""The IASLC stations as buttons on a sketch of the airways."""
 
-from collections.abc import Callable
-from itertools import pairwise
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import qt
 from slicer.i18n import tr as _
 
 from nodalstaging.core.ui.theme import AMBER, BLUE, GREY, RED, set_style
 from nodalstaging.core.ui.widgets import plain_tip
+from nodalstaging.lung import station_map
 from nodalstaging.lung.stations import n_category, station_name
 
-_WIDTH, _HEIGHT = 380, 226
-_MIDLINE = _WIDTH // 2
-# Distance from the midline and from the top, in pixels. The patient's right is on the viewer's left.
-_PAIRED = {
-    "1": (34, 12),
-    "2": (34, 40),
-    "3a": (78, 28),
-    "3p": (78, 51),
-    "4": (34, 88),
-    "8": (24, 176),
-    "9": (46, 208),
-    "10": (62, 122),
-    "11": (102, 138),
-    "12": (100, 170),
-    "13": (124, 192),
-    "14": (148, 214),
-}
-_PLACES = {
-    **{number + side: (sign * x, y) for number, (x, y) in _PAIRED.items() for side, sign in (("R", -1), ("L", 1))},
-    "5": (72, 99),
-    "6": (94, 76),
-    "7": (0, 140),
-}
-# Width, then the points of one side's branch.
-_AIRWAYS = (
-    (16, (0, 4), (0, 108)),
-    (11, (0, 108), (70, 146)),
-    (6, (70, 146), (118, 112), (146, 84)),
-    (7, (70, 146), (86, 176)),
-    (4, (86, 176), (140, 214)),
-    (3, (118, 112), (158, 118)),
-)
-_LUNG = ((112, 14), (140, 30), (166, 80), (182, 150), (184, 224), (84, 224), (72, 190), (84, 110), (98, 50))
-_AORTIC_ARCH = ((-10, 122), (-6, 76), (22, 62), (56, 72), (54, 110), (50, 180))
 _COLOURS = {None: GREY, 1: BLUE, 2: AMBER, 3: RED}
 
 
 class StationDiagram(qt.QWidget):
     def __init__(self, on_choose: Callable[[str], object]) -> None:
         super().__init__()
-        self.setFixedSize(_WIDTH, _HEIGHT)
+        self.setFixedSize(station_map.WIDTH, station_map.HEIGHT)
         self._on_choose = on_choose
         self._station: str | None = None
         self._side: str | None = ""
-        self.buttons = {station: self._button(station, *place) for station, place in _PLACES.items()}
+        self._likely: Sequence[str] = ()
+        self._lungs = [_path(lung) for lung in station_map.LUNGS]
+        self._aorta = _path(station_map.AORTIC_ARCH[1])
+        self._airways = [(width, _path(curve)) for width, curve in station_map.AIRWAYS]
+        self.buttons = {station: self._button(station, *at) for station, at in station_map.STATION_CENTRES.items()}
 
-    def show_station(self, station: str | None, tumour_side: str | None) -> None:
+    def show_station(self, station: str | None, tumour_side: str | None, likely: Sequence[str] = ()) -> None:
+        """The `likely` stations get a halo."""
         self._station = station
         for each, pushed in self.buttons.items():
             pushed.setChecked(each == station)
@@ -68,29 +38,35 @@ class StationDiagram(qt.QWidget):
         if tumour_side != self._side:
             self._side = tumour_side
             set_style(self, _style() + f"/* {tumour_side} */")  # only a changed sheet is applied again
+        if likely != self._likely:
+            self._likely = likely
+            self.update()
 
     def paintEvent(self, _event: qt.QEvent) -> None:
         painter = qt.QPainter(self)
         painter.setRenderHint(qt.QPainter.Antialiasing)
-        for sign in (-1, 1):
-            painter.fillPath(_path(_LUNG, sign, closed=True), qt.QBrush(_tint(GREY, 35)))
-        painter.strokePath(_path(_AORTIC_ARCH, 1), _pen(_tint(RED, 55), 15))
-        for sign in (-1, 1):
-            for width, *points in _AIRWAYS:
-                painter.strokePath(_path(points, sign), _pen(qt.QColor("#a5adb5"), width))
+        for lung in self._lungs:
+            painter.fillPath(lung, qt.QBrush(_tint(GREY, 35)))
+        painter.strokePath(self._aorta, _pen(_tint(RED, 55), station_map.AORTIC_ARCH[0]))
+        for width, airway in self._airways:
+            painter.strokePath(airway, _pen(qt.QColor("#a5adb5"), width))
+        for station in self._likely:
+            halo = qt.QPainterPath()
+            halo.addRoundedRect(qt.QRectF(self.buttons[station].geometry.adjusted(-4, -4, 4, 4)), 12, 12)
+            painter.fillPath(halo, qt.QBrush(_tint("#2fbf4f", 200)))
         painter.setPen(self.palette.color(qt.QPalette.WindowText))
-        painter.drawText(qt.QRect(0, 0, _WIDTH, 20), qt.Qt.AlignLeft, _("Right"))
-        painter.drawText(qt.QRect(0, 0, _WIDTH, 20), qt.Qt.AlignRight, _("Left"))
+        for side, text in ((qt.Qt.AlignLeft, _("Right")), (qt.Qt.AlignRight, _("Left"))):
+            painter.drawText(qt.QRect(0, 0, station_map.WIDTH, 20), side, text)
         painter.end()
 
-    def _button(self, station: str, x: int, y: int) -> qt.QPushButton:
+    def _button(self, station: str, x: float, y: float) -> qt.QPushButton:
         def clicked() -> None:
-            self.show_station(self._station, self._side)
+            self.show_station(self._station, self._side, self._likely)
             self._on_choose(station)
 
-        pushed = qt.QPushButton(station, self)
+        pushed, (width, height) = qt.QPushButton(station, self), station_map.STATION_SIZE
         pushed.setCheckable(True)
-        pushed.setGeometry(_MIDLINE + x - 18, y - 10, 36, 20)
+        pushed.setGeometry(round(x) - width // 2, round(y) - height // 2, width, height)
         pushed.clicked.connect(clicked)
         return pushed
 
@@ -109,17 +85,11 @@ def _style() -> str:
     return "\n".join(rules)
 
 
-def _path(points: Any, sign: int, closed: bool = False) -> qt.QPainterPath:
-    """A smooth line that is drawn toward each point and passes midway between them."""
-    corners = [qt.QPointF(_MIDLINE + sign * x, y) for x, y in points]
-    if closed:
-        start = qt.QPointF((corners[-1].x() + corners[0].x()) / 2, (corners[-1].y() + corners[0].y()) / 2)
-        corners = [start, *corners, start]
-    path = qt.QPainterPath(corners[0])
-    for corner, following in pairwise(corners[1:]):
-        midway = qt.QPointF((corner.x() + following.x()) / 2, (corner.y() + following.y()) / 2)
-        path.quadTo(corner, following if following is corners[-1] else midway)
-    path.lineTo(corners[-1])
+def _path(curve: station_map.MapCurve) -> qt.QPainterPath:
+    start, pieces = curve
+    path = qt.QPainterPath(qt.QPointF(*start))
+    for toward, end in pieces:
+        path.quadTo(qt.QPointF(*toward), qt.QPointF(*end))
     return path
 
 

@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 import tarfile
@@ -50,8 +51,9 @@ def test_no_number_shows_before_all_five_inputs_and_then_they_are_the_commands(p
     assert "r-HAL (exploratory)" in gui.shown_text(panel.widget)
     assert "r-HOMER (exploratory)" not in gui.shown_text(panel.widget)
     gui.click(panel.calculator.results.r_homer_box)
-    for model in ("homer", "r_hal", "r_homer"):
-        assert lung.numbers(panel, model) == as_percent(expected[model])
+    assert lung.numbers(panel) == as_percent(expected["homer"])
+    assert f"r-HOMER (exploratory): N0 {expected['r_homer']['n0']:.1%}" in gui.shown_text(panel.widget)
+    assert "r-HAL (exploratory): N2|3 15.8%" in gui.shown_text(panel.widget)
     gui.screenshot("halhomer-typed", gui.module_panel(), ("light", "dark"))
     gui.click(panel.calculator.results.r_homer_box)
 
@@ -74,34 +76,37 @@ def test_an_impossible_age_takes_the_numbers_away(panel):
 def test_after_a_negative_ebus_is_a_range_until_a_sensitivity_applies(panel):
     results = panel.calculator.results
     lung.give(panel, **EXAMPLE)
-    assert results.after_ebus.text.endswith("7.2% to 16.0%")
+    assert results.after_ebus.text.endswith("7% to 16%")
     lung.give(panel, age=65, histology="nsclc", ct="N2", pet="N2")
-    assert results.after_ebus.text.endswith(": 42.8%")
+    assert results.after_ebus.text.endswith(": 43% (range 21% or more)")
     gui.type_text(results.sensitivity.edit, "70%")
     gui.settle(0.02)
-    assert results.after_ebus.text.endswith("cannot be estimated")
+    assert results.after_ebus.text.endswith("cannot be estimated (range 21% or more)")
 
 
 def test_the_dock_stays_in_another_module_and_empties_with_the_scene(panel):
     lung.give(panel, **EXAMPLE)
     gui.click(panel.calculator.dock_button)
     slicer.util.selectModule("Data")
-    lung.give(panel, pet="N2")
-    assert "HOMER" in gui.shown_text(panel.calculator.dock)
-    assert lung.numbers(panel) != BLANK
+    dock, before = panel.calculator.dock, lung.numbers(panel)
+    gui.click(dock.inputs.choices["pet"].buttons["N2"])
+    assert before != lung.numbers(panel) == [label.text for label in dock.results.numbers.values()]
+    assert dock.width <= 340
     gui.screenshot("halhomer-dock")
     slicer.mrmlScene.Clear()
     assert (lung.numbers(panel), lung.chosen(panel), panel.calculator.inputs.age.edit.text) == (BLANK, [None] * 4, "")
-    panel.calculator.dock.close()
-    gui.open_module("HALHomer")
-    assert panel.calculator.inputs.age.edit.isVisible()
+    assert dock.inputs.age.edit.text == ""
+    dock.close()
+    assert not panel.calculator.dock_button.checked
 
 
 def test_from_strokes_to_probabilities_on_the_synthetic_pet_ct(panel, sample, cli):
     lung.show_ct(sample.ct)
     panel.scans.pet.setCurrentNode(pet_node := add_volume(slicer.mrmlScene, sample.pet, "PET"))
     panel.scans.pet.nodeActivated(pet_node)
+    gui.click(panel.scans.confirm_button)
     lung.give(panel, age=67, histology="adenocarcinoma")
+    gui.click(panel.scans.next_button)
     lung.drag_across(panel, panel.marking.draw_button, voxel_centres_lps(sample.tumour.mask).mean(axis=0), 26)
     lung.place_hilum(panel, sample.hilum_lps_mm)
     assert "Proposed: peripheral" in gui.shown_text(panel.widget)
@@ -130,19 +135,24 @@ def test_from_strokes_to_probabilities_on_the_real_chest_ct(panel, shared_data):
     slicer.util.loadVolume(str(shared_data / "chest" / "ct.nrrd"))
     lung.idle(panel)
     lung.give(panel, age=68, histology="squamous")
+    gui.click(panel.scans.next_button)
     # The lines, the hilum and the stations are model-labelled.
     lung.drag_across(panel, panel.marking.draw_button, (47, -3, -127), 55, along=(0, 1, 0))
     lung.place_hilum(panel, (48, -25, -180))
-    gui.click(panel.tumour.confirm_button)
     gui.click(panel.tumour.go_button)
     gui.screenshot("halhomer-real-tumour")
-    lung.open_tab(panel, lung.NODES_TAB)
+    gui.click(panel.tumour.confirm_button)
     for centre, length_mm, station in (((18, -32, -151), 14, "4L"), ((-15, -41, -156), 17, "4R")):
         lung.drag_across(panel, panel.marking.draw_button, centre, length_mm)
         gui.click(panel.nodes.diagram.buttons[station])
         gui.click(panel.nodes.calls["pet"].buttons[station == "4L"])
     assert lung.chosen(panel) == ["squamous", "peripheral", "N3", "N2"]
     assert lung.numbers(panel) != BLANK
+    gui.click(panel.nodes.diagram.buttons["11L"])
+    assert lung.numbers(panel) == BLANK
+    assert "does not suit 11L" in gui.shown_text(panel.widget)
+    gui.click(panel.nodes.likely_buttons[0])
+    assert lung.chosen(panel)[2] == "N3"
     gui.click_cell(panel.nodes.table.widget, 1)
     gui.screenshot("halhomer-real-nodes")
 
@@ -163,7 +173,9 @@ def test_the_readers_call_overrides_the_images_until_it_is_withdrawn(panel):
     for station, button in panel.nodes.diagram.buttons.items():
         assert panel.nodes.diagram.childAt(button.geometry.center()) == button
         gui.click(button)
-        assert gui.wait_until(lambda station=station: panel.nodes.table.widget.item(0, 1).text() == station, 5)
+        assert gui.wait_until(
+            lambda station=station: panel.nodes.table.widget.item(0, 1).text().rstrip("?") == station, 5
+        )
 
 
 def test_with_no_node_the_stages_wait_for_the_readers_n0(panel, sample):
@@ -248,14 +260,62 @@ def test_a_pet_that_lacks_the_weight_asks_for_it_and_offers_the_age(panel, sampl
     gui.click(panel.scans.loader.retry_button)
     lung.idle(panel)
     assert slicer.util.arrayFromVolume(panel.scans.pet.currentNode()).max() == pytest.approx(4, rel=0.01)
+    assert not panel.calculator.inputs.dicom_age_button.isVisible()
+    gui.click(panel.scans.confirm_button)
     assert panel.calculator.inputs.age.edit.text == ""
     gui.click(panel.calculator.inputs.dicom_age_button)
     assert gui.wait_until(lambda: panel.calculator.inputs.age.edit.text) == "66"
 
 
+def test_another_patients_pet_folder_is_refused_and_this_patients_is_taken(panel, sample, shared_data, tmp_path):
+    with tarfile.open(shared_data / "suv.tar.xz") as archive:
+        archive.extractall(tmp_path / "pet", [m for m in archive if "DRO_0_0/PT/" in m.name], filter="data")
+    pet = pydicom.dcmread(next((tmp_path / "pet").rglob("*.dcm")))
+    for patient_id, frame in (
+        ("someone else", "1.2.3"),
+        (pet.PatientID, "1.2.3"),
+        (pet.PatientID, pet.FrameOfReferenceUID),
+    ):
+        slicer.mrmlScene.Clear()
+        ct_file = copy.deepcopy(pet)
+        ct_file.PatientID, ct_file.FrameOfReferenceUID, ct_file.Modality = patient_id, frame, "CT"
+        ct_file.save_as(tmp_path / "ct.dcm")
+        ct_node = add_volume(slicer.mrmlScene, sample.ct, "CT")
+        ct_node.AddDefaultStorageNode(str(tmp_path / "ct.dcm"))  # as if Add Data had read it from there
+        panel.scans.ct.nodeActivated(ct_node)
+        lung.idle(panel)
+        with gui.answering(tmp_path / "pet"):
+            gui.click(panel.scans.folder_button)
+        lung.idle(panel)
+        refused = patient_id != pet.PatientID
+        assert ("another patient's" in panel.controller.messages.text) == refused
+        assert len(slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")) == (1 if refused else 2)
+        assert panel.scans.confirm_button.isVisible() == (not refused and frame != pet.FrameOfReferenceUID)
+
+
+def test_typed_inputs_are_offered_when_a_scan_is_opened(panel, sample):
+    lung.give(panel, **EXAMPLE)
+    shown = lung.numbers(panel)
+    lung.show_ct(sample.ct)
+    assert lung.numbers(panel) == BLANK
+    gui.click(panel.calculator.keep_button)
+    assert (lung.numbers(panel), panel.calculator.keep_button.isVisible()) == (shown, False)
+
+
+def test_an_unknown_histology_gives_ranges_and_a_t4_its_caution(panel, cli):
+    lung.give(panel, **EXAMPLE | {"histology": "unknown"})
+    expected = cli("stage", *(f"--{name}={value}" for name, value in EXAMPLE.items()), "--histology=unknown", "--json")
+    ends = (as_percent(expected.json[f"homer_{end}"]) for end in ("lowest", "highest"))
+    assert lung.numbers(panel) == [" to ".join(pair) for pair in zip(*ends, strict=True)]
+    lung.open_tab(panel, lung.TUMOUR_TAB)
+    gui.type_text(panel.tumour.size.edit, "9.5")
+    gui.settle(0.02)
+    assert "a tumour of 9.5 cm is T4" in panel.calculator.results.cautions.text
+
+
 def test_a_list_is_scored_and_a_case_staged_with_nothing_installed(panel, without_packages, tmp_path):
     lung.load_sample(panel)
-    assert lung.numbers(panel) != BLANK
+    assert "N2|3 after a negative EBUS" in lung.save_board_page(panel, tmp_path / "board.html")
     write_sample_cohorts(tmp_path)
     lung.open_tab(panel, lung.LISTS_TAB)
     with gui.answering(tmp_path / "cohort.csv", tmp_path / "scored.csv"):
@@ -287,7 +347,8 @@ def test_a_site_is_validated_fitted_and_shown_below_homer(panel, tmp_path):
     gui.screenshot("halhomer-lists", gui.module_panel())
     with gui.answering(tmp_path / "site.json"):
         gui.click(panel.lists.add_button)
-    assert lung.numbers(panel) == ["34.6%", "40.8%", "24.6%"] != lung.numbers(panel, "c_homer")
+    assert lung.numbers(panel) == ["34.6%", "40.8%", "24.6%"]
+    assert "c-HOMER (exploratory): N0 2" in gui.shown_text(panel.widget)
     assert qt.QSettings().value("HALHomer/ModelPaths") == str(tmp_path / "site.json")
 
 
@@ -300,4 +361,4 @@ def test_a_model_whose_formulas_cross_is_refused(panel, tmp_path):
     with gui.answering(path):
         gui.click(panel.lists.add_button)
     assert "negative N1" in panel.lists.messages.text
-    assert "mine" not in panel.calculator.results.bars
+    assert "Mine" not in [model.name for model in panel.controller.models]

@@ -1,5 +1,7 @@
 """Driving the HALHomer panel inside Slicer."""
 
+from unittest import mock
+
 import numpy as np
 import slicer
 
@@ -7,12 +9,12 @@ from nodalstaging.core.mrml.views import show_scan
 from nodalstaging.core.mrml.volumes import add_volume
 from support import gui
 
-TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(3)
+SCAN_TAB, TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(4)
 
 
 def open_panel():
     panel = gui.open_module("HALHomer").panel
-    open_tab(panel, TUMOUR_TAB)
+    open_tab(panel, SCAN_TAB)
     return panel
 
 
@@ -43,9 +45,9 @@ def chosen(panel):
     return [next((value for value, button in choice.buttons.items() if button.checked), None) for choice in choices]
 
 
-def numbers(panel, model="homer"):
+def numbers(panel):
     gui.settle(0.02)
-    return [label.text for label in panel.calculator.results.bars[model].numbers.values()]
+    return [label.text for label in panel.calculator.results.numbers.values()]
 
 
 def show_ct(ct, name="CT"):
@@ -69,6 +71,23 @@ def place_hilum(panel, point_lps):
     idle(panel)
 
 
+def needs_scrolling(panel):
+    area = panel.widget
+    while not area.inherits("QScrollArea"):
+        area = area.parentWidget()
+    gui.settle(0.05)
+    return area.verticalScrollBar().maximum() > 0 or area.horizontalScrollBar().maximum() > 0
+
+
+def save_board_page(panel, path):
+    with mock.patch("HALHomerLib.calculator.open_in_browser") as opened, gui.answering(path):
+        gui.click(panel.calculator.board_button)
+        idle(panel)
+    opened.assert_called_once_with(path)
+    return path.read_text(encoding="utf-8")
+
+
 def load_sample(panel):
-    gui.click(panel.scans.sample_button)
+    open_tab(panel, SCAN_TAB)
+    gui.click(panel.scans.staged_button)
     idle(panel)

@@ -36,9 +36,9 @@ def test_every_station_has_its_iaslc_category(side, table):
     [
         ("ct", 10, "10.0", True),
         ("ct", 9.9999999, "10.0", True),
-        ("ct", 9.97, "9.9", False),
+        ("ct", 9.97, "9.97", False),
         ("pet", 2.5, "2.50", True),
-        ("pet", 2.497, "2.49", False),
+        ("pet", 2.497, "2.497", False),
     ],
 )
 def test_the_number_on_screen_always_agrees_with_the_call(modality, measured, shown, abnormal):

@@ -6,12 +6,15 @@ from enum import StrEnum
 from typing import Any
 
 from nodalstaging.lung.case import TUMOUR, LungCase
-from nodalstaging.lung.findings import Findings, NodeFinding
+from nodalstaging.lung.findings import Findings, NodeFinding, is_near
+from nodalstaging.lung.hot_spots import HotSpot
 from nodalstaging.lung.model import StagingModel
 from nodalstaging.lung.node_stage import NodeReading, stage_from_nodes
 from nodalstaging.lung.patient import Patient
+from nodalstaging.lung.population import DiseaseExtent
 from nodalstaging.lung.prediction import Staging, stage_patient
 from nodalstaging.lung.spellings import read_ct_stage
+from nodalstaging.lung.station_check import station_query
 
 INPUT_NAMES = {"age": "Age", "histology": "Histology", "location": "Location", "ct": "CT stage", "pet": "PET stage"}
 
@@ -24,6 +27,14 @@ class Origin(StrEnum):
     NODES = "from the marked nodes"
     CONFIRMED = "proposed from the images, confirmed by the reader"
     OVERRIDE = "the reader's call, overriding the images"
+
+
+class StationFinding(StrEnum):
+    BOTH = "abnormal on CT and PET"
+    PET = "abnormal on PET"
+    CT = "abnormal on CT"
+    UNDECIDED = "not fully assessed"
+    NORMAL = "normal"
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,8 @@ class Assessment:
     findings: Findings
     inputs: Mapping[str, Input]  # by the keys of INPUT_NAMES
     side: Input
+    size: Input  # of the tumour, in cm
+    extent: DiseaseExtent
     proposal: Input  # for the location
     readings: Mapping[str, Mapping[str, NodeReading]]  # by "ct" or "pet", then by node
     staging: Staging | None  # only with all five inputs
@@ -54,7 +67,72 @@ class Assessment:
         for key, mark in self.case.nodes.items():
             notes = self.findings.nodes.get(key, NodeFinding()).notes
             lines += [note if mark.name in note else f"{mark.name}: {note}" for note in notes]
+        if self.case.nodes and self.findings.nodes and not any(self.findings.places.values()):
+            lines.append("The two lungs were not found, so no station is checked against its node's place.")
         return lines
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a later reader should know about the nodes. Unlike `warnings`, none says what to do."""
+        lines = []
+        for key, mark in self.case.nodes.items():
+            found = self.findings.nodes.get(key, NodeFinding())
+            if found.centre_lps is None:
+                lines.append(f"{mark.name} could not be measured.")
+            else:
+                lines += [f"{mark.name}: {note.split('. ')[0].rstrip('.')}." for note in found.notes]
+            if query := self.query(key):
+                kept = "the reader kept" if mark.kept_station == mark.station else "it does not suit"
+                lines.append(f"{mark.name} {query}; {kept} station {mark.station}.")
+        if count := len(self.findings.hot_spots) - len(self.hot_spots):
+            lines.append(f"Hot spots that the reader dismissed: {count}.")
+        return lines
+
+    @property
+    def hot_spots(self) -> list[HotSpot]:
+        """Those that the reader has yet to accept or dismiss, the hottest first."""
+        dismissed = self.case.dismissed_hot_spots
+        return [spot for spot in self.findings.hot_spots if not is_near(dismissed, spot.centre_lps)]
+
+    @property
+    def hot_spot_caution(self) -> str:
+        count = len(self.hot_spots)
+        subject = "1 hot spot on the PET is" if count == 1 else f"{count} hot spots on the PET are"
+        return f"{subject} neither accepted nor dismissed, and so not counted." if count else ""
+
+    @property
+    def cautions(self) -> list[str]:
+        """What must stand beside the result."""
+        return list(filter(None, (self.extent.outside, self.hot_spot_caution)))
+
+    @property
+    def size_text(self) -> str:
+        return f"{self.size.value:g} cm" if self.size.value else ""
+
+    @property
+    def abnormal_nodes(self) -> list[str]:
+        return [key for key in self.case.nodes if any(each[key].abnormal for each in self.readings.values())]
+
+    @property
+    def station_findings(self) -> dict[str, StationFinding]:
+        """For each station with a marked node."""
+        calls: dict[str, list[tuple[bool | None, bool | None]]] = {}
+        for key, mark in self.case.nodes.items():
+            if mark.station:
+                both = self.readings["ct"][key].abnormal, self.readings["pet"][key].abnormal
+                calls.setdefault(mark.station, []).append(both)
+        return {station: _station_finding(*zip(*each, strict=True)) for station, each in calls.items()}
+
+    def evidence(self, key: str, brief: bool = False) -> str:
+        """Word a node's findings on both scans."""
+        ct, pet = self.readings["ct"][key], self.readings["pet"][key]
+        if brief:
+            return ", ".join(filter(None, (ct.number and f"{ct.number} mm", pet.number and f"SUV {pet.number}")))
+        return f"CT {ct.evidence}; PET {pet.evidence}"
+
+    def query(self, key: str) -> str:
+        """Word where a node lies, if that rules its station out."""
+        return _query(self.case, self.findings, key)
 
     def choosing_location(self, location: str | None) -> LungCase:
         """The case after the reader's choice, which confirms the proposal if it agrees with it."""
@@ -76,11 +154,30 @@ def assess(case: LungCase, findings: Findings, models: Sequence[StagingModel] | 
         "pet": _own_or(case.own_pet, _stage(case, readings["pet"], side.value)),
     }
     age, histology, location, ct, pet = values = [given.value for given in inputs.values()]
+    longest_mm = findings.tumour.longest_mm
+    measured = Input(round(longest_mm / 10, 1), Origin.MEASURED, "greatest dimension") if longest_mm else Input()
+    size = measured
+    if case.own_size_cm is not None:
+        size = Input(case.own_size_cm, Origin.READER, f"the images give {measured.value:g} cm" if longest_mm else "")
+    extent = DiseaseExtent(size.value, "T4" if case.t4 else None, "M1" if case.m1 else None)
     staging = None
     if None not in values:
         patient = Patient(age, histology, location, read_ct_stage(ct), read_ct_stage(pet))
-        staging = stage_patient(patient, case.sensitivity, models)
-    return Assessment(case, findings, inputs, side, proposal, readings, staging)
+        staging = stage_patient(patient, case.sensitivity, models, extent)
+    return Assessment(case, findings, inputs, side, size, extent, proposal, readings, staging)
+
+
+def _station_finding(on_ct: Sequence[bool | None], on_pet: Sequence[bool | None]) -> StationFinding:
+    if any(on_pet):
+        return StationFinding.BOTH if any(on_ct) else StationFinding.PET
+    if any(on_ct):
+        return StationFinding.CT
+    return StationFinding.UNDECIDED if None in (*on_ct, *on_pet) else StationFinding.NORMAL
+
+
+def _query(case: LungCase, findings: Findings, key: str) -> str:
+    station = case.marks[key].station
+    return station_query(station, findings.places.get(key)) if station else ""
 
 
 def _own_or(own: Any, found: Input) -> Input:
@@ -98,7 +195,8 @@ def _readings(case: LungCase, findings: Findings, modality: str) -> dict[str, No
     for key, mark in case.nodes.items():
         found = findings.nodes.get(key, NodeFinding())
         measured, call = (found.short_axis_mm, mark.ct_call) if modality == "ct" else (found.suv_max, mark.pet_call)
-        readings[key] = NodeReading(mark.name, mark.station, modality, measured, call)
+        queried = mark.kept_station != mark.station and bool(_query(case, findings, key))
+        readings[key] = NodeReading(mark.name, mark.station, modality, measured, call, queried)
     return readings
 
 
@@ -114,6 +212,8 @@ def _proposal(case: LungCase, findings: Findings, side: str | None) -> Input:
         return Input("central", Origin.MEASURED, "the tumour touches a segmental airway")
     if (centrality := findings.centrality) is not None:
         where = f"the tumour's centre is {centrality.share:.1%} of the way from the hilum to the chest wall"
+        if centrality.borderline:
+            where += ", close to the limit of a third"
         return Input(centrality.location, Origin.MEASURED, where)
     if TUMOUR not in case.marks:
         return Input(detail="mark the tumour")

@@ -19,6 +19,7 @@ INNER_SHARE = 1 / 3
 _FURTHEST_HILUM_MM = 35.0  # from the lung's outline
 _LEAST_REACH_MM = 40.0  # from the hilum to the lateral chest wall
 _FURTHEST_SHARE = 1.4
+_BORDERLINE_SHARE = 0.05  # about what a click 5 mm from the last makes of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,10 @@ class Centrality:
     @property
     def location(self) -> str:
         return "central" if self.share <= INNER_SHARE else "peripheral"
+
+    @property
+    def borderline(self) -> bool:
+        return abs(self.share - INNER_SHARE) < _BORDERLINE_SHARE
 
 
 def locate(tumour_lps: ArrayLike, hilum_lps: ArrayLike, lungs: Lungs, tumour_side: str) -> Centrality:

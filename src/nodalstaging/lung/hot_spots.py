@@ -10,6 +10,7 @@ from nodalstaging.lung.lungs import Lungs
 from nodalstaging.lung.node_stage import ABNORMAL_FROM
 
 _LATERAL_SHARE = 0.6  # of the way from the midline to the chest wall, which takes in both hila
+_BESIDE_ONE_LUNG_MM = 100.0
 _VALLEY_SHARE = 0.75  # a peak stands alone if the uptake falls below this share of it on the way to any higher one
 _LEVEL_STEP = 1.05
 
@@ -23,11 +24,13 @@ class HotSpot:
 def search_box_lps(lungs: Lungs) -> NDArray[np.float64]:
     """Give the lowest and the highest corner of the mediastinum with the hila, from the lungs' bases to their apex."""
     box = np.array([lungs.outline_lps.min(axis=0), lungs.outline_lps.max(axis=0)])
+    if lungs.midline_x_mm is None:  # one lung, as beside a collapsed one: the mediastinum lies to one side of it
+        return box + np.array([(-_BESIDE_ONE_LUNG_MM, 0, 0), (_BESIDE_ONE_LUNG_MM, 0, 0)])
     box[:, 0] = box[:, 0].mean() + _LATERAL_SHARE * (box[:, 0] - box[:, 0].mean())
     return box
 
 
-def find_hot_spots(pet: Volume, lungs: Lungs) -> tuple[HotSpot, ...]:
+def find_hot_spots(pet: Volume, search_box: NDArray[np.float64]) -> tuple[HotSpot, ...]:
     """Find each peak of abnormal SUV in the search box, the hottest first. The heart or the liver gives a few."""
     from scipy import ndimage
 
@@ -35,7 +38,7 @@ def find_hot_spots(pet: Volume, lungs: Lungs) -> tuple[HotSpot, ...]:
     if not suv.size:
         return ()
     peaks = np.argwhere((suv >= ABNORMAL_FROM["pet"]) & (suv == ndimage.maximum_filter(suv, 3)))
-    lowest, highest = search_box_lps(lungs)
+    lowest, highest = search_box
     points = pet.to_lps(peaks[:, ::-1])
     peaks = peaks[((points >= lowest) & (points <= highest)).all(axis=1)]
     values = suv[tuple(peaks.T)]

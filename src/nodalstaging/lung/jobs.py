@@ -7,6 +7,7 @@ from pathlib import Path
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.writing import refuse_overwriting
 from nodalstaging.core.progress import Progress, no_progress
+from nodalstaging.lung.pet_match import ScanIdentity
 
 
 def warm_up() -> None:
@@ -15,11 +16,11 @@ def warm_up() -> None:
         importlib.import_module(module)
 
 
-def dicom_age_years(file: Path) -> float | None:
-    """Read the patient's age, where a scan's DICOM states it."""
+def dicom_identity(file: Path) -> ScanIdentity | None:
+    """Read what one of a scan's files says of its patient; None if it is not DICOM."""
     from nodalstaging.core.imaging.dicom.headers import dicom_headers, scan_facts
 
-    return next((scan_facts(header, None, None).age_years for header in dicom_headers(file)), None)
+    return next((ScanIdentity.of(scan_facts(header, None, None)) for header in dicom_headers(file)), None)
 
 
 def validate(table: Path, out: Path, model_paths: Sequence[Path], progress: Progress = no_progress) -> Path:

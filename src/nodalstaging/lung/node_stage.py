@@ -1,6 +1,5 @@
 """The N stage on CT or on PET that follows from the marked nodes."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ from nodalstaging.lung.stations import STATIONS, n_category
 
 ABNORMAL_FROM = {"ct": 10.0, "pet": 2.5}  # short axis in mm; SUVmax
 _DECIMALS = {"ct": 1, "pet": 2}
+_EXACT_DECIMALS = 4  # beyond these lies only the rounding of files
 
 
 @dataclass(frozen=True)
@@ -19,16 +19,23 @@ class NodeReading:
     modality: str  # "ct" or "pet"
     measured: float | None
     own_call: bool | None  # the reader's, which overrides the measurement
+    queried: bool = False  # its place rules its station out, and the reader has not answered
 
     @property
     def abnormal(self) -> bool | None:
         if self.own_call is not None or self.measured is None:
             return self.own_call
-        return self._shown >= ABNORMAL_FROM[self.modality]
+        return round(self.measured, _EXACT_DECIMALS) >= ABNORMAL_FROM[self.modality]
 
     @property
     def number(self) -> str:
-        return "" if self.measured is None else f"{self._shown:.{_DECIMALS[self.modality]}f}"
+        """Rounded as everywhere else, but with more digits where a node just under the limit would read as on it."""
+        if self.measured is None:
+            return ""
+        limit = ABNORMAL_FROM[self.modality]
+        under = round(self.measured, _EXACT_DECIMALS) < limit
+        texts = (f"{self.measured:.{decimals}f}" for decimals in range(_DECIMALS[self.modality], _EXACT_DECIMALS + 1))
+        return next(text for text in texts if (float(text) < limit) == under)
 
     @property
     def evidence(self) -> str:
@@ -37,12 +44,6 @@ class NodeReading:
             return measured or "not measured"
         call = f"{'abnormal' if self.own_call else 'normal'} by the reader's call"
         return f"{call}, {measured}" if measured else call
-
-    @property
-    def _shown(self) -> float:
-        """Rounded down, so that a node just under the limit never reads as on it."""
-        scale = 10 ** _DECIMALS[self.modality]
-        return math.floor(round((self.measured or 0) * scale, 3)) / scale
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def stage_from_nodes(nodes: Sequence[NodeReading], tumour_side: str | None) -> N
     if not nodes:
         return NodeStage(None, "")
     suspects = [
-        (node, n_category(node.station, tumour_side) if node.station else None)
+        (node, n_category(node.station, tumour_side) if node.station and not node.queried else None)
         for node in nodes
         if node.abnormal is not False
     ]
@@ -79,4 +80,6 @@ def _needed(node: NodeReading) -> str:
     if node.abnormal is None:
         measure = "a short axis" if node.modality == "ct" else "an SUV"
         return f"{node.name} needs {measure} or your call"
+    if node.queried:
+        return f"{node.name} needs its station checked"
     return "give the tumour's side" if node.station else f"{node.name} needs its station"

@@ -13,7 +13,7 @@ from nodalstaging.lung.lungs import Lungs
 from nodalstaging.lung.stations import STATIONS
 from nodalstaging.lung.trachea import Trachea
 
-_CARINA_ABOVE_HILUM_MM = 22.0
+CARINA_ABOVE_HILUM_MM = 18.0
 _TRACHEA_OFF_MIDLINE_MM = 20.0  # the room for error where only the chest walls give the midline
 _OFFERED = 3
 
@@ -63,7 +63,7 @@ def place_of(
     x, y, z = point_lps
     hilum_z = None if hilum_lps is None else float(hilum_lps[2])
     if hilum_z is None and trachea and trachea.reaches_carina:
-        hilum_z = float(trachea.centres_lps[0, 2]) - _CARINA_ABOVE_HILUM_MM
+        hilum_z = float(trachea.centres_lps[0, 2]) - CARINA_ABOVE_HILUM_MM
     above_mm = None if hilum_z is None else z - hilum_z
     if trachea:
         centre = trachea.centre_at(z)

@@ -27,6 +27,10 @@ STATIONS: dict[str, tuple[str, str | None]] = {
     for number in _NAMES
     for side in SIDES
 }
+PARATRACHEAL_BORDER = (
+    "2R and 4R reach to the trachea's left wall, not its midline. 4R starts where the lower edge of the left "
+    "brachiocephalic vein crosses the trachea."
+)
 
 
 def station_name(station: str) -> str:

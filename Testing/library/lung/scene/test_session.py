@@ -1,8 +1,11 @@
+import io
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import slicer
+from PIL import Image
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.volume import ScanFacts, Volume
@@ -14,11 +17,15 @@ from nodalstaging.lung.case import LUNG, TUMOUR, LungCase
 from nodalstaging.lung.case_export import report_text, write_case_row
 from nodalstaging.lung.findings import read_images
 from nodalstaging.lung.patient import Patient
+from nodalstaging.lung.pet_match import ScanIdentity
+from nodalstaging.lung.reports.board import write_board_page
+from nodalstaging.lung.reports.key_image import KeyView, key_pictures
 from nodalstaging.lung.scene import pet as lung_pet
 from nodalstaging.lung.scene.marks import MarkSource, source_of
+from nodalstaging.lung.scene.measurements import key_views
 from nodalstaging.lung.scene.session import NODE, LungSession
 from nodalstaging.samples.chest import chest_case
-from nodalstaging.samples.scene.chest import open_sample
+from nodalstaging.samples.scene.chest import open_sample, open_sample_scans
 from support import mrml
 from support.lung import rows_of
 
@@ -51,7 +58,8 @@ def session(empty, sample):
 
 def measured(session):
     session.update()
-    session.take_findings(read_images(session.marked()), session.revision)
+    while session.measuring:
+        session.take_findings(read_images(session.marked()), session.revision)
     return session.assessment()
 
 
@@ -117,12 +125,13 @@ def test_the_pet_is_matched_in_the_world_so_moving_it_changes_the_uptake(session
 def test_a_pet_of_unknown_units_gives_no_suv_until_the_reader_vouches_for_it(session, sample):
     pet_node = add_volume(session.scene, replace(sample.pet, facts=ScanFacts()), "PET")
     session.choose_pet(pet_node)
+    session.confirm_pet()
     found = measured(session)
     assert (found.inputs["pet"].value, {node.suv_max for node in found.findings.nodes.values()}) == (None, {None})
     lung_pet.declare_suv(pet_node)
     assert session.measuring
     assert stages(measured(session))[1] == "N2a"
-    assert "reader's word" in lung_pet.suv_source(pet_node)
+    assert "reader's word" in lung_pet.suv_source(session.record)
     with pytest.raises(InputError, match="not SUVs"):
         lung_pet.declare_suv(add_volume(session.scene, Volume(sample.pet.voxels * 4000, sample.pet.affine), "Bq/ml"))
 
@@ -148,7 +157,7 @@ def test_a_lung_segment_can_stand_in_for_the_cts_outline(session, sample):
     assert session.unmarked_sources(LUNG) == [MarkSource(other, segment_id)]
     session.add_mark(LUNG, MarkSource(other, segment_id))
     after = measured(session).findings
-    assert after.lungs is not before.lungs
+    assert after.survey.lungs is not before.survey.lungs
     assert after.centrality.share == pytest.approx(before.centrality.share, abs=0.03)
     session.clear()
     assert (session.case, list(segments.segment_names(other))) == (LungCase(), [segment_id])
@@ -190,19 +199,146 @@ def test_no_input_outlives_its_scan(session, sample, leave):
     assert measured(session).case == LungCase()
 
 
-def test_inputs_typed_without_a_scan_do_not_pass_to_the_next_one(empty, sample):
+def test_inputs_typed_without_a_scan_pass_to_it_only_on_the_readers_word(empty, sample):
     empty.change(age_years=70.0)
     show_scan(add_volume(empty.scene, sample.ct, "CT"))
     empty.update()
     assert empty.case == LungCase()
+    empty.keep_typed_inputs()
+    assert (empty.case, empty.typed_earlier) == (LungCase(age_years=70.0), None)
+    show_scan(add_volume(empty.scene, another_ct(sample), "The next patient"))
+    empty.update()
+    assert (empty.case, empty.typed_earlier) == (LungCase(), None)
     empty.choose_ct(None)
     empty.update()
     assert (empty.case, empty.record.ct_node) == (LungCase(), None)
 
 
+def pet_of(session, sample, patient, frame):
+    facts = replace(sample.pet.facts, patient_digest=patient, frame_digest=frame, age_years=55.0)
+    return lung_pet.add_pet(session.scene, replace(sample.pet, facts=facts), "PET")
+
+
+def test_another_patients_pet_is_refused_and_the_case_keeps_its_own(session, sample):
+    before = session.case, session.record.get("pet")
+    with pytest.raises(InputError, match="another patient's"):
+        session.choose_pet(pet_of(session, sample, "other", "synthetic"))
+    assert (session.case, session.record.get("pet")) == before
+
+
+@pytest.mark.parametrize(("patient", "frame"), [("ours", "other"), (None, "ours"), (None, None)])
+def test_a_pet_that_its_files_do_not_tie_to_the_ct_gives_nothing_until_confirmed(session, sample, patient, frame):
+    session.identify(session.record.ct_node, ScanIdentity("ours", "ours"))
+    session.choose_pet(pet_of(session, sample, patient, frame))
+    found = measured(session)
+    assert (stages(found), found.hot_spots, session.case.dicom_age_years) == (["N2a", None], [], None)
+    assert lung_pet.views_showing(session.record.get("pet"))
+    session.confirm_pet()
+    assert (stages(measured(session)), session.case.dicom_age_years) == (["N2a", "N2a"], 55)
+    session.keep(session.case.with_dicom_age())
+    session.choose_pet(None)
+    assert measured(session).inputs["age"].value is None
+
+
+def test_a_confirmed_pet_stops_counting_when_the_ct_turns_out_to_be_anothers(session, sample):
+    session.identify(session.record.ct_node, ScanIdentity("other", "other"))
+    session.confirm_pet()
+    assert stages(measured(session)) == ["N2a", None]
+
+
+def test_a_station_that_cannot_be_right_holds_the_stage_until_the_reader_keeps_it(session):
+    key = key_at(session, "4R")
+    session.keep(session.case.with_mark_changed(key, station="11L"))
+    found = session.assessment()
+    assert (stages(found), found.inputs["ct"].detail) == ([None, None], "Node 1 needs its station checked")
+    session.keep(session.case.with_mark_changed(key, kept_station="11L"))
+    found = session.assessment()
+    assert stages(found) == ["N3", "N3"]
+    assert "right of the trachea's centre and 40 mm above the hilum; the reader kept station 11L" in report_text(found)
+
+
+def test_a_hot_spot_counts_only_once_accepted_and_has_no_size_until_it_is_measured(empty, sample):
+    open_sample_scans(empty, sample)
+    empty.change(own_side="right")
+    found = measured(empty)
+    paratracheal, hilar = found.hot_spots
+    assert (stages(found), "2 hot spots" in found.cautions[0]) == ([None, None], True)
+    empty.dismiss_hot_spots([hilar])
+    key = empty.accept_hot_spot(paratracheal)
+    empty.keep(empty.case.with_mark_changed(key, station="4R"))
+    found = measured(empty)
+    assert (stages(found), found.hot_spots, found.cautions) == ([None, "N2a"], [], [])
+    assert found.findings.nodes[key].suv_max == pytest.approx(paratracheal.suv_max)
+    assert LungCase.from_json(empty.case.to_json()) == empty.case
+    contours = empty.stroke_target(NODE).segmentation_node
+    empty.follow_contour(segment_id := segments.add_segment(contours, sample.nodes[0].node))
+    assert (stages(measured(empty)), len(empty.case.nodes)) == (["N2a", "N2a"], 1)
+    contours.RemoveSegment(segment_id)
+    empty.follow_contour(segment_id)
+    assert stages(measured(empty)) == [None, "N2a"]
+    empty.choose_pet(None)
+    assert (empty.case.nodes, empty.case.dismissed_hot_spots) == ({}, ())
+
+
+def test_a_contour_that_undo_brings_back_keeps_its_station(session, sample):
+    source = source_of(session.record, key := key_at(session, "4R"))
+    session.remove_mark(key)
+    assert stages(measured(session)) == ["N0", "N1"]
+    segments.add_segment(source.node, sample.nodes[0].node, None, source.segment_id)
+    session.follow_contour(source.segment_id)
+    assert stages(measured(session)) == ["N2a", "N2a"]
+
+
+def test_only_a_changed_mark_is_measured_again(session):
+    key = session.add_ruler(NODE, (0, 0, 0), (12, 0, 0))
+    session.update()
+    part = session.marked()
+    assert (list(part.nodes), part.tumour, part.ct, part.pet) == ([key], None, None, None)
+
+
+def test_a_tumour_that_is_long_from_head_to_foot_is_t4(session, sample):
+    assert (session.assessment().size.value, session.assessment().cautions) == (pytest.approx(3, abs=0.15), [])
+    rod = Volume(np.ones((39, 20, 20), bool), sample.tumour.mask.affine @ np.diag([1, 1, -1, 1]))
+    source = source_of(session.record, TUMOUR)
+    segments.set_segment_mask(source.node, source.segment_id, rod)
+    assert "a tumour of 9.9 cm is T4" in measured(session).cautions[0]
+
+
+def test_the_boards_page_has_the_case_and_nothing_meant_for_the_panel(session, tmp_path):
+    source_of(session.record, TUMOUR).node.GetSegmentation().GetNthSegment(1).SetName("<b>mine</b>")
+    session.change(histology="unknown", m1=True)
+    found = measured(session)
+    views = key_views(session.record, found)
+    page = write_board_page(tmp_path / "A & B.html", found, views, "CT", lung_pet.suv_source(session.record))
+    text = page.read_text(encoding="utf-8")
+    for words in (
+        "A &amp; B",
+        "&lt;b&gt;mine&lt;/b&gt; at 4R",
+        "the patient is M1",
+        "Not yet known",
+        "4R: abnormal on CT and PET",
+        "11R: abnormal on PET",
+        "7: normal",
+        found.staging.texts(found.staging.models[0])["n23"],
+        found.staging.negative_ebus.headline,
+    ):
+        assert words in text
+    assert text.count("<img") == 6
+    assert not re.search(r"(?i)\b(click|choose|drag|set a|treat\w*|surgery)\b", re.sub(r"<[^>]*>", " ", text))
+
+
+def test_a_key_image_has_the_patients_right_on_the_left():
+    affine = np.diag([-2.0, 2, 2, 1])  # stored from the left to the right
+    voxels = np.full((3, 50, 50), -1000)
+    voxels[:, :25, 25:] = 1000  # right and front
+    (png,) = key_pictures(KeyView((-49, 49, 2), 90, 10, (350, 40), Volume(voxels, affine), None))
+    picture = Image.open(io.BytesIO(png))
+    assert [picture.getpixel(at)[0] for at in ((80, 80), (240, 80), (80, 240))] == [255, 0, 0]
+
+
 def test_a_case_from_a_newer_version_is_refused():
     with pytest.raises(InputError, match="newer NodalStaging"):
-        LungCase.from_json('{"format_version": 2}')
+        LungCase.from_json('{"format_version": 3}')
 
 
 def test_the_export_has_every_input_with_its_origin_and_scores_the_same_again(session, cli, tmp_path):

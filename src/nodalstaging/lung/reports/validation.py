@@ -105,8 +105,8 @@ def _add_calibration(page: Page, results: Results) -> None:
             for label, result in by_model.items()
         ],
         note="Perfect calibration has an intercept of 0, a slope of 1 and a ratio of 1. The slope is that of a "
-        "logistic regression on the predicted log odds, and the intercept is fitted with the slope held at 1; both have "
-        "Wald intervals. The ratio's interval is the exact binomial interval of the observed count.",
+        "logistic regression on the predicted log odds, and the intercept is fitted with the slope held at 1; both "
+        "have Wald intervals. The ratio's interval is the exact binomial interval of the observed count.",
         grouped=1,
     )
     caption = "By decile of predicted risk, with exact binomial 95% intervals. The diagonal is perfect."

@@ -1,5 +1,6 @@
 """The segments, rulers and hilum of a lung case, read for measuring; and the boundary of the inner third, drawn."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,21 +10,16 @@ from slicer import vtkMRMLMarkupsNode, vtkMRMLModelNode, vtkMRMLNode, vtkMRMLSce
 from vtk.util import numpy_support
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.geometry import flipped
 from nodalstaging.core.mrml.views import nodes_of_class
-from nodalstaging.core.mrml.volumes import read_volume, remove_node, volume_around
-from nodalstaging.lung.case import LUNG, TUMOUR
+from nodalstaging.core.mrml.volumes import remove_node
 from nodalstaging.lung.centrality import Centrality
-from nodalstaging.lung.findings import MarkedImages, MarkedRegion, ball_on
-from nodalstaging.lung.lungs import Lungs, coarse
-from nodalstaging.lung.scene.pet import has_suv
+from nodalstaging.lung.findings import ball_on
 from nodalstaging.lung.scene.stored_case import StoredCase
 
 BOUNDARY_COLOUR = (0.2, 0.85, 1.0)
-_MARGIN_MM = 6.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +34,28 @@ class MarkSource:
         """None once it has been deleted."""
         if self.node is None:
             return None
-        return segments.segment_names(self.node).get(self.segment_id) if self.segment_id else self.node.GetName()
+        if not self.segment_id:
+            return self.node.GetName()
+        segment = self.node.GetSegmentation().GetSegment(self.segment_id)
+        return None if segment is None else segment.GetName() or ""
+
+    @property
+    def stamp(self) -> Hashable:
+        """It differs after any change of shape or place, and is far cheaper to read than the shape."""
+        if self.name is None:
+            return None
+        if not self.segment_id:
+            return self.node.GetID(), placed_points_lps(self.node).tobytes()
+        segmentation = self.node.GetSegmentation()
+        segment = segmentation.GetSegment(self.segment_id)
+        shape = segment.GetRepresentation(segmentation.GetSourceRepresentationName())
+        return (
+            self.node.GetID(),
+            self.segment_id,
+            segment.GetLabelValue(),
+            shape and shape.GetMTime(),
+            segments.footing(self.node),
+        )
 
 
 def source_of(record: StoredCase, key: str) -> MarkSource:
@@ -80,27 +97,8 @@ def placed_points_lps(markup_node: vtkMRMLMarkupsNode | None) -> NDArray[np.floa
     return flipped(np.reshape([markup_node.GetNthControlPointPositionWorld(n) for n in placed], (-1, 3)))
 
 
-def read_marks(record: StoredCase, known_lungs: Lungs | None) -> MarkedImages:
-    """Copy from the scene what measuring the case needs."""
-    shapes, unreadable = {}, {}
-    for key in record.case.marks.keys() - {LUNG}:
-        try:
-            shapes[key] = _shape(record, key)
-        except InputError as refusal:
-            unreadable[key] = str(refusal)
-    tumour, lung_mask, ct = shapes.pop(TUMOUR, None), None, None
-    if tumour and known_lungs is None:
-        ct = coarse(read_volume(record.ct_node))
-        try:
-            lung_mask = coarse(_node(record, LUNG)[0].mask) if LUNG in record.case.marks else None
-        except InputError as refusal:
-            unreadable[LUNG] = str(refusal)
-    hilum = next(iter(placed_points_lps(record.get("hilum"))), None)
-    return MarkedImages(shapes, tumour, hilum, record.case.own_side, known_lungs, lung_mask, ct, unreadable)
-
-
-def _node(record: StoredCase, key: str) -> tuple[Node, float | None]:
-    """With its length, if it is a ruler."""
+def read_source(record: StoredCase, key: str) -> tuple[Node, float | None]:
+    """Read a mark's segment, or the ball on its ruler with the ruler's length."""
     source, name = source_of(record, key), record.case.marks[key].name
     if source.name is None:
         raise InputError(f'"{name}" has been deleted from the scene. Remove it here, or mark it again.')
@@ -110,13 +108,6 @@ def _node(record: StoredCase, key: str) -> tuple[Node, float | None]:
     if len(ends) != 2 or np.allclose(*ends):
         raise InputError(f'The ruler "{name}" lacks an end. Place both ends.')
     return ball_on(name, ends), float(np.linalg.norm(ends[1] - ends[0]))
-
-
-def _shape(record: StoredCase, key: str) -> MarkedRegion:
-    node, ruler_mm = _node(record, key)
-    corners, pet_node = corners_lps(node.mask), record.get("pet")
-    pet = volume_around(pet_node, corners, _MARGIN_MM) if key != TUMOUR and has_suv(pet_node) else None
-    return MarkedRegion(node, volume_around(record.ct_node, corners, _MARGIN_MM), pet, ruler_mm)
 
 
 class Boundary:

@@ -44,7 +44,11 @@ class StoredCase:
     def intact(self) -> bool:
         """Its nodes are still in the scene, and the CT's node still holds the same scan."""
         present = all(node is None or self.scene.IsNodePresent(node) for node in (self.node, self.ct_node))
-        return present and self._scan == _scan_digest(self.ct_node)
+        return present and not self.scan_replaced
+
+    @property
+    def scan_replaced(self) -> bool:
+        return self._scan != _scan_digest(self.ct_node)
 
     def get(self, role: str) -> vtkMRMLNode:
         return self.node.GetNodeReference(role) if self.node else None

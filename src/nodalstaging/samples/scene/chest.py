@@ -1,4 +1,4 @@
-"""The synthetic PET/CT as a finished lung case."""
+"""The synthetic PET/CT as a lung case."""
 
 from typing import TYPE_CHECKING
 
@@ -6,19 +6,30 @@ from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.volumes import add_volume
 from nodalstaging.lung.case import TUMOUR
+from nodalstaging.lung.pet_match import ScanIdentity
 from nodalstaging.lung.scene.marks import MarkSource
-from nodalstaging.lung.scene.pet import add_pet
+from nodalstaging.lung.scene.pet import add_pet, set_identity
 from nodalstaging.lung.scene.session import COLOURS, NODE, TUMOUR_NAME, LungSession
 
 if TYPE_CHECKING:
     from nodalstaging.samples.chest import ChestCase
 
 
-def open_sample(session: LungSession, sample: "ChestCase") -> None:
-    """Put the sample into the scene as the open case."""
+def open_sample_scans(session: LungSession, sample: "ChestCase") -> None:
+    """Put the sample's CT and PET into the scene as the open case, for the reader to stage."""
     scene = session.scene
-    session.choose_ct(add_volume(scene, sample.ct, scene.GetUniqueNameByString("Synthetic chest CT")))
-    session.choose_pet(add_pet(scene, sample.pet, "Synthetic PET", "The PET is synthetic, in SUVbw."))
+    ct_node = add_volume(scene, sample.ct, scene.GetUniqueNameByString("Synthetic chest CT"))
+    pet_node = add_pet(scene, sample.pet, "Synthetic PET", "The PET is synthetic, in SUVbw.")
+    for node in (ct_node, pet_node):
+        set_identity(node, ScanIdentity("synthetic", "synthetic", float(sample.age_years)))
+    session.choose_ct(ct_node)
+    session.choose_pet(pet_node)
+
+
+def open_sample(session: LungSession, sample: "ChestCase") -> None:
+    """Put the sample into the scene as a finished case."""
+    open_sample_scans(session, sample)
+    session.drop_typed_inputs()
     contours = session.stroke_target(NODE).segmentation_node
 
     def mark(kind: str, node: Node) -> str:
