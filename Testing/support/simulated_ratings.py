@@ -71,4 +71,6 @@ def equal_skill_ratings(random, readers=5, nodes=300, cuts=(-0.2, 0.8, 1.8), mod
     skill, habit = random.normal(0, 0.1, (readers, 1)), random.normal(0, 0.3, (readers, 1))
     scores = np.digitize(seen + skill * truth + habit, cuts) + 1.0
     names = ("model", "readers"), tuple(f"R{reader + 1}" for reader in range(readers))
-    return Ratings(*names, truth, patient, np.array([np.broadcast_to(model + model_gain * truth, scores.shape), scores]))
+    return Ratings(
+        *names, truth, patient, np.array([np.broadcast_to(model + model_gain * truth, scores.shape), scores])
+    )

@@ -1,5 +1,7 @@
 """Seeded study results of any size, with no images behind them."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit
 
@@ -8,6 +10,7 @@ from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.protocol import Condition, Design, Protocol
 from nodalstaging.study.results import (
     CaseResult,
+    Exclusion,
     FrozenModel,
     Impression,
     NodeOutcome,
@@ -97,3 +100,39 @@ def simulated_results(scans=178, nodes=313, readers=4, protocol=None, seed=1):
         for scores, belief in ((unaided, seen), (aided, helped)):
             scores[f"R{reader + 1}"] = (np.digitize(belief, (-0.6, 0.6, 1.6)) + 1).tolist()
     return results_of(made, unaided, aided, protocol, cases)
+
+
+def eventful_results(scans=178, nodes=313, protocol=None):
+    """Six readers: R4 misses one scan, R5 drops out halfway, R6 is withdrawn early, and some reads are unassessable."""
+    whole, random = simulated_results(scans, nodes, 6, protocol), np.random.default_rng(2)
+    done = {"R1": scans, "R2": scans, "R3": scans, "R4": scans - 1, "R5": scans // 2, "R6": scans // 4}
+    crossover, conditions = whole.protocol.design is Design.CROSSOVER, len({read.condition for read in whole.reads})
+
+    def happened(read):
+        second_pass = crossover and (read.order % 2 == 0) == (read.condition is Condition.AIDED)
+        return replace(read, score=None if random.random() < 0.02 else read.score, session=1 + second_pass)
+
+    def described(case):
+        stage, arm = random.choice(["T1", "T2", "t2", ""], p=(0.45, 0.4, 0.1, 0.05)), random.choice(["A", "B", "C"])
+        return replace(case, attributes={"Age": str(random.integers(40, 80)), "T stage": stage, "Arm": arm})
+
+    return replace(
+        whole,
+        readers=tuple(
+            ReaderProgress(
+                name,
+                conditions * count,
+                conditions * scans,
+                withdrawn=name == "R6",
+                washout_days=(30.5 if name != "R2" else 9.2) if crossover else None,
+                reviewed_contours=12 * (name == "R1"),
+            )
+            for name, count in done.items()
+        ),
+        cases=tuple(map(described, whole.cases)),
+        reads=tuple(happened(read) for read in whole.reads if read.order <= done[read.reader]),
+        impressions=tuple(one for one in whole.impressions if one.order <= done[one.reader]),
+        uncertain_nodes=(node(nodes, "S0001", None, short_axis_mm=5),),
+        exclusions=(Exclusion("S9999", "No contrast"),),
+        practice_cases=2,
+    )

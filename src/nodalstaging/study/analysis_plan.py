@@ -83,6 +83,26 @@ class AnalysisPlan:
             return USUAL_GAIN if self.margin_of(measure) is None else 0.0
         return self.power.effect
 
+    def pilot_for(self, measure: str, standalone: bool) -> PilotEstimate | None:
+        """Pick the pilot's estimate of a measure. None where the plan has no pilot."""
+        for estimate in self.power.pilot:
+            if (estimate.measure, estimate.standalone) == (measure, standalone):
+                return estimate
+        if self.power.pilot:
+            raise InputError(
+                "The pilot does not measure the primary endpoint. It must make the same comparison, and for "
+                "sensitivity or specificity you must give its lowest positive rating."
+            )
+        return None
+
+    def check_for(self, measure: str, standalone: bool) -> None:
+        """Refuse a plan that cannot be true, or that does not suit an endpoint's measure and comparison."""
+        self.check()
+        if self.specificity_margin is not None and "specificity" not in self.primary_measures(measure):
+            raise InputError("Specificity has a margin, but is no primary endpoint. Make it co-primary, or drop that.")
+        for primary in self.primary_measures(measure):
+            self.pilot_for(primary, standalone)
+
     def check(self) -> None:
         """Refuse a plan whose numbers cannot be true."""
         power = self.power

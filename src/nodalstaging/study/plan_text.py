@@ -60,7 +60,7 @@ def success_text(endpoint: Endpoint, plan: AnalysisPlan) -> str:
 def assumptions_text(endpoint: Endpoint, plan: AnalysisPlan) -> str:
     """Word what the power calculation rests on."""
     power, measures = plan.power, plan.primary_measures(endpoint.measure)
-    per_patient, pilot = nodes_per_patient(endpoint, plan), pilot_of(endpoint, power, measures[0])
+    per_patient, pilot = nodes_per_patient(endpoint, plan), pilot_of(endpoint, plan, measures[0])
     nodes = "one node for each patient" if per_patient == 1 else f"{per_patient:.3g} nodes for each patient"
     if per_patient != (pilot.nodes_per_patient if pilot else 1):
         nodes += f" with a correlation of {power.node_correlation:g} between them"
@@ -94,4 +94,4 @@ def _variation_text(endpoint: Endpoint, power: PowerAssumptions) -> str:
             f"and a variance of {power.var_reader + power.var_treatment_reader:g} between readers"
         )
     borrowed = all(getattr(power, name) == getattr(PowerAssumptions, name) for name in used)
-    return f"{text}, as for the AUC in Van Dyke's reader study" if borrowed else text
+    return f"{text} (the values for the AUC in the reader study of Van Dyke et al., 1993)" if borrowed else text

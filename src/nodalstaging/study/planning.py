@@ -9,7 +9,7 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.pages.cells import counted
 from nodalstaging.core.stats.mrmc_power import auc_variance_per_case, design_effect, mrmc_power
 from nodalstaging.core.stats.planning_variances import PlanningVariances
-from nodalstaging.study.analysis_plan import AnalysisPlan, PilotEstimate, PowerAssumptions
+from nodalstaging.study.analysis_plan import AnalysisPlan, PilotEstimate
 from nodalstaging.study.protocol import Comparison, Endpoint
 
 FEWEST_NODES, MOST_NODES = 10, 100_000
@@ -55,7 +55,7 @@ def nodes_by_readers(
 
 def nodes_per_patient(endpoint: Endpoint, plan: AnalysisPlan) -> float:
     """Give the nodes for each patient that the plan assumes."""
-    pilot = pilot_of(endpoint, plan.power, plan.primary_measures(endpoint.measure)[0])
+    pilot = pilot_of(endpoint, plan, plan.primary_measures(endpoint.measure)[0])
     return plan.power.nodes_per_patient or (pilot.nodes_per_patient if pilot else PAPER_NODES_PER_PATIENT)
 
 
@@ -64,18 +64,9 @@ def patients_for(endpoint: Endpoint, plan: AnalysisPlan, nodes: int) -> int:
     return math.ceil(round(nodes / nodes_per_patient(endpoint, plan), 9))
 
 
-def pilot_of(endpoint: Endpoint, power: PowerAssumptions, measure: str) -> PilotEstimate | None:
+def pilot_of(endpoint: Endpoint, plan: AnalysisPlan, measure: str) -> PilotEstimate | None:
     """Pick the pilot's estimate for one measure of the endpoint. None where the plan has no pilot."""
-    standalone = endpoint.comparison is Comparison.MODEL_VS_READERS
-    for estimate in power.pilot:
-        if (estimate.measure, estimate.standalone) == (measure, standalone):
-            return estimate
-    if power.pilot:
-        raise InputError(
-            f"The pilot does not give the {measure_name(measure)} of {comparison_name(endpoint)}. Sensitivity and "
-            "specificity need the pilot's lowest positive rating, and a model against readers needs the model's name."
-        )
-    return None
+    return plan.pilot_for(measure, endpoint.comparison is Comparison.MODEL_VS_READERS)
 
 
 def measure_name(measure: str) -> str:
@@ -115,7 +106,7 @@ def sample_size_text(endpoint: Endpoint, plan: AnalysisPlan, readers: int) -> st
 def _variances(endpoint: Endpoint, plan: AnalysisPlan, measure: str) -> PlanningVariances:
     power = plan.power
     clustering = design_effect(nodes_per_patient(endpoint, plan), power.node_correlation)
-    if pilot := pilot_of(endpoint, power, measure):
+    if pilot := pilot_of(endpoint, plan, measure):
         clustering /= design_effect(pilot.nodes_per_patient, power.node_correlation)
         return replace(pilot.variances, cases=pilot.variances.cases * clustering)
     prevalence = 1 / (1 + power.negatives_per_positive)

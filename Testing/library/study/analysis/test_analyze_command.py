@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from support.simulated_ratings import null_ratings, rating_rows, write_ratings
 
@@ -92,3 +93,88 @@ def test_tables_that_cannot_be_analysed_are_refused(analyze, rows, tmp_path):
     assert "100 readers" in analyze([row | {"reader": str(place)} for place, row in enumerate(rows)]).err
     assert "does not divide" in analyze(rows, "--positive-from", 5).err
     assert "one of the inputs" in analyze(rows, "--out", tmp_path / "ratings.csv").err
+
+
+def renamed(rows, **names):
+    return [row | {"treatment": names[row["treatment"]]} for row in rows]
+
+
+def test_the_reference_sets_the_direction(analyze, rows):
+    a_minus_b = analyze(rows, "--json").json["mrmc"]
+    named = analyze(rows, "--json", "--reference", "a").json["mrmc"]
+    assert (named["difference"], named["low"]) == pytest.approx((-a_minus_b["difference"], -a_minus_b["high"]))
+    assert "Choose one of: A, B" in analyze(rows, "--reference", "C").err
+
+    baseline_first = renamed(rows, A="baseline", B="with AI")
+    found = analyze(baseline_first, "--json").json
+    assert (found["reference"], found["gain"]["auc"]["value"]) == ("baseline", pytest.approx(named["difference"]))
+    assert found["mrmc"]["difference"] == a_minus_b["difference"]
+    assert f"a difference of {named['difference']:+.3f}".replace("-", "−") in analyze(baseline_first).out
+
+
+def test_non_inferiority_is_one_sided_from_the_margin(cli, shared_data, analyze, rows):
+    van_dyke = shared_data / "statistics" / "vandyke.csv"
+    # The published difference is 0.0438, with a standard error of 0.02075 on 15.26 degrees of freedom.
+    for reference, gain in (("1", 0.0438), ("2", -0.0438)):
+        found = cli("analyze", van_dyke, "--reference", reference, "--margin", 0.05, "--json").json["non_inferiority"]
+        assert found["p"] == pytest.approx(stats.t.sf((gain + 0.05) / 0.02075, 15.26), rel=0.002)
+        assert found["shown"] is (gain > 0)
+    assert "Give --reference" in analyze(rows, "--margin", 0.05).err
+    assert "The margin is 5" in analyze(rows, "--margin", 5, "--reference", "A").err
+
+
+def test_co_primary_endpoints_must_both_succeed(analyze, rows):
+    options = "--reference", "A", "--positive-from", 3, "--co-primary", "--margin", 0.49, "--json"
+    assert analyze(rows, *options).json["co_primary_met"] is True
+    found = analyze(rows, *options, "--specificity-margin", 0.001).json
+    assert (found["non_inferiority"]["sensitivity"]["shown"], found["co_primary_met"]) == (True, False)
+
+
+def test_a_column_for_each_reader_reads_like_a_row_for_each_rating(analyze, rows):
+    wide = {}
+    for row in rows:
+        about = {key: row[key] for key in ("case", "treatment", "truth", "patient")}
+        wide.setdefault((row["case"], row["treatment"]), about | {"note": "seen"})[row["reader"]] = row["rating"]
+    wide = list(wide.values())
+    assert analyze(wide, "--json").json == analyze(rows, "--json").json
+    with_age = [row | {"age": 50 + int(row["case"]) % 20} for row in wide]
+    assert "not on the others' scale: 'age'" in analyze(with_age).err
+    assert analyze(with_age, "--readers", "R1", "R2", "R3", "--json").json == analyze(rows, "--json").json
+
+
+def test_a_standalone_model_in_a_table_without_treatments(analyze, rows, tmp_path):
+    readers = [{key: row[key] for key in row if key != "treatment"} for row in rows if row["treatment"] == "A"]
+    assert analyze(readers, "--json").json["mrmc"]["p"] is None
+    # The model ranks as R1 does, and breaks each of R1's ties rightly, which must earn it nothing against R1.
+    model = [
+        row | {"reader": "Net", "rating": (row["rating"] + 0.5 * row["truth"] + int(row["case"]) / 1000) / 5}
+        for row in readers
+        if row["reader"] == "R1"
+    ]
+    options = "--standalone", "net", "--positive-from", 3, "--margin", 0.1, "--json", "--out", tmp_path / "out"
+    found = analyze(readers + model, *options).json
+    own = found["mrmc"]["by_reader"]["R1"]
+    assert (found["readers"], own["Net"]) == (["R1", "R2", "R3"], own["readers"])
+    assert found["standalone"]["auc"]["value"] > own["readers"] + 0.02
+    assert found["scale"] == {"lowest": 1, "highest": 4, "values": 4}
+    assert "If it is a model, give --standalone" in analyze(readers + model).err
+
+
+@pytest.mark.parametrize("code", [99, 9, -1, -99])
+def test_a_code_for_missing_is_queried(analyze, rows, code):
+    coded, blank = ([rows[0] | {"rating": rating}, *rows[1:]] for rating in (code, None))
+    assert f"1 rating of {code}. If that means 'not rated', give --missing {code}." in analyze(coded).err
+    assert analyze(coded, "--missing", code, "--json").json == analyze(blank, "--json").json
+    assert analyze(coded, "--scale", -100, 100).code == 0
+    assert "1 rating outside it" in analyze(coded, "--scale", 1, 4).err
+
+
+def test_99_is_a_rating_on_a_scale_to_100(analyze, rows):
+    scaled = [row | {"rating": 20 * row["rating"] + place % 20} for place, row in enumerate(rows)]
+    assert analyze([scaled[0] | {"rating": 99}, *scaled[1:]]).code == 0
+    assert "--missing 999" in analyze([scaled[0] | {"rating": 999}, *scaled[1:]]).err
+
+
+def test_a_mistyped_treatment_is_listed_with_its_count(analyze, rows):
+    found = analyze([rows[0] | {"treatment": "A."}, *rows[1:]]).err
+    assert f"'A' ({len(rows) // 2 - 1} ratings), 'A.' (1 rating), 'B' ({len(rows) // 2} ratings)" in found

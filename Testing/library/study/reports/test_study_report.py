@@ -1,4 +1,3 @@
-import csv
 import re
 from dataclasses import replace
 
@@ -8,30 +7,14 @@ from sklearn.metrics import roc_auc_score
 
 from nodalstaging.core.cases.pathology import Pathology
 from nodalstaging.core.errors import InputError
-from nodalstaging.study.protocol import Comparison, Condition, Design, Endpoint, Extra, Measure, Protocol, Target
+from nodalstaging.study.protocol import Comparison, Condition, Design, Endpoint, Measure, Protocol, Target, scale_of
+from nodalstaging.study.questions import Question, QuestionKind, Scope, ready_made
 from nodalstaging.study.reports.study_report import study_page
 from nodalstaging.study.results import Amendment, CaseResult, Deviation, Exclusion, ReaderProgress
+from support.study_report import Report
 from support.study_results import node, results_of, simulated_results
 
 BENIGN, METASTATIC, ENE = Pathology
-
-
-class Report:
-    def __init__(self, results, folder, **options):
-        self.html = study_page(results, **options).write(folder).read_text(encoding="utf-8")
-        self.text = re.sub(r"<svg.*?</svg>", "", self.html, flags=re.DOTALL)
-        self.files = folder / "report_files"
-        for file in (folder / "report.html", *self.files.iterdir()):
-            assert not re.search(r"\b(nan|inf)\b", file.read_text(encoding="utf-8"), re.IGNORECASE), file.name
-
-    def rows(self, table, *start):
-        """The rows of a table's CSV file that start with these cells."""
-        with next(self.files.glob(f"table-??-{table}.csv")).open(encoding="utf-8-sig", newline="") as file:
-            return [row for row in csv.DictReader(file) if tuple(row.values())[: len(start)] == start]
-
-    def numbers(self, table, start, *columns):
-        (row,) = self.rows(table, *start)
-        return [float(row[column]) for column in columns]
 
 
 @pytest.fixture(scope="module")
@@ -50,16 +33,12 @@ def scores_of(results, reader, condition):
 
 def test_it_opens_with_the_result_and_ends_with_the_record(report):
     headings = re.findall(r"<h2[^>]*>(.*?)</h2>", report.text)
-    assert (headings[0], *headings[-3:]) == (
-        "Main result",
-        "Methods",
-        "The model",
-        "Exclusions, amendments and deviations",
-    )
-    assert sorted(file.name for file in report.files.glob("*.svg"))[:2] == [
-        "figure-01-roc-curves-any-ene.svg",
-        "figure-02-before-after-any-ene.svg",
+    assert headings[:5] == ["Main result", "Methods", "Results", "References", "Multi-reader analysis"]
+    assert headings[-1] == "Exclusions, amendments and deviations"
+    assert re.findall(r"<b>(Table|Figure) (\d+)\.", report.text) == [
+        *(("Figure", "1"), ("Table", "1"), ("Table", "2"), ("Figure", "2"), ("Figure", "3"))
     ]
+    assert "<b>Table S1." in report.text
     assert len(list(report.files.glob("*.csv"))) == report.html.count("<table>")
     assert len(list(report.files.glob("*.svg"))) == report.html.count("<svg")
     assert "leaves out one patient at a time" in report.text
@@ -189,10 +168,10 @@ def test_drift_shows_a_reader_who_tires(tmp_path):
 
 def test_everything_left_out_is_stated_and_names_stay_text(tmp_path):
     name, text = "<b onclick=x>$a^$", "=HYPERLINK(1) <script>"
-    whole = simulated_results(30, 50, 4, Protocol(text, extras=tuple(Extra)))
+    whole = simulated_results(30, 50, 4, Protocol(text, questions=ready_made("signs", "grade", "comment", "survey")))
     reads = [read for read in whole.reads if read.reader != "R4" and (read.reader != "R3" or read.order <= 20)]
-    reads[0] = replace(reads[0], score=None, comment=text)
-    reads[1] = replace(reads[1], signs=("stranding",), grade=1)
+    reads[0] = replace(reads[0], score=None, replies={"comment": text})
+    reads[1] = replace(reads[1], replies={"signs": ("Fat stranding",)})
     results = replace(
         whole,
         model=replace(whole.model, synthetic=True),
@@ -213,16 +192,16 @@ def test_everything_left_out_is_stated_and_names_stay_text(tmp_path):
     assert not re.search("<script|<b onclick", report.html)
     assert [
         report.rows(table)[0][column]
-        for table, column in (("comments", "Comment"), ("amendments", "Reason"), ("deviations", "Change"))
+        for table, column in (("comments", "Reply"), ("amendments", "Reason"), ("deviations", "Change"))
     ] == [f"'{text}"] * 3
     assert [row["Node"] for row in report.rows("exclusions")] == ["Whole scan", "Node 99", "Node 0"]
     assert report.numbers("completeness", ("R1", "Unaided"), "Nodes scored", "Cannot assess", "Not read") == [49, 1, 0]
     assert report.numbers("completeness", ("R4", "Aided"), "Nodes scored", "Not read") == [0, 50]
-    assert report.numbers("aided-vs-unaided", ("Any ENE", "AUC of the score"), "Readers") == [2]
-    assert report.numbers("with-unfinished-readers", ("Any ENE", "AUC of the score"), "Readers") == [3]
-    assert sum(report.numbers("findings", ("Fat stranding",), "Positive reads", "Negative reads")) == 1
+    assert report.numbers("aided-vs-unaided", ("Any ENE", "AUC of the score"), "Readers") == [3]
+    assert report.numbers("sensitivity-analyses", ("Finished readers only",), "Readers") == [2]
+    assert report.numbers("node-choices", ("Signs", "Unaided", "Fat stranding"), "All reads") == [1]
     assert report.rows("survey")[0]["Answer"] == "6"
-    assert "R4, 0 of 60 reads" in report.text
+    assert "R4 did not finish, with 0 of 60 scan reads done, and completed too few" in report.text
     assert all("never seen a patient" in file.read_text(encoding="utf-8") for file in report.files.iterdir())
 
 
@@ -233,17 +212,79 @@ def test_the_report_follows_the_protocol_and_the_option(tmp_path):
     specificity = np.mean(
         [not one.prediction.ene_call for one in results.nodes if not one.is_positive(Target.OVER_1_MM)]
     )
-    assert f"The mean specificity was {specificity:.3f} for the model" in report.text
+    assert f"the mean specificity was {specificity:.3f} for the model" in report.text
     assert "Nodes were taken as independent" in report.text
     assert not re.search("one patient at a time|Aided|by patient", report.text)
 
 
 def test_a_study_with_one_class_says_so(tmp_path):
     report = Report(results_of([node(n, f"S{n}") for n in range(3)], {"R1": [1, 1, 1], "R2": [1, 1, 1]}), tmp_path)
-    assert "It cannot be estimated" in report.text
+    assert "The AUC cannot be estimated" in report.text
     assert report.rows("auc-any-ene", "Model")[0]["AUC"] == "one class only"
 
 
 def test_a_study_without_answers_is_refused(results):
     with pytest.raises(InputError, match="Collect the readers' packs"):
         study_page(replace(results, reads=()))
+
+
+def test_any_question_reaches_the_report(tmp_path):
+    questions = (
+        Question("level", "Which level?", options=("II", "III")),
+        Question("sure", "How sure?", kind=QuestionKind.SLIDER),
+        Question("quality", "Faults?", Scope.SCAN, QuestionKind.SEVERAL, ("Motion", "Metal")),
+        Question("count", "Other nodes?", Scope.SCAN, QuestionKind.NUMBER),
+        Question("note", "Anything else?", Scope.SCAN, QuestionKind.TEXT),
+        Question("again", "Would you again?", Scope.SURVEY, options=("Yes", "No")),
+    )
+    nodes = [node(n, f"S{n}", ENE if n < 2 else BENIGN) for n in range(6)]
+    results = results_of(nodes, {"R": [4, 3, 1, 2, 1, 3]}, protocol=Protocol("Asked", questions=questions))
+    of_node = {f"n{n}": {"level": "II" if n < 3 else "III", "sure": 10 * n} for n in range(6)}
+    of_scan = {"S0": {"quality": ("Motion", "Metal"), "count": 3, "note": "Streaks"}, "S5": {"quality": ("Metal",)}}
+    report = Report(
+        replace(
+            results,
+            reads=tuple(replace(read, replies=of_node[read.node]) for read in results.reads),
+            impressions=tuple(replace(one, replies=of_scan.get(one.case, {})) for one in results.impressions),
+            readers=(replace(results.readers[0], survey={"again": "No"}),),
+        ),
+        tmp_path,
+    )
+    shares = "All reads", "Share of positive", "Share of negative"
+    assert report.numbers("node-choices", ("Which level?", "Unaided", "II"), *shares) == [3, 1, 0.25]
+    assert report.numbers("scan-choices", ("Faults?", "Aided", "Metal"), *shares) == [2, 0.5, 0.25]
+    assert report.numbers("node-numbers", ("How sure?", "Unaided", "Negative"), "Replies", "Median") == [4, 35]
+    assert report.numbers("scan-numbers", ("Other nodes?", "Unaided", "All"), "Replies", "Median") == [1, 3]
+    assert [row["Reply"] for row in report.rows("comments", "Anything else?")] == ["Streaks"] * 2
+    assert report.rows("survey", "Would you again?")[0]["Answer"] == "No"
+
+
+def test_a_score_from_0_to_100_and_a_model_without_a_raw_output(tmp_path):
+    random = np.random.default_rng(3)
+    nodes = [node(n, f"S{n}", ENE if n % 3 == 0 else BENIGN, random.uniform(0.1, 0.9)) for n in range(30)]
+    nodes = [replace(one, prediction=replace(one.prediction, p_ene_raw=np.nan, p_metastasis=np.nan)) for one in nodes]
+    scores = {reader: [0, 100, *random.integers(101, size=28).tolist()] for reader in ("A", "B")}
+    report = Report(results_of(nodes, scores, protocol=Protocol("Slider", scale=scale_of(continuous=True))), tmp_path)
+    area = roc_auc_score([one.pathology is ENE for one in nodes], scores["A"])
+    found = report.numbers("auc-any-ene", ("A", "Unaided", "Score from 0 to 100"), "Nodes", "AUC")
+    assert found == pytest.approx([30, area])
+    assert [row["Probability"] for row in report.rows("calibration")] == ["As supplied"] * 2
+    assert "a scale from 0 to 100" in report.text
+    assert "(25 to 75)" in report.text
+    assert "Likert" not in report.text
+
+
+def test_a_read_is_analysed_with_the_advice_that_was_shown(tmp_path):
+    nodes = [node(n, f"S{n}", ENE if n % 2 else BENIGN, 0.9 if n % 2 else 0.1) for n in range(4)]
+    results = results_of(nodes, {"R": [1, 4, 1, 4]}, {"R": [4, 4, 1, 4]})
+    earlier = replace(nodes[0].prediction, p_ene=0.8, ene_call=True)
+    reads = [
+        replace(read, shown=earlier) if read.assistance_shown and read.node == "n0" else read for read in results.reads
+    ]
+    report = Report(replace(results, reads=tuple(reads)), tmp_path)
+    misled = report.numbers(
+        "following-the-model", ("Any ENE", "R"), "Model wrong, reader right", "Followed the wrong call"
+    )
+    assert misled == [1, 1]
+    assert report.numbers("accuracy-any-ene", ("Model", "Frozen threshold"), "Specificity") == [1]
+    assert "In 1 aided read, the reader saw another result" in report.text

@@ -85,6 +85,11 @@ def csv_table(columns: Sequence[Column], rows: Sequence[Sequence[object]]) -> tu
     return headings, records
 
 
+def listed(items: Sequence[str]) -> str:
+    """Join words as 'a, b and c'."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
 def counted(count: int, noun: str) -> str:
     """Word a count with its noun in the singular or the plural."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

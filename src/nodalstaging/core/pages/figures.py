@@ -4,7 +4,8 @@ import functools
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, ParamSpec
 
 import matplotlib
@@ -21,6 +22,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 MARKERS = "osD^vPX<>"
 GREY = "#8c959f"
 _DASHES = ("-", "--", "-.", ":")
+_PRINT_DPI = 600  # what journals ask of line art
 _MOST_MARKED_POINTS = 12
 _MOST_LEGEND_ENTRIES = 10
 _STYLE: dict[Any, Any] = {
@@ -47,9 +49,7 @@ def svg_figure(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Svg]:
     @functools.wraps(draw)
     def as_svg(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Svg:
         out = io.StringIO()
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            # The text stays text, and the browser has fonts that Matplotlib lacks.
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        with _report_style():
             metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
             draw(*args, **kwargs).savefig(out, format="svg", metadata=metadata)
         return Svg(out.getvalue()[out.getvalue().index("<svg") :])
@@ -57,10 +57,31 @@ def svg_figure(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Svg]:
     return as_svg
 
 
+def png_for_print(draw: Callable[[], Figure]) -> tuple[bytes, float]:
+    """Draw a figure in the reports' style as PNG, and give its width in inches too."""
+    out = io.BytesIO()
+    with _report_style():
+        figure = draw()
+        figure.savefig(out, format="png", dpi=_PRINT_DPI)
+    return out.getvalue(), figure.get_figwidth()
+
+
+@contextmanager
+def _report_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # In SVG the text stays text, and the browser has fonts that Matplotlib lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def printable(text: str) -> str:
+    """Replace the control characters that XML forbids in users' text."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def label(text: str, width: int = 40) -> str:
-    """Users' text, wrapped, and without the control characters that XML forbids."""
-    printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    return textwrap.fill(printable, width, max_lines=2, placeholder="…")
+    """Wrap users' text for a figure."""
+    return textwrap.fill(printable(text), width, max_lines=2, placeholder="…")
 
 
 def square_panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
@@ -79,10 +100,17 @@ def square_panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Fi
 
 
 @svg_figure
-def roc_figure(panels: Mapping[str, Mapping[str, RocCurve]]) -> Figure:
-    """Draw ROC curves, keyed by panel title and then by legend entry. A rating scale's few points are marked."""
+def roc_figure(
+    panels: Mapping[str, Mapping[str, RocCurve]], colours: Mapping[str, Sequence[str]] | None = None
+) -> Figure:
+    """Draw ROC curves, keyed by panel title and then by legend entry. A rating scale's few points are marked.
+
+    `colours` gives, by panel title, a colour for each curve.
+    """
     figure, squares = square_panels(list(panels), "False-positive rate (1 − specificity)", "Sensitivity")
-    for axes, curves in zip(squares, panels.values(), strict=True):
+    for axes, (title, curves) in zip(squares, panels.items(), strict=True):
+        if colours and curves:
+            axes.set_prop_cycle(color=colours[title])
         lines = []
         for place, curve in enumerate(curves.values()):
             coarse = len(curve.thresholds) <= _MOST_MARKED_POINTS
@@ -106,10 +134,11 @@ def roc_figure(panels: Mapping[str, Mapping[str, RocCurve]]) -> Figure:
 
 
 @svg_figure
-def reliability_figure(panels: Mapping[str, Mapping[str, Bins]]) -> Figure:
+def reliability_figure(panels: Mapping[str, Mapping[str, Bins]], colours: Sequence[str] = COLOURS) -> Figure:
     """Draw reliability diagrams, keyed as `roc_figure` is. A dot's area grows with the cases in its bin."""
     figure, squares = square_panels(list(panels), "Predicted probability", "Observed share")
     for axes, series in zip(squares, panels.values(), strict=True):
+        axes.set_prop_cycle(color=colours)
         lines = []
         for place, bins in enumerate(series.values()):
             marker = MARKERS[place % len(MARKERS)]

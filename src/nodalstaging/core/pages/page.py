@@ -34,6 +34,7 @@ class Page:
         self._tables: dict[str, tuple[list[str], list[dict[str, object]]]] = {}
         self._drawings: dict[str, Svg] = {}
         self._figure_count = 0
+        self._before_supplement: dict[str, int] = {}  # how many parts, sections, tables and figures precede it
         if stamp:
             self.notice(stamp)
 
@@ -41,11 +42,21 @@ class Page:
         self._sections.append(heading)
         self._parts.append(f'<h2 id="section-{len(self._sections)}">{escape(heading)}</h2>')
 
+    def supplement(self) -> None:
+        """Start a supplement on a new printed page. It has the table of contents, and numbers from S1."""
+        self._parts.append('<h1 class="supplement">Supplement</h1>')
+        counts = len(self._parts), len(self._sections), len(self._tables), self._figure_count
+        self._before_supplement = dict(zip(("parts", "sections", "Table", "Figure"), counts, strict=True))
+
     def subsection(self, heading: str) -> None:
         self._parts.append(f"<h3>{escape(heading)}</h3>")
 
-    def paragraph(self, text: str) -> None:
-        self._parts.append(f"<p>{escape(text)}</p>")
+    def paragraph(self, text: str, lead: str = "") -> None:
+        """`lead` is a heading that runs into the text."""
+        self._parts.append(f"<p>{f'<b>{escape(lead)}</b> ' if lead else ''}{escape(text)}</p>")
+
+    def references(self, entries: Iterable[str]) -> None:
+        self._parts.append(f'<ol class="quiet">{"".join(f"<li>{escape(entry)}</li>" for entry in entries)}</ol>')
 
     def notice(self, text: str) -> None:
         """A paragraph that must not be missed."""
@@ -66,10 +77,12 @@ class Page:
         rows: Iterable[Sequence[object]],
         note: str = "",
         grouped: int = 0,
+        unbroken: bool = False,
     ) -> None:
         """A cell is text, a number, an `Estimate` or None. `name` names the CSV file.
 
         In the first `grouped` columns the page leaves out what repeats the row above; the CSV file keeps it.
+        In print, a long table runs over pages unless it is `unbroken`.
         """
         styled = [Column(column) if isinstance(column, str) else column for column in columns]
         body = list(rows)
@@ -83,8 +96,8 @@ class Page:
         lines = (_row(row, above, styled, kinds, grouped) for row, above in zip(body, [(), *body], strict=False))
         footnote = f'<p class="quiet">{escape(note)}</p>' if note else ""
         self._parts.append(
-            f'<div class="table{" short" if len(body) <= _ROWS_KEPT_TOGETHER else ""}"><table>'
-            f"<caption><b>Table {number}.</b> {escape(caption)}</caption>"
+            f'<div class="table{" short" if unbroken or len(body) <= _ROWS_KEPT_TOGETHER else ""}"><table>'
+            f"<caption>{self._numbered('Table', number)} {escape(caption)}</caption>"
             f"<thead><tr>{head}</tr></thead><tbody>{''.join(lines)}</tbody></table>{footnote}</div>"
         )
 
@@ -99,16 +112,18 @@ class Page:
 
     def html(self) -> str:
         style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
-        links = (f'<a href="#section-{n}">{escape(heading)}</a>' for n, heading in enumerate(self._sections, start=1))
-        contents = f"<nav>{''.join(links)}</nav>" if len(self._sections) > _SECTIONS_WITHOUT_CONTENTS else ""
+        links = [f'<a href="#section-{n}">{escape(heading)}</a>' for n, heading in enumerate(self._sections, start=1)]
+        parts, links = list(self._parts), links[self._before_supplement.get("sections", 0) :]
+        if len(links) > _SECTIONS_WITHOUT_CONTENTS:
+            parts.insert(self._before_supplement.get("parts", 0), f"<nav>{''.join(links)}</nav>")
         return "\n".join(
             [
                 '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
                 f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
                 '<meta name="viewport" content="width=device-width, initial-scale=1">',
                 f"<title>{escape(self._title)}</title><style>{style}</style></head><body>",
-                f'<h1>{escape(self._title)}</h1><div class="quiet">{escape(self._subtitle)}</div>{contents}',
-                *self._parts,
+                f'<h1>{escape(self._title)}</h1><div class="quiet">{escape(self._subtitle)}</div>',
+                *parts,
                 f"<footer>NodalStaging {__version__}. Research use only.</footer></body></html>\n",
             ]
         )
@@ -142,11 +157,14 @@ class Page:
             stamped = svg.replace("</svg>", f"{line}</svg>") if stamp else svg
             drafts.enter_context(whole_file(folder / name)).write_text(stamped, encoding="utf-8")
 
+    def _numbered(self, kind: str, number: int) -> str:
+        before = self._before_supplement.get(kind)
+        return f"<b>{kind} {number if before is None else f'S{number - before}'}.</b>"
+
     def _add_figure(self, markup: str, caption: str) -> None:
         self._figure_count += 1
-        self._parts.append(
-            f"<figure>{markup}<figcaption><b>Figure {self._figure_count}.</b> {escape(caption)}</figcaption></figure>"
-        )
+        number = self._numbered("Figure", self._figure_count)
+        self._parts.append(f"<figure>{markup}<figcaption>{number} {escape(caption)}</figcaption></figure>")
 
 
 def _row(

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from nodalstaging.core.stats.estimate import Jackknifed, jackknifed_ratio, patient_codes
-from nodalstaging.core.stats.mrmc import Mrmc, analysable, analyse, from_jackknives
+from nodalstaging.core.stats.mrmc import Mrmc, analysable, from_jackknives
 from nodalstaging.core.stats.ratings import Ratings
 
 _Z = float(special.ndtri(0.975))
@@ -31,10 +31,12 @@ def on_scale_of(model: np.ndarray, reader: np.ndarray) -> np.ndarray:
     return cut
 
 
-def auc_on_readers_scales(ratings: Ratings) -> Mrmc | None:
-    """Compare AUCs, with the model on each reader's own scale."""
-    cut = [on_scale_of(model, reader) for model, reader in zip(*ratings.scores, strict=True)]
-    return analyse(replace(ratings, scores=np.array([np.reshape(cut, ratings.scores[1].shape), ratings.scores[1]])))
+def on_readers_scales(ratings: Ratings) -> Ratings:
+    """Put the model on each reader's own scale, so that their AUCs can be compared."""
+    scores = ratings.scores.copy()
+    for model, reader in zip(*scores, strict=True):
+        model[:] = on_scale_of(model, reader)
+    return replace(ratings, scores=scores)
 
 
 def at_readers_points(

@@ -1,6 +1,7 @@
 """Agreement between readers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -21,6 +22,11 @@ def fleiss_rows(scales: Mapping[str, Ratings]) -> list[list[object]]:
             counts = len(ratings.readers), len(complete.truth)
             rows.append([scale, treatment, *counts, _interval(kappa), change if place else ""])
     return rows
+
+
+def in_tens(ratings: Ratings) -> Ratings:
+    """Group scores from 0 to 100 into ten steps, numbered from 0."""
+    return replace(ratings, scores=np.minimum(np.floor(ratings.scores / 10), 9))
 
 
 def pair_rows(ratings: Ratings, levels: Sequence[float]) -> list[list[object]]:

@@ -1,6 +1,6 @@
 """What the assistance did to scores, beside the assistance that Kann et al. simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -26,14 +26,28 @@ class Changes:
     made_wrong: np.ndarray
 
 
+@dataclass(frozen=True)
+class ChangeTotals:
+    assisted: int
+    toward: int
+    away: int
+    could_mislead: int
+    misled: int
+
+
+def change_totals(data: StudyData) -> ChangeTotals:
+    """Count all readers' changes for the primary target."""
+    changes = score_changes(data, data.targets[0], np.ones(len(data.readers), dtype=bool))
+    return ChangeTotals(*(int(getattr(changes, part.name).sum()) for part in fields(ChangeTotals)))
+
+
 def score_changes(data: StudyData, target: Target, readers: np.ndarray) -> Changes:
     """Find which of these readers' scores and calls changed with the model."""
     truth, (before, after) = data.truth[target], (data.scores[condition][readers] for condition in Condition)
-    assisted = data.assistance_shown[readers] & ~np.isnan(before + after)
+    shown = data.shown_calls[readers]
+    assisted = ~np.isnan(before + after + shown)
     gain = np.where(truth, after - before, before - after)
-    was_right, is_right, model_right = (
-        calls == truth for calls in (*map(data.calls, (before, after)), data.model_calls)
-    )
+    was_right, is_right, model_right = (calls == truth for calls in (*map(data.calls, (before, after)), shown))
     could_correct, could_mislead = assisted & model_right & ~was_right, assisted & ~model_right & was_right
     return Changes(
         assisted,
@@ -80,7 +94,7 @@ def change_rows(data: StudyData) -> tuple[list[list[object]], list[list[object]]
     moved, followed = list[list[object]](), list[list[object]]()
     alone = np.eye(len(data.readers), dtype=bool)
     for target in data.targets:
-        for reader, mask in (*zip(data.readers, alone, strict=True), (_ALL, data.pooled)):
+        for reader, mask in (*zip(data.readers, alone, strict=True), (_ALL, np.ones(len(alone), dtype=bool))):
             of, start = score_changes(data, target, mask), [target_heading(target), reader]
             kept = of.assisted & ~of.toward & ~of.away
             counts = (of.assisted, kept, of.toward, of.away, of.made_right, of.made_wrong)

@@ -1,18 +1,21 @@
 """A study's results as arrays over readers and nodes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.text import comparable
 from nodalstaging.core.stats.estimate import patient_codes
 from nodalstaging.core.stats.ratings import Ratings, as_calls
 from nodalstaging.core.stats.reference_standard import ReferenceStandard
-from nodalstaging.study.protocol import Condition, Design, Target
-from nodalstaging.study.results import NodeOutcome, StudyResults
+from nodalstaging.study.analysis.population import analysed_reads
+from nodalstaging.study.analysis_plan import Population
+from nodalstaging.study.plan_text import TARGETS
+from nodalstaging.study.protocol import Comparison, Condition, Design, Target
+from nodalstaging.study.results import NodeOutcome, NodeRead, StudyResults
 
-TARGETS = {Target.ANY_ENE: "any ENE", Target.OVER_1_MM: "ENE over 1 mm"}
 MODEL, SHORT_AXIS = "Model", "Short axis"
 FROZEN, YOUDEN = "Frozen threshold", "Best Youden†"
 SAME_DATA = "† The threshold was chosen on these same nodes, so the result is optimistic."
@@ -23,7 +26,7 @@ class StudyData:
     """Arrays run over the analysed nodes, or over readers and those nodes. NaN is not answered, or not assessable."""
 
     results: StudyResults
-    readers: tuple[str, ...]
+    readers: tuple[str, ...]  # those of the population who have read a node
     by_patient: bool
     patients: np.ndarray  # the unit of the jackknife; a node's own number when nodes are taken as independent
     scans: np.ndarray  # each node's place in `results.cases`
@@ -31,11 +34,13 @@ class StudyData:
     p_ene: np.ndarray
     model_calls: np.ndarray
     short_axis_mm: np.ndarray
-    scores: dict[Condition, np.ndarray]  # only the conditions that the design has
+    given: dict[Condition, np.ndarray]  # every score; only the conditions that the design has
+    scores: dict[Condition, np.ndarray]  # the same, but only completed pairs where the endpoint compares them
+    unassessable: dict[Condition, np.ndarray]
     impressions: dict[Condition, np.ndarray]  # reader x scan
-    assistance_shown: np.ndarray
+    shown_calls: np.ndarray  # the model's call as this reader saw it, whatever was frozen later
+    aided_first: np.ndarray  # read aided in the first pass of a crossover
     unaided_order: np.ndarray
-    pooled: np.ndarray  # the readers who count in analyses of all readers together
 
     @property
     def aided(self) -> bool:
@@ -50,18 +55,21 @@ class StudyData:
         """The primary one first."""
         return sorted(TARGETS, key=lambda target: target is not self.results.protocol.endpoint.target)
 
+    @property
+    def score_name(self) -> str:
+        return "Score from 0 to 100" if self.results.protocol.scale.continuous else "Likert score"
+
     def cases(self, target: Target) -> ReferenceStandard:
         return ReferenceStandard(self.truth[target], self.patients)
 
     def calls(self, scores: np.ndarray) -> np.ndarray:
         return as_calls(scores, self.results.protocol.scale.positive_from)
 
-    def ratings(self, target: Target, treatments: dict[str, np.ndarray], readers: np.ndarray | None = None) -> Ratings:
-        """Of the pooled readers, unless told which. A treatment may be the model's scores, the same for each reader."""
+    def ratings(self, target: Target, treatments: dict[str, np.ndarray]) -> Ratings:
+        """A treatment may be the model's scores, which are the same for each reader."""
         shape = (len(self.readers), len(self.patients))
         scores = np.array([np.broadcast_to(given, shape) for given in treatments.values()])
-        everyone = Ratings(tuple(treatments), self.readers, self.truth[target], self.patients, scores)
-        return everyone.of_readers(self.pooled if readers is None else readers)
+        return Ratings(tuple(treatments), self.readers, self.truth[target], self.patients, scores)
 
     def readings(self) -> list[tuple[str, str, np.ndarray]]:
         """Each reader's name, condition and scores."""
@@ -72,25 +80,36 @@ class StudyData:
         ]
 
 
-def study_data(results: StudyResults, by_patient: bool = True) -> StudyData:
-    """Arrange a study's results as arrays."""
-    nodes, readers = results.nodes, tuple(reader.name for reader in results.readers)
+def study_data(results: StudyResults, by_patient: bool = True, population: Population | None = None) -> StudyData:
+    """Arrange as arrays the reads of the protocol's population, or of another."""
+    reads, nodes, protocol = analysed_reads(results, population), results.nodes, results.protocol
+    _refuse_empty(results, reads)
+    started = {read.reader for read in reads}
+    readers = tuple(reader.name for reader in results.readers if reader.name in started)
     node_ids, scan_ids = [node.id for node in nodes], [case.id for case in results.cases]
     place_of_scan = {scan: place for place, scan in enumerate(scan_ids)}
     scans = np.array([place_of_scan[node.case] for node in nodes], dtype=int)
-    conditions = [Condition.UNAIDED] if results.protocol.design is Design.UNAIDED else list(Condition)
+    conditions = [Condition.UNAIDED] if protocol.design is Design.UNAIDED else list(Condition)
+    frozen_calls = {node.id: node.prediction.ene_call for node in nodes}
 
-    def of_reads(condition: Condition, part: str) -> np.ndarray:
-        reads = ((read.reader, read.node, getattr(read, part)) for read in results.reads if read.condition is condition)
-        return _grid(readers, node_ids, reads)
+    def of_reads(condition: Condition, part: Callable[[NodeRead], float | None]) -> np.ndarray:
+        return _grid(readers, node_ids, ((r.reader, r.node, part(r)) for r in reads if r.condition is condition))
 
     def of_impressions(condition: Condition) -> np.ndarray:
         said = ((one.reader, one.case, one.score) for one in results.impressions if one.condition is condition)
         return _grid(readers, scan_ids, said)
 
-    scores = {condition: of_reads(condition, "score") for condition in conditions}
-    finished = np.array([reader.finished for reader in results.readers], dtype=bool)
-    started = ~np.isnan(scores[Condition.UNAIDED]).all(axis=1)
+    def shown_call(read: NodeRead) -> bool | None:
+        if not read.assistance_shown:
+            return None
+        if read.shown:
+            return read.shown.ene_call
+        return frozen_calls[read.node] if read.model_sha256 in ("", results.model.sha256) else None
+
+    given = {condition: of_reads(condition, lambda read: read.score) for condition in conditions}
+    # With every table on the same pairs, a reader's AUC is one number throughout the report.
+    paired = ~np.isnan(list(given.values())).any(axis=0)
+    in_pairs = protocol.endpoint.comparison is Comparison.AIDED_VS_UNAIDED and paired.any()
     return StudyData(
         results,
         readers,
@@ -101,12 +120,13 @@ def study_data(results: StudyResults, by_patient: bool = True) -> StudyData:
         np.array([node.prediction.p_ene for node in nodes], dtype=float),
         np.array([node.prediction.ene_call for node in nodes], dtype=float),
         np.array([node.short_axis_mm for node in nodes], dtype=float),
-        scores,
+        given,
+        {condition: np.where(paired, scores, np.nan) for condition, scores in given.items()} if in_pairs else given,
+        {condition: of_reads(condition, lambda read: read.score is None) == 1 for condition in conditions},
         {condition: of_impressions(condition) for condition in conditions},
-        of_reads(Condition.AIDED, "assistance_shown") == 1,
-        of_reads(Condition.UNAIDED, "order"),
-        # Readers weigh equally, so one who has read a few scans would swamp a mean with noise.
-        pooled=finished if finished.sum() >= 2 else started,
+        of_reads(Condition.AIDED, shown_call),
+        of_reads(Condition.AIDED, lambda read: read.session) == 1,
+        of_reads(Condition.UNAIDED, lambda read: read.order),
     )
 
 
@@ -120,10 +140,24 @@ def extents_mm(nodes: Sequence[NodeOutcome]) -> np.ndarray:
     return np.array([node.truth.comparable_extent_mm for node in nodes], dtype=float)
 
 
+def _refuse_empty(results: StudyResults, analysed: Sequence[NodeRead]) -> None:
+    if not results.nodes:
+        raise InputError("No node has a certain pathology, so there is nothing to analyse. Annotate the nodes first.")
+    if not results.reads:
+        raise InputError(
+            "No reader's answers have been collected. Collect the readers' packs, then ask for the report."
+        )
+    if not analysed:
+        raise InputError(
+            f"The protocol analyses {results.protocol.analysis.population.wording}, and there are none yet. "
+            "Collect more answers, then ask for the report."
+        )
+
+
 def _grid(readers: Sequence[str], ids: Sequence[str], answers: Iterable[tuple[str, str, float | None]]) -> np.ndarray:
     rows, columns = ({name: place for place, name in enumerate(names)} for names in (readers, ids))
     grid = np.full((len(readers), len(ids)), np.nan)
     for reader, about, answer in answers:
-        if answer is not None and about in columns:
+        if answer is not None and about in columns and reader in rows:
             grid[rows[reader], columns[about]] = answer
     return grid

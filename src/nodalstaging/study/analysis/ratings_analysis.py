@@ -1,25 +1,59 @@
-"""The multi-reader analysis of a table of ratings, and its summary as plain data."""
+"""The multi-reader analysis of a table of ratings."""
 
-import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.pages.cells import counted
+from nodalstaging.core.stats.equal_terms import on_readers_scales
+from nodalstaging.core.stats.estimate import Estimate
 from nodalstaging.core.stats.mrmc import Mrmc, analyse, analyse_by_delong
 from nodalstaging.core.stats.ratings import Ratings
+from nodalstaging.study.analysis.contrast import Contrast, call_contrasts, equal_terms_contrasts
+from nodalstaging.study.analysis.rating_scale import check_scale, levels_of, scale_text
+from nodalstaging.study.analysis.standalone import model_against_readers, model_among, reference_of
 
 
 @dataclass(frozen=True)
 class RatingsAnalysis:
-    ratings: Ratings
+    ratings: Ratings  # with a standalone model, that is the first treatment, and the readers are the second
     positive_from: float | None
     delong: bool
-    auc: Mrmc
-    sensitivity: Mrmc | None
-    specificity: Mrmc | None
+    measures: dict[str, Contrast | None]  # by auc and, given a cut, sensitivity and specificity
+    reference: int | None  # the treatment that differences are taken from
+    standalone: bool
+
+    @property
+    def auc(self) -> Mrmc:
+        assert self.measures["auc"]
+        return self.measures["auc"].analysis
+
+    @property
+    def of_readers(self) -> Ratings:
+        """The readers' own ratings, on the cases that they are analysed on."""
+        paired = self.ratings.only(self.ratings.paired)
+        return (
+            replace(paired, treatments=paired.treatments[1:], scores=paired.scores[1:]) if self.standalone else paired
+        )
+
+    @property
+    def positives(self) -> int:
+        return int(self.ratings.truth.sum())
+
+    @property
+    def patients(self) -> int:
+        return len(np.unique(self.ratings.patients))
+
+    @property
+    def scale(self) -> str:
+        return scale_text(self.ratings.scores[self.standalone :])
+
+    @property
+    def model_auc(self) -> Estimate | None:
+        """Of a standalone model's own scores, uncut."""
+        return self.ratings.cases.auc(self.ratings.scores[0, 0]) if self.standalone else None
 
     @property
     def method(self) -> str:
@@ -27,11 +61,21 @@ class RatingsAnalysis:
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
-        return list(combinations(range(len(self.ratings.treatments)), 2))
+        """Every two treatments, with the reference second."""
+        places = sorted(range(len(self.ratings.treatments)), key=lambda place: place == self.reference)
+        return list(combinations(places, 2))
+
+    @property
+    def looks_reversed(self) -> bool:
+        return bool((self.auc.values.mean(axis=1) < 0.5).all())
+
+    def contrasts(self, first: int, second: int) -> dict[str, Contrast | None]:
+        return {name: each and replace(each, first=first, second=second) for name, each in self.measures.items()}
 
     @property
     def exclusions(self) -> list[str]:
         ratings, lines = self.ratings, []
+        where = " under every treatment" if len(ratings.treatments) > 1 and not self.standalone else ""
         for reader, paired in zip(ratings.readers, ratings.paired, strict=True):
             if reader not in self.auc.readers:
                 lines.append(
@@ -39,88 +83,64 @@ class RatingsAnalysis:
                 )
             elif not paired.all():
                 lines.append(
-                    f"Reader {reader} rated {paired.sum()} of the {len(paired)} cases under every treatment, "
-                    "and is compared on those."
+                    f"Reader {reader} rated {paired.sum()} of the {len(paired)} cases{where}, and is compared on those."
                 )
         return lines
 
 
-def analyse_ratings(ratings: Ratings, positive_from: float | None = None, delong: bool = False) -> RatingsAnalysis:
-    """Analyse the AUC and, given the lowest positive rating or a scale of two, sensitivity and specificity."""
+def analyse_ratings(
+    ratings: Ratings,
+    positive_from: float | None = None,
+    delong: bool = False,
+    reference: str | None = None,
+    standalone: str | None = None,
+    scale: tuple[float, float] | None = None,
+) -> RatingsAnalysis:
+    """Analyse the AUC and, given the lowest positive rating or a scale of two, sensitivity and specificity.
+
+    `reference` names a treatment, `standalone` a reader that is a model, and `scale` the readers' lowest and highest.
+    """
+    if model := standalone or model_among(ratings):
+        ratings = model_against_readers(ratings, model, reference)
+        check_scale(ratings.scores[0, 0], None)
+    of_readers = ratings.scores[bool(model) :]
+    check_scale(of_readers, scale)
     if delong and (ratings.clustered or not ratings.paired.all()):
         raise InputError(
             "DeLong's covariances need one case for each patient, and every case rated by every reader under every "
             "treatment. Use the jackknife."
         )
-    if (auc := analyse_by_delong(ratings) if delong else analyse(ratings)) is None:
-        raise InputError(
-            "No reader rated positive and negative cases of two patients each under every treatment. "
-            "Check that readers and cases have the same IDs in each treatment."
-        )
-    levels = ratings.levels
-    if positive_from is None and len(levels) == 2:
-        positive_from = float(levels[1])
+    compared = on_readers_scales(ratings) if model else ratings
+    if (auc := analyse_by_delong(compared) if delong else analyse(compared)) is None:
+        raise _too_few(ratings)
+    positive_from = _cut(levels_of(of_readers), positive_from)
+    if model:
+        found = list(equal_terms_contrasts(ratings, positive_from).values())
+    else:
+        calls = {} if positive_from is None else call_contrasts(ratings.calls(positive_from))
+        found = [Contrast("AUC", auc), *calls.values()]
+    found[0] = found[0] and replace(found[0], analysis=auc)
+    measures = dict(zip(("auc", "sensitivity", "specificity"), found, strict=False))
+    baseline = 1 if model else reference_of(ratings.treatments, reference)
+    return RatingsAnalysis(ratings, positive_from, delong, measures, baseline, bool(model))
+
+
+def _cut(levels: np.ndarray, positive_from: float | None) -> float | None:
     if positive_from is None:
-        return RatingsAnalysis(ratings, None, delong, auc, None, None)
+        return float(levels[1]) if len(levels) == 2 else None
     if not levels[0] < positive_from <= levels[-1]:
         raise InputError(
             f"The ratings run from {levels[0]:g} to {levels[-1]:g}, which a cut at {positive_from:g} does not divide. "
             "Give the lowest rating that counts as positive."
         )
-    calls = ratings.calls(positive_from)
-    return RatingsAnalysis(
-        ratings, positive_from, delong, auc, analyse(calls, "sensitivity"), analyse(calls, "specificity")
+    return positive_from
+
+
+def _too_few(ratings: Ratings) -> InputError:
+    counts = np.isfinite(ratings.scores).sum(axis=(1, 2)).tolist()
+    found = (f"'{name}' ({counted(count, 'rating')})" for name, count in zip(ratings.treatments, counts, strict=True))
+    return InputError(
+        "No reader rated positive and negative cases of two patients each under every treatment. "
+        f"The treatments found are {', '.join(found)}. Check their spelling, and that readers and cases have the same "
+        "IDs in each treatment. If one reader is a model, name it with --standalone."
     )
-
-
-def summary(analysis: RatingsAnalysis) -> dict[str, Any]:
-    """Give the analysis as plain data."""
-    ratings = analysis.ratings
-    return {
-        "mrmc": mrmc_summary(analysis.auc),
-        "sensitivity": analysis.sensitivity and mrmc_summary(analysis.sensitivity),
-        "specificity": analysis.specificity and mrmc_summary(analysis.specificity),
-        "positive_from": analysis.positive_from,
-        "covariance": analysis.method,
-        "treatments": ratings.treatments,
-        "readers": ratings.readers,
-        "cases": len(ratings.truth),
-        "positives": int(ratings.truth.sum()),
-        "patients": len(np.unique(ratings.patients)),
-        "exclusions": analysis.exclusions,
-    }
-
-
-def mrmc_summary(analysis: Mrmc) -> dict[str, Any]:
-    """Give one measure as plain data. `difference` is the first treatment minus the second, if there are just two."""
-    test, names = analysis.test(), analysis.treatments
-    differences = [
-        {
-            "first": names[first],
-            "second": names[second],
-            **asdict(analysis.difference(first, second)),
-            "readers_fixed": asdict(analysis.fixed_readers_difference(first, second)),
-        }
-        for first, second in combinations(range(len(names)), 2)
-    ]
-    only = differences[0] if len(differences) == 1 else {}
-    return {
-        "f": test and test.f,
-        "df": test and _finite(test.df),
-        "numerator_df": len(names) - 1,
-        "p": test and test.p,
-        "difference": only.get("value"),
-        "low": only.get("low"),
-        "high": only.get("high"),
-        "differences": differences,
-        "means": {name: asdict(analysis.mean(place)) for place, name in enumerate(names)},
-        "by_reader": {
-            reader: dict(zip(names, values.tolist(), strict=True))
-            for reader, values in zip(analysis.readers, analysis.values.T, strict=True)
-        },
-        "components": {name: _finite(value) for name, value in asdict(analysis.components()).items()},
-    }
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None

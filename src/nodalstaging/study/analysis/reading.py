@@ -1,6 +1,6 @@
-"""How the reading went: its time, its drift, and the findings that readers marked."""
+"""How the reading went: its time and its drift."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from nodalstaging.core.stats.estimate import Estimate
 from nodalstaging.core.stats.mrmc import mean_of_readers
 from nodalstaging.core.stats.trends import jackknifed_slope
 from nodalstaging.study.analysis.data import StudyData
-from nodalstaging.study.protocol import Condition, Extra
-from nodalstaging.study.questions import GRADES, SIGNS
+from nodalstaging.study.protocol import Condition
 
 _ANY_SLOPE = (-np.inf, np.inf)
 OVERALL = "Mean of readers"
@@ -44,7 +43,7 @@ def drift(data: StudyData) -> tuple[list[list[object]], list[list[Estimate | Non
     """Give each reader's trend in accuracy over their own order, and their accuracy in each third of it."""
     target, calls = data.targets[0], data.calls(data.scores[Condition.UNAIDED])
     rows, thirds, pooled = list[list[object]](), [], []
-    for reader, given, order, counts in zip(data.readers, calls, data.unaided_order, data.pooled, strict=True):
+    for reader, given, order in zip(data.readers, calls, data.unaided_order, strict=True):
         rated = ~np.isnan(given)
         right = given == data.truth[target]
         turns, turn = np.unique(order[rated], return_inverse=True)
@@ -54,31 +53,9 @@ def drift(data: StudyData) -> tuple[list[list[object]], list[list[Estimate | Non
         slope = jackknifed_slope(along, right, data.patients)
         trend = slope.estimate(_ANY_SLOPE) if slope else None
         rows.append([reader, *thirds[-1], trend, trend and trend.p])
-        if slope and counts:
+        if slope:
             pooled.append(slope)
     if len(pooled) > 1:
         mean = mean_of_readers(pooled, _ANY_SLOPE)
         rows.append([OVERALL, "", "", "", mean, mean.p])
     return rows, thirds
-
-
-def finding_rows(data: StudyData) -> tuple[list[list[object]], Counter[bool]]:
-    """Count each sign and grade in positive and negative nodes, and the reads of each."""
-    extras, target = data.results.protocol.extras, data.targets[0]
-    grades = [f"Grade {grade}: {name}" for grade, name in enumerate(GRADES)]
-    findings = [sign.title for sign in SIGNS.values()] if Extra.SIGNS in extras else []
-    if Extra.GRADE in extras:
-        findings += grades
-    truth = {node.id: node.is_positive(target) for node in data.results.nodes}
-    reads: Counter[bool] = Counter()
-    seen: Counter[tuple[str, bool]] = Counter()
-    for read in data.results.reads:
-        if read.condition is Condition.UNAIDED and read.node in truth and read.score is not None:
-            reads[truth[read.node]] += 1
-            marked = [SIGNS[sign].title for sign in read.signs] + ([] if read.grade is None else [grades[read.grade]])
-            seen.update((finding, truth[read.node]) for finding in marked)
-
-    def cells(finding: str, positive: bool) -> tuple[int, float | None]:
-        return seen[finding, positive], seen[finding, positive] / reads[positive] if reads[positive] else None
-
-    return [[finding, *cells(finding, True), *cells(finding, False)] for finding in findings], reads

@@ -1,21 +1,27 @@
-"""Results by node size, extent of ENE and scanner, and with the largest node standing in for its patient."""
+"""Results in subgroups of nodes, and with the largest node standing in for its patient."""
 
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
+from nodalstaging.core.cases.pathology import Pathology
 from nodalstaging.core.pages.cells import counted
+from nodalstaging.core.stats.equal_terms import on_readers_scales
 from nodalstaging.core.stats.estimate import Estimate
 from nodalstaging.core.stats.mrmc import analyse
 from nodalstaging.core.stats.reference_standard import ReferenceStandard
 from nodalstaging.core.stats.roc import has_both_classes
 from nodalstaging.core.stats.scan_groups import maker_groups, thickness_groups
-from nodalstaging.study.analysis.data import MODEL, SHORT_AXIS, TARGETS, StudyData, extents_mm
+from nodalstaging.study.analysis.cohort_columns import cohort_column
+from nodalstaging.study.analysis.comparisons import compared_scores
+from nodalstaging.study.analysis.data import MODEL, SHORT_AXIS, StudyData, extents_mm
 from nodalstaging.study.analysis.raters import ONE_CLASS
-from nodalstaging.study.protocol import Condition, Target
+from nodalstaging.study.plan_text import TARGETS
+from nodalstaging.study.protocol import Comparison, Condition, Target
 
 SHORT_AXIS_CUTS_MM = (10, 20, 30)
+FEW_POSITIVES = 10
 _PATIENT_LEVEL = "Patient's ENE"
 
 
@@ -25,6 +31,18 @@ class Subgroup:
     cases: ReferenceStandard
     members: np.ndarray
     scores: dict[Condition, np.ndarray]
+
+    @property
+    def size(self) -> int:
+        return int(self.members.sum())
+
+    @property
+    def positives(self) -> int:
+        return int(self.cases.truth[self.members].sum())
+
+    @property
+    def few_positives(self) -> bool:
+        return self.positives < FEW_POSITIVES
 
     def only(self, values: np.ndarray) -> np.ndarray:
         return np.where(self.members, values, np.nan)
@@ -52,17 +70,26 @@ def subgroups(data: StudyData, target: Target) -> dict[str, list[Subgroup]]:
         if np.any(ene & (extent == 1)):
             by_extent["ENE up to 1 mm"] = ~ene | (extent <= 1)
     by_thickness = thickness_groups([scan.slice_thickness_mm for scan in scans])
+    metastatic = np.array([node.pathology is not Pathology.BENIGN for node in data.results.nodes])
+    columns = (cohort_column(data.results.cases, name) for name in data.results.protocol.analysis.subgroup_columns)
     masks = {
+        "pathology": {"Metastatic nodes only": metastatic},
         "size": by_size | {"Largest node of each scan": largest_nodes(data)},
         "extent": by_extent,
         "slice thickness": {f"Slices {name.lower()}": members for name, members in by_thickness.items()},
         "scanner maker": {
             f"Maker: {name}": members for name, members in maker_groups([scan.maker for scan in scans]).items()
         },
+        "case-list column": {
+            f"{column.name}: {name}": members[data.scans]
+            for column in columns
+            for name, members in column.groups.items()
+        },
     }
     return {
         kind: [Subgroup(name, data.cases(target), members, data.scores) for name, members in groups.items()]
         for kind, groups in masks.items()
+        if groups
     }
 
 
@@ -130,6 +157,19 @@ def subgroup_rows(data: StudyData, group: Subgroup) -> list[list[object]]:
     for place, reader in enumerate(data.readers):
         unaided, *aided = (group.only(scores[place]) for scores in group.scores.values())
         rows.append([*row(reader, unaided, data.calls(unaided)), *map(area, aided)])
+    return rows
+
+
+def difference_rows(data: StudyData, target: Target, groups: list[Subgroup]) -> list[list[object]]:
+    """Give each group's mean gain in AUC with the model or, with no aided reading, the model's lead over readers."""
+    comparison = Comparison.AIDED_VS_UNAIDED if data.aided else Comparison.MODEL_VS_READERS
+    scores, rows = compared_scores(data, comparison, target), []
+    for group in groups:
+        within = scores.of_cases(group.members)
+        analysis = analyse(within if data.aided else on_readers_scales(within)) if group.size else None
+        gap = analysis and analysis.difference(0, 1)
+        readers, caution = len(analysis.readers) if analysis else 0, "few positives" if group.few_positives else ""
+        rows.append([group.name, readers, group.size, group.positives, gap, gap and gap.p, caution])
     return rows
 
 

@@ -35,12 +35,18 @@ def add_analysis_options(parser: argparse.ArgumentParser) -> None:
     add_power_options(parser)
 
 
-def add_power_options(parser: argparse.ArgumentParser) -> None:
-    """Add the options that decide a study's power."""
+def add_success_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say what counts as success."""
     add = parser.add_argument_group("what must be shown").add_argument
     add("--margin", type=float, help="test non-inferiority within this margin, such as 0.05, and not superiority")
     add("--co-primary", action="store_true", help="sensitivity and specificity must both succeed")
     add("--specificity-margin", type=float, metavar="MARGIN", help="a margin for specificity alone")
+
+
+def add_power_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that decide a study's power."""
+    add_success_options(parser)
+    add = parser.add_argument_group("sample size").add_argument
     add("--effect", type=float, help=f"the gain you expect (default: {USUAL_GAIN}, or 0 under a margin)")
     add("--specificity-effect", type=float, metavar="EFFECT", help="the gain you expect in specificity, if another")
     add("--power", type=float, default=PowerAssumptions.target_power, dest="target_power", metavar="POWER")
@@ -66,7 +72,8 @@ def add_power_options(parser: argparse.ArgumentParser) -> None:
 
 def analysis_from_options(arguments: argparse.Namespace) -> AnalysisPlan:
     """Make and check the plan that the options of `add_analysis_options` or of `add_power_options` describe."""
-    given = vars(arguments) | {"pilot": _pilot(arguments)}
+    given = vars(arguments).copy()
+    given["pilot"] = _pilot(arguments)
     subgroups = tuple(given.get("subgroups", ()))
     plan = AnalysisPlan(
         Population(given.get("population", Population.ALL_PAIRS)),
@@ -85,7 +92,7 @@ def _pilot(arguments: argparse.Namespace) -> tuple[PilotEstimate, ...]:
     if arguments.pilot:
         from nodalstaging.study.pilot import read_pilot
 
-        return read_pilot(arguments.pilot, arguments.pilot_positive_from)
+        return read_pilot(arguments.pilot, arguments.pilot_positive_from, arguments.pilot_standalone)
     if not arguments.variances:
         return ()
     variances = PlanningVariances(*arguments.variances)

@@ -32,6 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     plan, readers = analysis_from_options(arguments), arguments.readers
     usual = Comparison.MODEL_VS_READERS if arguments.pilot_standalone else Comparison.AIDED_VS_UNAIDED
     endpoint = Endpoint(Measure(arguments.endpoint), Comparison(arguments.compare or usual))
+    plan.check_for(endpoint.measure, endpoint.comparison is Comparison.MODEL_VS_READERS)
     if arguments.cases is not None and arguments.cases < 4:
         raise InputError(f"--cases is {arguments.cases}. Give at least 4, or leave it out to find the number needed.")
     if (nodes := arguments.cases or nodes_needed(endpoint, plan, readers)) is None:

@@ -11,13 +11,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--independent", action="store_true", help="take a patient's nodes as independent; intervals may be too narrow"
     )
+    parser.add_argument("--manuscript", type=Path, metavar="FILE.docx", help="also write the short report for Word")
+    parser.add_argument("--names", action="store_true", help="print IDs, names and header text in place of codes")
     add_json_option(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     out = arguments.out or arguments.study / "report"
-    report = write_study_report(arguments.study, out, TerminalProgress(), by_patient=not arguments.independent)
+    manuscript, by_patient = arguments.manuscript, not arguments.independent
+    report = write_study_report(arguments.study, out, TerminalProgress(), by_patient, manuscript, arguments.names)
     if arguments.json:
-        print_json({"report": str(report)})
-    else:
-        print(f"Report: {report}")
+        print_json({"report": str(report), "manuscript": manuscript and str(manuscript)})
+        return
+    print(f"Report: {report}")
+    if manuscript:
+        print(f"Manuscript: {manuscript}")

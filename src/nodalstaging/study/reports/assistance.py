@@ -1,13 +1,14 @@
 """The report's sections on assistance and on agreement."""
 
-import numpy as np
-
 from nodalstaging.core.pages.cells import Column
 from nodalstaging.core.pages.page import Page
+from nodalstaging.study.analysis.agreement import in_tens
 from nodalstaging.study.analysis.assistance import calls_by_reading, change_rows, simulation_rows
-from nodalstaging.study.analysis.data import SAME_DATA, TARGETS, StudyData
+from nodalstaging.study.analysis.data import SAME_DATA, StudyData
+from nodalstaging.study.plan_text import TARGETS
 from nodalstaging.study.protocol import Design, Target
 from nodalstaging.study.reports.readers.tables import fleiss_table, pair_table
+from nodalstaging.study.reports.short.methods import uncertain_text
 
 
 def add_assistance(page: Page, data: StudyData) -> None:
@@ -26,18 +27,21 @@ def add_agreement(page: Page, data: StudyData) -> None:
     page.section("Agreement between readers")
     target = data.targets[0]
     scores = {condition.capitalize(): given for condition, given in data.scores.items()}
-    if data.pooled.sum() < 2:
+    if len(data.readers) < 2:
         page.paragraph("Agreement needs the answers of at least two readers.")
         return
-    calls = data.ratings(target, calls_by_reading(data, target))
+    scales, given = {"Yes/no call": data.ratings(target, calls_by_reading(data, target))}, data.ratings(target, scores)
     note = f"Simulation gives uncertain readers the same call, so it raises agreement by itself. {SAME_DATA}"
-    fleiss_table(page, "Reading", {"Yes/no call": calls, "Likert score": data.ratings(target, scores)}, note)
-    everyone = data.ratings(target, scores, np.ones(len(data.readers), dtype=bool))
-    pair_table(page, "Reading", everyone, data.results.protocol.scale.scores)
+    if (scale := data.results.protocol.scale).continuous:
+        fleiss_table(page, "Reading", scales, note)
+        pair_table(page, "Reading", in_tens(given), range(10), "Scores from 0 to 100 are grouped in tens.")
+    else:
+        fleiss_table(page, "Reading", scales | {data.score_name: given}, note)
+        pair_table(page, "Reading", given, scale.scores)
 
 
 def _add_simulation(page: Page, data: StudyData, target: Target) -> None:
-    uncertain = ", ".join(map(str, data.results.protocol.scale.uncertain)) or "none in this study"
+    uncertain = uncertain_text(data.results.protocol.scale)
     page.table(
         f"simulated-assistance-{target}",
         f"Simulated assistance{' beside the real rescoring' if data.aided else ''}, for {TARGETS[target]}.",
@@ -54,7 +58,7 @@ def _add_simulation(page: Page, data: StudyData, target: Target) -> None:
 
 def _add_changes(page: Page, data: StudyData) -> None:
     moved, followed = change_rows(data)
-    note = "On the nodes scored both ways with the model shown."
+    note = "On the nodes scored both ways with the model shown. The model's call is the one that the reader saw."
     if data.results.protocol.design is not Design.SEQUENTIAL:
         note += " The two reads were apart in time, so a change may also be the reader's own variation."
     page.table(

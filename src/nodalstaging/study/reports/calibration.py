@@ -1,10 +1,11 @@
 """Whether the model's probabilities can be taken at face value in this cohort."""
 
 from nodalstaging.core.pages.cells import Column
-from nodalstaging.core.pages.figures import reliability_figure
+from nodalstaging.core.pages.figures import GREY, reliability_figure
 from nodalstaging.core.pages.page import Page
 from nodalstaging.study.analysis.data import StudyData
 from nodalstaging.study.analysis.raters import model_reliability
+from nodalstaging.study.reports.colours import MODEL_COLOUR
 
 
 def add_calibration(page: Page, data: StudyData) -> None:
@@ -26,7 +27,8 @@ def add_calibration(page: Page, data: StudyData) -> None:
     )
     panels = {target: {name: each.bins for name, each in outputs.items()} for target, outputs in found.items()}
     caption = "Reliability diagram. Points on the diagonal are well calibrated; a larger point holds more nodes."
-    page.figure("reliability", caption, reliability_figure(panels))
+    colours = [GREY, MODEL_COLOUR][-len(next(iter(panels.values()))) :]
+    page.figure("reliability", caption, reliability_figure(panels, colours))
     page.table(
         "reliability-bins",
         "The bins of the reliability diagram, for the probability that was frozen. Empty bins are left out.",

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from nodalstaging.core.pages.cells import Column, p_text
-from nodalstaging.core.pages.figures import COLOURS, svg_figure
+from nodalstaging.core.pages.figures import svg_figure
 from nodalstaging.core.pages.page import Page
 from nodalstaging.study.analysis.cohort import acquisition_rows, count_rows, node_sizes
 from nodalstaging.study.analysis.data import StudyData
+from nodalstaging.study.reports.colours import SHORT_AXIS_COLOUR
 from nodalstaging.study.reports.readers.figures import WIDTH_INCHES
 
 
@@ -65,7 +66,7 @@ def _size_figure(groups: Mapping[str, np.ndarray]) -> Figure:
     for place, sizes in enumerate(groups.values()):
         if len(sizes):
             across = place + scatter.uniform(-0.2, 0.2, len(sizes))
-            axes.plot(across, sizes, ".", color=COLOURS[min(place, 2)], alpha=0.45, markeredgewidth=0)
+            axes.plot(across, sizes, ".", color=SHORT_AXIS_COLOUR, alpha=0.45, markeredgewidth=0)
             axes.boxplot(
                 sizes,
                 positions=[place],

@@ -1,13 +1,15 @@
-"""The report's section on all readers together."""
+"""The supplement's section on all readers together."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
+from nodalstaging.core.pages.cells import P_VALUE, Column, Columns
 from nodalstaging.core.pages.page import Page
-from nodalstaging.study.analysis.comparisons import FIRST_TREATMENT, MEASURES, Analyses, compare
-from nodalstaging.study.analysis.data import TARGETS, StudyData, target_heading
-from nodalstaging.study.protocol import Comparison, Condition, Target
+from nodalstaging.study.analysis.comparisons import FIRST_TREATMENT, by_measure, measure_labels
+from nodalstaging.study.analysis.data import StudyData, target_heading
+from nodalstaging.study.analysis.findings import Findings
+from nodalstaging.study.plan_text import TARGETS
+from nodalstaging.study.protocol import Comparison, Target
+from nodalstaging.study.reports.colours import AIDED_COLOUR, UNAIDED_COLOUR
 from nodalstaging.study.reports.readers import comparison as tables
 from nodalstaging.study.reports.readers.figures import before_after_figure
 
@@ -25,56 +27,77 @@ WORDING = {
 }
 
 
-def add_before_after(page: Page, data: StudyData, analyses: Analyses, target: Target) -> None:
-    """Add the figure of each reader with and without the model."""
-    comparison = Comparison.AIDED_VS_UNAIDED if data.aided else Comparison.MODEL_VS_READERS
-    shown = {name: analyses[comparison][target][name] for name in MEASURES.values()}
-    readers = [reader for reader, pooled in zip(data.readers, data.pooled, strict=True) if pooled]
-    series = {1: "Unaided", 0: "Aided" if data.aided else "Model, on the same nodes"}
-    subject = "before and after assistance" if data.aided else "beside the model at its frozen threshold"
+def add_multireader(page: Page, data: StudyData, findings: Findings) -> None:
+    """Add the analyses of all readers together."""
+    page.section("Multi-reader analysis")
+    for comparison, by_target in findings.analyses.items():
+        wording, headings = WORDING[comparison], ("Target", FIRST_TREATMENT[comparison], "unaided")
+        groups = {target_heading(target): contrasts for target, contrasts in by_target.items()}
+        note = f"Each difference is {FIRST_TREATMENT[comparison]} minus unaided. A case is a node."
+        if comparison is Comparison.MODEL_VS_READERS:
+            note += (
+                " The model is scored on each reader's own nodes. Its plain sensitivity and specificity are at its "
+                "frozen threshold, and must be read together."
+            )
+        page.subsection(wording.title)
+        caption = f"{wording.title}, readers and cases random."
+        tables.comparison_table(page, comparison, caption, headings, groups, data.readers, note)
+        if comparison is Comparison.AIDED_VS_UNAIDED:
+            caption = "Each reader with and without the model, on the nodes they scored both ways."
+            tables.per_reader_table(page, "aided-by-reader", caption, headings, groups)
+            for target in data.targets:
+                _add_before_after(page, findings, target)
+            _add_periods(page, findings)
+        if comparison is data.results.protocol.endpoint.comparison:
+            tables.components_table(page, "variance-components", "Target", groups)
+            _add_variants(page, findings)
+
+
+def _add_before_after(page: Page, findings: Findings, target: Target) -> None:
+    comparison = Comparison.AIDED_VS_UNAIDED
+    series = {1: ("Unaided", UNAIDED_COLOUR), 0: ("Aided", AIDED_COLOUR)}
+    shown = by_measure(findings.analyses[comparison][target], comparison)
+    panels = {label: shown[measure] for measure, label in measure_labels(comparison).items()}
     page.figure(
         f"before-after-{target}",
-        f"Each reader {subject}, for {TARGETS[target]}, with 95% intervals.",
-        before_after_figure(readers, shown, series),
+        f"Each reader before and after assistance, for {TARGETS[target]}, with 95% intervals.",
+        before_after_figure(findings.data.readers, panels, series),
     )
 
 
-def add_multireader(page: Page, data: StudyData, analyses: Analyses) -> None:
-    """Add the analyses of all readers together."""
-    page.section("Multi-reader analysis")
-    for comparison, by_target in analyses.items():
-        wording = WORDING[comparison]
-        headings = ("Target", FIRST_TREATMENT[comparison], "unaided")
-        contrasts = [
-            tables.Contrast(target_heading(target), measure, analysis)
-            for target, by_measure in by_target.items()
-            for measure, analysis in by_measure.items()
-        ]
-        note = f"Each difference is {FIRST_TREATMENT[comparison]} minus unaided. A case is a node."
-        if comparison is Comparison.MODEL_VS_READERS:
-            note += " The model's calls are at its frozen threshold, and it is scored on each reader's own nodes."
-        page.subsection(wording.title)
-        tables.comparison_table(
-            page, comparison, f"{wording.title}, readers and cases random.", headings, contrasts, note
-        )
-        if comparison is Comparison.AIDED_VS_UNAIDED:
-            caption = "Each reader with and without the model, on the nodes they scored both ways."
-            tables.per_reader_table(page, "aided-by-reader", caption, headings, contrasts)
-            add_before_after(page, data, analyses, data.targets[1])
-        if comparison is data.results.protocol.endpoint.comparison:
-            tables.components_table(page, "variance-components", "Target", contrasts)
-            _add_unfinished(page, data, comparison)
-
-
-def _add_unfinished(page: Page, data: StudyData, comparison: Comparison) -> None:
-    if np.isnan(data.scores[Condition.UNAIDED][~data.pooled]).all():
+def _add_variants(page: Page, findings: Findings) -> None:
+    if not findings.variants:
         return
-    target = data.targets[0]
-    everyone = compare(data, comparison, target, np.ones(len(data.readers), dtype=bool))
+    results, comparison = findings.data.results, findings.data.results.protocol.endpoint.comparison
+    labels = measure_labels(comparison)
     tables.comparison_table(
         page,
-        "with-unfinished-readers",
-        "The same comparison with the unfinished readers too, on the nodes that they have scored.",
-        ("Target", FIRST_TREATMENT[comparison], "unaided"),
-        [tables.Contrast(target_heading(target), measure, analysis) for measure, analysis in everyone.items()],
+        "sensitivity-analyses",
+        "The primary comparison under other rules for what counts.",
+        ("Analysis", FIRST_TREATMENT[comparison], "unaided"),
+        {
+            name: {labels[measure]: contrast for measure, contrast in primary.items()}
+            for name, primary in {"As in the protocol": findings.primary, **findings.variants}.items()
+        },
+        [reader.name for reader in results.readers],
+        "A read that is counted as wrong gets the end of the scale that lies furthest from the truth.",
+    )
+
+
+def _add_periods(page: Page, findings: Findings) -> None:
+    if not findings.periods:
+        return
+    labels = measure_labels(Comparison.AIDED_VS_UNAIDED)
+    columns: Columns = ["Measure", "Readers", "Cases"]
+    columns += [Column(name, "+.3f") for name in ("Gain, aided first", "Gain, unaided first", "Period effect")]
+    page.table(
+        "period-effect",
+        "The gain with the model in each order of the crossover, and the period effect.",
+        [*columns, Column("p", P_VALUE)],
+        [
+            [labels[measure], len(of.readers), of.cases, of.gain_when_early, of.gain_when_late, of.period, of.period.p]
+            for measure, of in findings.periods.items()
+        ],
+        "The period effect is the second pass minus the first: half the difference between the two gains. It may be "
+        "learning, or memory of the first read, and this design cannot tell those apart.",
     )

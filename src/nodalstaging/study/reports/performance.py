@@ -6,7 +6,6 @@ from nodalstaging.core.pages.page import Page
 from nodalstaging.core.stats.roc import has_both_classes
 from nodalstaging.study.analysis.data import (
     SAME_DATA,
-    TARGETS,
     StudyData,
     target_heading,
 )
@@ -17,7 +16,9 @@ from nodalstaging.study.analysis.raters import (
     partial_area_curves,
     roc_curves,
 )
+from nodalstaging.study.plan_text import TARGETS
 from nodalstaging.study.protocol import Target
+from nodalstaging.study.reports.colours import COLOUR_OF, MODEL_COLOUR, SHORT_AXIS_COLOUR
 from nodalstaging.study.reports.readers.figures import confusion_figure
 from nodalstaging.study.reports.readers.tables import accuracy_tables, partial_area_table
 
@@ -33,8 +34,7 @@ def add_performance(page: Page, data: StudyData) -> None:
     for target in data.targets:
         page.subsection(target_heading(target))
         subject = f" for {TARGETS[target]}"
-        if target is not data.targets[0]:
-            add_roc_curves(page, data, target)
+        _add_roc_curves(page, data, target)
         _add_areas(page, data, target)
         accuracy_tables(
             page,
@@ -49,12 +49,15 @@ def add_performance(page: Page, data: StudyData) -> None:
         partial_area_table(page, target, subject, ["Rater", "Reading"], partial_area_curves(data, target))
 
 
-def add_roc_curves(page: Page, data: StudyData, target: Target) -> None:
-    """Add the figure of every rater's ROC curve."""
+def _add_roc_curves(page: Page, data: StudyData, target: Target) -> None:
     if has_both_classes(data.truth[target]):
         panels = {f"Readers {condition}": roc_curves(data, target, scores) for condition, scores in data.scores.items()}
         caption = f"ROC curves for {TARGETS[target]}, with each AUC. A reader's marks are the cuts of the scale."
-        page.figure(f"roc-curves-{target}", caption, roc_figure(panels))
+        colours = {
+            title: [MODEL_COLOUR, SHORT_AXIS_COLOUR, *[COLOUR_OF[condition.capitalize()]] * len(data.readers)]
+            for title, condition in zip(panels, data.scores, strict=True)
+        }
+        page.figure(f"roc-curves-{target}", caption, roc_figure(panels, colours))
 
 
 def _add_areas(page: Page, data: StudyData, target: Target) -> None:
@@ -65,8 +68,8 @@ def _add_areas(page: Page, data: StudyData, target: Target) -> None:
         f"AUC for {TARGETS[target]}, and the paired test of the model against each rater.",
         [*columns, *(Column(test, P_VALUE) for test in (*by_patient, "p, DeLong"))],
         auc_rows(data, target),
-        "Each comparison is on the nodes that the rater scored. Kann et al. give readers' AUCs of the yes/no call, "
-        "which has a single cut and so tends to a lower AUC than a score."
+        "Fewer cuts give a lower AUC for the same skill, so each comparison with a reader first cuts the model into "
+        "that reader's scale or call, on that reader's nodes. It is therefore not the gap between two rows."
         + (" DeLong's test takes nodes as independent: prefer the test by patient." if data.clustered else ""),
         grouped=2,
     )

@@ -9,13 +9,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from nodalstaging.core.pages.cells import MISSING
-from nodalstaging.core.pages.figures import COLOURS, GREY, MARKERS, label, svg_figure
+from nodalstaging.core.pages.cells import number_text
+from nodalstaging.core.pages.figures import GREY, MARKERS, label, svg_figure
 from nodalstaging.core.pages.page import Svg
 from nodalstaging.core.stats.accuracy import Accuracy
 from nodalstaging.core.stats.estimate import Estimate
-from nodalstaging.core.stats.mrmc import Mrmc
+from nodalstaging.study.analysis.contrast import Contrast, Contrasts
+from nodalstaging.study.analysis.raters import confusion_cells
 from nodalstaging.study.analysis.reading import OVERALL
+from nodalstaging.study.reports.colours import NEUTRAL_COLOUR
 
 WIDTH_INCHES = 8.4
 _TILES_ACROSS = 6
@@ -26,8 +28,10 @@ Dots = Sequence[Sequence[Estimate | None]]
 
 
 @svg_figure
-def dot_figure(rows: Sequence[str], series: Sequence[str], panels: Mapping[str, Dots], joined: bool = False) -> Figure:
-    """Estimates from 0 to 1 with their intervals. `joined` links a row's dots, for a before-and-after plot."""
+def dot_figure(
+    rows: Sequence[str], series: Mapping[str, str], panels: Mapping[str, Dots], joined: bool = False
+) -> Figure:
+    """Draw estimates from 0 to 1 with their intervals. `series` gives each its colour; `joined` links a row's dots."""
     names, legend_lines = [label(row) for row in rows], -(-len(series) // _LEGEND_ACROSS)
     left = 0.25 + 0.075 * max(len(line) for name in names for line in name.split("\n"))
     top, bottom, tall = 0.4 + 0.3 * legend_lines, 0.5, len(rows) * max(0.36, 0.11 * (len(series) + 1))
@@ -36,7 +40,7 @@ def dot_figure(rows: Sequence[str], series: Sequence[str], panels: Mapping[str, 
     for place, (title, dots) in enumerate(panels.items()):
         box = ((left + place * slot) / WIDTH_INCHES, bottom / height, (slot - 0.3) / WIDTH_INCHES, tall / height)
         axes = figure.add_axes(box)
-        handles = _draw_dots(axes, dots, joined)
+        handles = _draw_dots(axes, dots, list(series.values()), joined)
         axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(*((range(len(rows)), names) if place == 0 else ([], [])))
     figure.legend(
@@ -49,20 +53,21 @@ def dot_figure(rows: Sequence[str], series: Sequence[str], panels: Mapping[str, 
     return figure
 
 
-def before_after_figure(readers: Sequence[str], analyses: Mapping[str, Mrmc | None], series: Mapping[int, str]) -> Svg:
-    """Draw each reader under each treatment. `analyses` is keyed by measure, and `series` names the treatments."""
+def before_after_figure(readers: Sequence[str], contrasts: Contrasts, series: Mapping[int, tuple[str, str]]) -> Svg:
+    """Draw each reader under each treatment. `series` gives a treatment's name and colour."""
 
-    def dots(analysis: Mrmc | None, treatment: int) -> list[Estimate | None]:
-        if analysis is None:
+    def dots(contrast: Contrast | None, treatment: int) -> list[Estimate | None]:
+        if contrast is None:
             return [None] * (len(readers) + 1)
+        analysis = contrast.analysis
         own = {reader: analysis.of_reader(place, treatment) for place, reader in enumerate(analysis.readers)}
         return [*map(own.get, readers), analysis.mean(treatment)]
 
-    panels = {measure: [dots(analysis, treatment) for treatment in series] for measure, analysis in analyses.items()}
-    return dot_figure([*readers, OVERALL], list(series.values()), panels, joined=True)
+    panels = {measure: [dots(each, treatment) for treatment in series] for measure, each in contrasts.items()}
+    return dot_figure([*readers, OVERALL], dict(series.values()), panels, joined=True)
 
 
-def _draw_dots(axes: Axes, dots: Dots, joined: bool) -> list[Line2D]:
+def _draw_dots(axes: Axes, dots: Dots, colours: Sequence[str], joined: bool) -> list[Line2D]:
     values, lows, highs = (
         np.array([[getattr(dot, part, None) for dot in line] for line in dots], dtype=float)
         for part in ("value", "low", "high")
@@ -72,8 +77,7 @@ def _draw_dots(axes: Axes, dots: Dots, joined: bool) -> list[Line2D]:
     if joined:
         axes.plot(*_as_one_line(values, heights), color=GREY, linewidth=0.8)
     handles = []
-    for place in range(count):
-        colour = COLOURS[place % len(COLOURS)]
+    for place, colour in enumerate(colours):
         bars = _as_one_line(np.array([lows[place], highs[place]]), heights[[place, place]])
         axes.plot(*bars, color=colour, linewidth=1)
         fill = "white" if joined and place == 0 and count > 1 else colour
@@ -105,15 +109,13 @@ def confusion_figure(raters: Sequence[tuple[str, Accuracy]]) -> Figure:
     for place, (name, found) in enumerate(raters):
         left, top = 2.3 * (place % across), 3.3 * (place // across) + 0.75
         axes.text(left + 1, top - 0.1, label(name, 18), ha="center", va="bottom", fontsize=8.5)
-        counts = ((found.true_negatives, found.false_positives), (found.false_negatives, found.true_positives))
-        for row, (kind, cells) in enumerate(zip(("No ENE", "ENE"), counts, strict=True)):
+        for row, (kind, cells) in enumerate(zip(("No ENE", "ENE"), confusion_cells(found), strict=True)):
             axes.text(left + row + 0.5, top + 2.2, ("called no", "called yes")[row], centred, fontsize=7)
             if not left:
                 axes.text(-0.1, top + row + 0.5, kind, centred, ha="right")
-            for column, count in enumerate(cells):
-                share = count / max(sum(cells), 1)
-                colour = to_rgba(COLOURS[0 if row == column else 1], 0.06 + 0.6 * share)
+            for column, (count, share) in enumerate(cells):
+                colour = to_rgba(NEUTRAL_COLOUR, 0.04 + 0.4 * (share or 0))
                 axes.add_artist(Rectangle((left + column, top + row), 1, 1, facecolor=colour, edgecolor="white"))
-                percent = f"{share:.0%}" if sum(cells) else MISSING
+                percent = number_text(share, ".0%")
                 axes.text(left + column + 0.5, top + row + 0.5, f"{count}\n{percent}", centred)
     return figure

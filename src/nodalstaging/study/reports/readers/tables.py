@@ -8,7 +8,7 @@ from nodalstaging.core.stats.accuracy import Accuracy
 from nodalstaging.core.stats.ratings import Ratings
 from nodalstaging.core.stats.roc import RocCurve
 from nodalstaging.study.analysis.agreement import fleiss_rows, pair_rows
-from nodalstaging.study.analysis.raters import PARTIAL_LIMITS
+from nodalstaging.study.analysis.raters import PARTIAL_LIMITS, partial_area_rows
 
 
 def accuracy_tables(
@@ -47,7 +47,7 @@ def partial_area_table(
         f"partial-auc-{name}",
         f"Standardised partial AUC{subject}, up to each false-positive rate.",
         [*labels, *(f"Up to {limit:.0%}" for limit in PARTIAL_LIMITS)],
-        [[*start, *(curve and curve.partial_area(limit) for limit in PARTIAL_LIMITS)] for start, curve in rows],
+        partial_area_rows(rows),
         "By McClish's standardisation, 0.5 is chance and 1 is perfect.",
         grouped=1,
     )
@@ -66,7 +66,7 @@ def fleiss_table(page: Page, group: str, scales: Mapping[str, Ratings], note: st
     )
 
 
-def pair_table(page: Page, group: str, ratings: Ratings, levels: Sequence[float]) -> None:
+def pair_table(page: Page, group: str, ratings: Ratings, levels: Sequence[float], note: str = "") -> None:
     """Add the agreement of each pair of readers."""
     rows = pair_rows(ratings, levels)
     page.table(
@@ -74,6 +74,6 @@ def pair_table(page: Page, group: str, ratings: Ratings, levels: Sequence[float]
         "Agreement of each pair of readers on the scale: Cohen's kappa.",
         [group, "Reader", "Other reader", "Cases", "Unweighted", "Linear weights", "Quadratic weights"],
         rows,
-        "Weights run over the points of the scale, in equal steps.",
+        f"Weights run over the points of the scale, in equal steps. {note}".strip(),
         grouped=2,
     )

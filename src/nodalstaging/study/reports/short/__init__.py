@@ -1,0 +1,1 @@
+"""The short report, which opens the page and is the manuscript."""

@@ -1,0 +1,181 @@
+"""The main result, the cautions that go with it, and the Results, in sentences."""
+
+from nodalstaging.core.pages.cells import counted, estimate_text, interval_text, listed, number_text
+from nodalstaging.study.analysis.comparisons import by_measure
+from nodalstaging.study.analysis.contrast import MATCHED_SENSITIVITY, SCALED_AUC
+from nodalstaging.study.analysis.findings import Findings
+from nodalstaging.study.analysis.flow import reader_state, reads_with_other_advice, washouts_days
+from nodalstaging.study.plan_text import TARGETS, endpoint_text
+from nodalstaging.study.planning import measure_name
+from nodalstaging.study.protocol import Comparison
+from nodalstaging.study.reports.multireader import WORDING
+from nodalstaging.study.reports.readers.sentences import result_sentences
+
+INTERIM = "Interim report: the study is not closed, so these results can still change."
+
+
+def cautions(findings: Findings) -> list[str]:
+    """Word what a reader of the report must know first."""
+    data, found = findings.data, []
+    results = data.results
+    if not results.closed_at:
+        found.append(f"{INTERIM} Every look is recorded, and no test allows for repeated looks.")
+    departures = []
+    if results.deviations:
+        departures.append(f"The supplement lists {counted(len(results.deviations), 'protocol deviation')}.")
+    if short := [name for name, days in washouts_days(data).items() if days < results.protocol.washout_days]:
+        departures.append(f"The washout was shorter than the protocol's for {listed(short)}.")
+    if other := reads_with_other_advice(data):
+        departures.append(
+            f"In {counted(other, 'aided read')}, the reader saw another result than the one now frozen. The effect of "
+            "advice is analysed with what was shown, and the model alone with what is frozen."
+        )
+    if not data.by_patient:
+        departures.append("As asked, nodes are taken as independent, so intervals may be too narrow.")
+    return [*found, " ".join(departures)] if departures else found
+
+
+def main_result(findings: Findings) -> list[str]:
+    """Word the primary endpoint's result, with the readers and nodes behind it."""
+    protocol = findings.data.results.protocol
+    endpoint, plan, wording = protocol.endpoint, protocol.analysis, WORDING[protocol.endpoint.comparison]
+    opening = "The co-primary endpoints are" if plan.co_primary else "The primary endpoint is the"
+    lines = [f"{opening} {endpoint_text(endpoint, plan)}."]
+    for measure, contrast in findings.primary.items():
+        if contrast is None:
+            lines.append(
+                f"The {measure_name(measure)} cannot be estimated: no reader has completed the reads of two patients "
+                "in each class that it needs."
+            )
+            continue
+        kind = {"auc": "", "sensitivity": "positive ", "specificity": "negative "}[measure]
+        basis = (
+            f"{counted(len(contrast.analysis.readers), 'reader')} and {counted(contrast.analysis.cases, f'{kind}node')}"
+        )
+        phrases = wording.first_phrase, wording.second_phrase
+        lines.append(result_sentences(contrast, measure_name(measure), *phrases, plan.margin_of(measure), basis))
+    if all(findings.primary.values()):
+        subject = "the co-primary endpoints, which must both succeed," if plan.co_primary else "the endpoint"
+        negation = "" if findings.met else "not "
+        if findings.data.results.closed_at:
+            lines.append(f"{subject.capitalize()} {'were' if plan.co_primary else 'was'} {negation}met.")
+        else:
+            lines.append(f"On the reads so far, {subject} would {negation}be met.")
+    return [" ".join(lines), *_unassessable(findings)]
+
+
+def _unassessable(findings: Findings) -> list[str]:
+    rates = findings.unassessable
+    if not any(rate.count for rate in rates.values()):
+        return ["No read was 'cannot assess'."] if findings.data.results.protocol.cannot_assess else []
+    shares = [
+        f"{rate.count:,} of {counted(rate.reads, f'{condition} read')} ({rate.share.value:.1%})"
+        for condition, rate in rates.items()
+    ]
+    return [f"Readers answered 'cannot assess' in {listed(shares)}. {_variant(findings, 0)}"]
+
+
+def _variant(findings: Findings, place: int) -> str:
+    name, primary = list(findings.variants.items())[place]
+    gaps = [
+        f"in {measure_name(measure)} was {estimate_text(contrast.gap, '+.3f')} over "
+        f"{counted(len(contrast.analysis.readers), 'reader')}"
+        for measure, contrast in primary.items()
+        if contrast
+    ]
+    return f"With {name[0].lower()}{name[1:]}, the difference {' and '.join(gaps)}." if gaps else ""
+
+
+def who_and_what(findings: Findings) -> str:
+    """Word the flow of scans, nodes and readers."""
+    flow, results = findings.flow, findings.data.results
+    lines = [
+        f"Of {counted(flow.scans_entered, 'scan')} entered, the study kept {flow.scans:,}, from "
+        f"{counted(flow.patients, 'patient')} (Figure 1, Table 1). Pathology was certain for "
+        f"{counted(flow.nodes, 'node')} of {counted(flow.node_patients, 'patient')}, and showed "
+        f"{TARGETS[results.protocol.endpoint.target].removeprefix('any ')} in {flow.positives:,}.",
+        f"The primary analysis rests on {len(flow.analysed_readers)} of {counted(flow.readers, 'reader')}"
+        + (f" ({listed(flow.analysed_readers)})." if flow.analysed_readers else "."),
+    ]
+    for reader in results.readers:
+        counts = reader.name in flow.analysed_readers
+        if reader.withdrawn or not reader.finished or not counts:
+            why = (
+                "is outside the protocol's population"
+                if reader.reads_done and reader.name not in findings.data.readers
+                else "completed too few to be analysed"
+            )
+            lines.append(
+                f"{reader.name} {reader_state(reader)}, with {reader.reads_done:,} of "
+                f"{counted(reader.reads_planned, 'scan read')} done, and {'counts on those' if counts else why}."
+            )
+    if results.looks:
+        before = "the study was closed" if results.closed_at else "this report"
+        lines.append(f"The results were looked at {counted(len(results.looks), 'time')} before {before}.")
+    return " ".join(lines)
+
+
+def aided_reading(findings: Findings) -> str:
+    """Word what the model did to readers. Empty where no reader has read aided."""
+    target, comparison = findings.data.targets[0], Comparison.AIDED_VS_UNAIDED
+    if comparison not in findings.analyses:
+        return ""
+    contrasts, lines = by_measure(findings.analyses[comparison][target], comparison), []
+    for measure, contrast in contrasts.items():
+        if contrast:
+            aided, unaided = contrast.mean_values
+            lines.append(
+                f"Mean {measure_name(measure)} was {unaided:.3f} unaided and {aided:.3f} aided, a difference of "
+                f"{estimate_text(contrast.gap, '+.3f')}."
+            )
+    if auc := contrasts["auc"]:
+        lines.append(f"The AUC rose for {auc.readers_improved} of {counted(len(auc.analysis.readers), 'reader')}.")
+    if (changes := findings.changes) and changes.assisted:
+        lines.append(
+            f"Shown the model, readers moved {counted(changes.toward, 'score')} toward the truth and {changes.away:,} "
+            f"away from it, of {changes.assisted:,}."
+        )
+        if changes.could_mislead:
+            lines.append(
+                f"Where the model's call was wrong and theirs was right, they followed it {changes.misled:,} of "
+                f"{counted(changes.could_mislead, 'time')}."
+            )
+    lines += [
+        f"The period effect on {measure_name(measure)}, second pass minus first, was "
+        f"{estimate_text(findings.periods[measure].period, '+.3f')}."
+        for measure in findings.primary
+        if measure in findings.periods
+    ]
+    return " ".join(lines)
+
+
+def model_alone(findings: Findings) -> str:
+    """Word the model's own accuracy, and how it compares with unaided readers."""
+    target, model = findings.data.targets[0], findings.model
+    if not (model and (sensitivity := model.calls.sensitivity) and (specificity := model.calls.specificity)):
+        return f"For {TARGETS[target]} the nodes are of one class only, so no AUC can be estimated."
+    lines = [
+        f"On all {findings.flow.nodes:,} nodes the model had an AUC of {estimate_text(model.auc, '.3f')}, and short "
+        f"axis alone {number_text(model.short_axis_auc.value, '.3f')}, a difference of "
+        f"{estimate_text(model.over_short_axis, '+.3f')}. At its threshold the model's sensitivity was "
+        f"{sensitivity.value:.3f} ({interval_text(sensitivity, '.3f')}) and its specificity {specificity.value:.3f} "
+        f"({interval_text(specificity, '.3f')})."
+    ]
+    contrasts = findings.analyses[Comparison.MODEL_VS_READERS][target]
+    for name, opening in (
+        (SCALED_AUC, "On the readers' scales its AUC"),
+        (MATCHED_SENSITIVITY, "At the readers' specificity its sensitivity"),
+    ):
+        if contrast := contrasts[name]:
+            own, theirs = contrast.mean_values
+            lines.append(
+                f"{opening} was {own:.3f} against their unaided {theirs:.3f}, a difference of "
+                f"{estimate_text(contrast.gap, '+.3f')}."
+            )
+    return " ".join(lines)
+
+
+def other_populations(findings: Findings) -> str:
+    """Word the primary result for the readers whom another population would take."""
+    first = int(any(rate.count for rate in findings.unassessable.values()))
+    return " ".join(_variant(findings, place) for place in range(first, len(findings.variants)))
