@@ -188,7 +188,7 @@ def test_a_study_grows_twice_with_a_reader_replaced_and_a_node_corrected_through
 
     act(panel, overview.discordant_button)
     assert panel.page.truth.text.startswith("Pathology: ")
-    assert column_of(panel.page.scores.widget, 0)[:2] == ["The model alone", "R1"]
+    assert column_of(panel.page.scores.widget, 0)[0] == "R1"
     look("study-discordant", panel)
     press("Return")
     assert panel.page.choice.value == 1
@@ -377,6 +377,8 @@ def test_a_node_is_painted_with_the_pathology_hidden(panel, tmp_path):
     assert not told(panel.desk.widget)
     gui.click(panel.overview.annotate_button)
     press("M", "N")
+    gui.click(panel.page.next_node_button)
+    gui.click(panel.page.editor.stroke.draw_button)
     assert not told(panel.widget)
     gui.click(panel.page.add_button)
     gui.click(panel.page.save_button)

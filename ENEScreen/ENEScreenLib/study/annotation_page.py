@@ -1,5 +1,6 @@
 """Contouring a study's nodes and recording their pathology, one case at a time. Leaving a case saves it."""
 
+from dataclasses import replace
 from functools import partial
 
 import qt
@@ -22,7 +23,7 @@ from nodalstaging.core.ui.table import RowTable
 from nodalstaging.core.ui.widgets import button, column, row
 from nodalstaging.study.annotation import CaseSnapshot, NodeDraft, annotate_case, set_exclusion, snapshot
 from nodalstaging.study.case_table import next_to_annotate, work_left
-from nodalstaging.study.labelling import is_edited, side_and_size
+from nodalstaging.study.labelling import is_edited, neutral_name, side_and_size
 from nodalstaging.study.record import Case
 from nodalstaging.study.scene.view import CONTOUR_COLOUR
 from nodalstaging.study.voxels import load_scan
@@ -51,7 +52,7 @@ class AnnotationPage(ScanPage):
         self.next_button = button("", guarded(partial(self._move, 1)))
         self._enter_key.add_button("Enter", self.next_button, _("Save and next"))
         headings = (_("Node"), _("Side"), _("Level"), _("Size"), *(() if self._hidden else (_("Pathology"),)))
-        self.table = RowTable(headings, (3, 3), guarded(self._row_chosen))
+        self.table = RowTable(headings, (5, 5), guarded(self._row_chosen))
         self.table.widget.setFocusPolicy(qt.Qt.NoFocus)
         self.editor = ContourEditor(self._messages, self._stroke_target, self._drawn, self._undone, self._select)
         self.editor.section.toggled.connect(lambda _open: self._enable_enter_key())
@@ -102,19 +103,21 @@ class AnnotationPage(ScanPage):
         if self.editor.stroke.busy:
             raise InputError(_("A contour is still being drawn. Try again once you have seen it."))
         drafts, patient_ene = self._drafts(), self.truth.patient_ene.value
-        if not is_edited(self._as_opened, list(drafts.values()), patient_ene):
+        if not is_edited(self._as_opened, drafts, patient_ene):
             return
         if (reason := self._opened.reason_for(_("Change {case}").format(case=self.case.id))) is None:
             raise InputError(_("Nothing was saved. Save again with a reason, or press “Discard changes”."))
         code, by = self.case.code, self._opened.by
-        annotate_case(self._study, code, list(drafts.values()), patient_ene, by, reason, self._ct, self._as_opened)
+        annotate_case(self._study, code, drafts, patient_ene, by, reason, self._ct, self._as_opened)
         self._show_saved(self.case)
 
-    def _drafts(self) -> dict[str, NodeDraft]:
-        return {
-            segment_id: NodeDraft(node, self._truths.get(segment_id, NodeTruth()), self._node_ids.get(segment_id, ""))
-            for segment_id, node in segments.read_segments(self._view.segmentation_node).items()
-        }
+    def _drafts(self) -> list[NodeDraft]:
+        names, drafts = {draft.id: draft.node.name for draft in self._as_opened.drafts}, []
+        for segment_id, node in segments.read_segments(self._view.segmentation_node).items():
+            node_id = self._node_ids.get(segment_id, "")
+            named = replace(node, name=names[node_id]) if self._hidden and node_id else node
+            drafts.append(NodeDraft(named, self._truths.get(segment_id, NodeTruth()), node_id))
+        return drafts
 
     def _enable_enter_key(self) -> None:
         """In the Segment Editor, Enter finishes an outline."""
@@ -131,6 +134,8 @@ class AnnotationPage(ScanPage):
     def _move(self, places: int) -> None:
         box = self.cases.widget
         self._go_to(list(self._study.cases)[(box.currentIndex + places) % box.count])
+        if not any(work_left(self._study, case, self._hidden) for case in self._study.included):
+            self._messages.show_note(_("Every case is done."))
 
     def _go_to(self, code: str) -> None:
         if self.case:
@@ -165,7 +170,11 @@ class AnnotationPage(ScanPage):
         self._as_opened = snapshot(self._study, case.code)
         drafts = self._as_opened.drafts
         self.editor.show_contours(None, None)
-        view.show(self._ct, {draft.id: draft.node for draft in drafts})
+        nodes = {
+            draft.id: replace(draft.node, name=neutral_name(draft.node.name, place)) if self._hidden else draft.node
+            for place, draft in enumerate(drafts, start=1)
+        }
+        view.show(self._ct, nodes)
         self._node_ids = {view.segment_ids[draft.id]: draft.id for draft in drafts}
         self._truths = {view.segment_ids[draft.id]: draft.truth for draft in drafts}
         self._measured = {view.segment_ids[draft.id]: side_and_size(draft.node, self._ct) for draft in drafts}
@@ -230,11 +239,11 @@ class AnnotationPage(ScanPage):
 
     def _show_nodes(self) -> None:
         rows: dict[str, tuple[str, ...]] = {}
-        for number, (segment_id, name) in enumerate(self._names().items(), start=1):
+        for segment_id, name in self._names().items():
             truth, (side, size) = self._truths.get(segment_id, NodeTruth()), self._measured.get(segment_id, ("", ""))
             place = _(side) or "–", truth.level or "–", size or "–"
             if self._hidden:
-                rows[segment_id] = _("Node {number}").format(number=number), *place
+                rows[segment_id] = name, *place
             else:
                 extent = f" {truth.extent_text} mm" if truth.extent_mm else ""
                 pathology = pathology_names()[truth.pathology] + extent if truth.certain else _("Uncertain")

@@ -34,12 +34,11 @@ class CasesPage:
         self._lines: dict[str, CaseLine] = {}
         guarded = study.messages.guarded
         headings = _("Case"), _("Code"), _("Patient"), _("Practice"), _("Series"), _("Nodes"), _("Labels"), _("Reads")
-        self.table = EditableTable((*headings, _("Problems")), guarded(self._edited))
-        self.table.widget.horizontalHeader().setMaximumSectionSize(190)
+        self.table = EditableTable((*headings, _("Problems")), guarded(self._edited), widest_px=140)
         self.table.widget.itemSelectionChanged.connect(self._show_selected)
         self.table.widget.connect("cellDoubleClicked(int,int)", guarded(self._double_clicked, dismiss=False))
         self.counts, self.details = plain_label(bold=True), plain_label()
-        self.details.setFixedHeight(3 * self.details.fontMetrics().height())
+        self.details.setFixedHeight(4 * self.details.fontMetrics().height())
         self.details.setAlignment(qt.Qt.AlignTop)
         self.open_button = button(_("Open this case"), guarded(lambda: annotate(self._selected().code)))
         tip = _("One line that readers see with the scan.")
@@ -84,7 +83,8 @@ class CasesPage:
             self.details.setText(_("Click a row to see all of it.") if self._lines else empty)
             return
         context = line.context and _("Context: {line}").format(line=line.context)
-        self.details.setText("\n".join(filter(None, ["    ".join(filter(None, [line.series, context])), line.problem])))
+        facts = ".   ".join(filter(None, [line.id, line.series, line.labels, context]))
+        self.details.setText(f"{facts}\n{line.problem}")
 
     def _double_clicked(self, _row: int, place: int) -> None:
         if place not in (_PATIENT, _PRACTICE) and self.open_button.isVisible():

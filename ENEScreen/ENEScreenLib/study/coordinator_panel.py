@@ -21,7 +21,7 @@ from ENEScreenLib.study.views import StudyViews, scene_may_be_closed
 from nodalstaging.core.mrml.observers import Observers
 from nodalstaging.core.ui import runtime
 from nodalstaging.core.ui.dialogs import choose_folder, choose_output, confirm
-from nodalstaging.core.ui.forms import grid
+from nodalstaging.core.ui.forms import grid, packed_left
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.core.ui.worker import Worker
@@ -31,6 +31,7 @@ from nodalstaging.study.case_table import StudyHome
 from nodalstaging.study.discordance import DiscordantNode, discordant_nodes
 from nodalstaging.study.found_scans import FoundScan
 from nodalstaging.study.jobs import StudyCover, study_cover
+from nodalstaging.study.repair import repair_study
 
 
 class CoordinatorPanel:
@@ -56,6 +57,8 @@ class CoordinatorPanel:
         self.sample_button = button(_("Load sample"), guarded(self._load_sample), _("A small synthetic study."))
         self._start = grid([self.new_button, self.open_button, self.last_button, self.sample_button], 4)
         self._welcome = plain_label(_("For the study's coordinator. Readers use the Read tab, and never this one."))
+        self.repair_button = button(_("Repair a study from a copy…"), guarded(self._repair))
+        self._repairing = packed_left(self.repair_button)
         self.gate = PassphrasePage(self.messages, self._open_after)
 
         self.create_button = button(_("Create the study…"), guarded(self._create))
@@ -74,7 +77,7 @@ class CoordinatorPanel:
         self._heading = row(self.title, self.hide_box, self.lock_button, stretch=self.title)
         self.done_button = button(_("Return to the study"), guarded(self._finish))
         self._pages = column()
-        fixed = self._start, self._welcome, self._heading, self.gate.widget, self._setting_up
+        fixed = self._start, self._welcome, self._heading, self.gate.widget, self._setting_up, self._repairing
         self.widget = column(*fixed, self._pages, self.done_button, self.job_bar, self.messages, holder=qt.QWidget())
         self.widget.layout().addStretch()
         self._show()
@@ -140,6 +143,15 @@ class CoordinatorPanel:
         if folder := choose_output(_("New folder for the study"), "study"):
             start = self.messages.guarded(lambda: self._open_after(folder, by, creation(folder)))
             runtime.require(SCREENING if needs else (), start)
+
+    def _repair(self) -> None:
+        """Before any passphrase, since a damaged study may not open. Nothing of the study is shown."""
+
+        def say(mended: list[str]) -> None:
+            self.messages.show_note(_("Records repaired: {count}.").format(count=len(mended)))
+
+        if (folder := choose_folder(_("The damaged study"))) and (copy := choose_folder(_("An intact copy of it"))):
+            self.job_bar.run(self._worker, call(repair_study, folder, copy), say, _("Repairing"))
 
     def _load_sample(self) -> None:
         def made(folder: Path, pack: Path) -> None:
@@ -252,6 +264,7 @@ class CoordinatorPanel:
         self._start.setVisible(self.study is None)
         self._welcome.setVisible(not (self.study or setup or self._asking))
         self.gate.widget.setVisible(self._asking)
+        self._repairing.setVisible(not (self.study or setup))
         self._setting_up.setVisible(setup is not None)
         self._heading.setVisible(overview is not None or self._asking)
         self.lock_button.setVisible(overview is not None)

@@ -40,8 +40,16 @@ class FoundPage:
         self.title = plain_label(bold=True)
         self.find_button = menu_button(_("Find this scan"), {t: guarded(a) for t, a in finders(self._find).items()})
         self.all_button = button(_("Tick all or none"), guarded(self._tick_all))
+        self.details = plain_label()
+        self.details.setFixedHeight(3 * self.details.fontMetrics().height())
+        self.details.setAlignment(qt.Qt.AlignTop)
+        self.table.widget.itemSelectionChanged.connect(self._show_problem)
         self.table_page = column(
-            self.title, self.table.widget, packed_left(self.find_button, self.all_button), holder=qt.QWidget()
+            self.title,
+            self.table.widget,
+            self.details,
+            packed_left(self.find_button, self.all_button),
+            holder=qt.QWidget(),
         )
         self.add_button = button("", guarded(self._add))
         self.cancel_button = button(_("Cancel"), guarded(on_done))
@@ -98,12 +106,16 @@ class FoundPage:
             job = call(add_cases, study.folder, rows, study.by, reason, keep_unread=True)
             study.change(job, _("Checking scans"), added)
 
+    def _show_problem(self) -> None:
+        self.details.setText("".join(self.scans[int(key)].problem for key in self.table.selected_keys))
+
     def _show(self) -> None:
         ticked, problems = sum(scan.wanted for scan in self.scans), sum(bool(scan.problem) for scan in self.scans)
         counts = _("Found: {found}. Ticked: {ticked}. With a problem: {problems}.")
         self.title.setText(counts.format(found=len(self.scans), ticked=ticked, problems=problems))
         self.add_button.setText(_("Add the ticked scans ({count})").format(count=ticked))
         self.table.show_rows({str(place): _cells(scan) for place, scan in enumerate(self.scans)})
+        self._show_problem()
 
 
 def _cells(scan: FoundScan) -> list[EditableCell]:

@@ -38,7 +38,7 @@ from nodalstaging.study.export import export_contours, export_scans, export_stud
 from nodalstaging.study.found_scans import FoundScan
 from nodalstaging.study.jobs import report_study
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.repair import repair_study, verify_study
+from nodalstaging.study.repair import verify_study
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,6 @@ class OverviewPage:
                 _("Export the readers' scans…"): partial(self._export, export_scans, "scans"),
                 _("Bring a pack up to date…"): packs.update,
                 _("Check the records"): self._verify,
-                _("Repair from a copy…"): self._repair,
                 _("Change the passphrase…"): self._change_passphrase,
             },
         )
@@ -230,18 +229,15 @@ class OverviewPage:
             self._study.change(call(export, self._study.folder, out), _("Exporting"), lambda _none: _written(out))
 
     def _verify(self) -> None:
+        remedy = _("Press Lock, and then “Repair a study from a copy…”.")
+
         def show(damage: list[str]) -> None:
             if damage:
-                self._study.messages.show_error("\n".join(damage))
+                self._study.messages.show_error("\n".join([*damage, remedy]))
             else:
                 self._study.messages.show_note(_("Every record of the study is whole."))
 
         self._study.fetch(call(verify_study, self._study.folder), _("Checking the records"), show)
-
-    def _repair(self) -> None:
-        if copy := choose_folder(_("An intact copy of the study")):
-            job = call(repair_study, self._study.folder, copy)
-            self._study.change(job, _("Repairing"), lambda mended: "\n".join(mended) or _("Nothing needed repair."))
 
     def _change_passphrase(self) -> None:
         study = self._study

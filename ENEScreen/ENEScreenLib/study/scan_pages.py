@@ -12,6 +12,7 @@ from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.ui.forms import ComboChoice, picture_of
 from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.table import Cell, RowTable
+from nodalstaging.core.ui.theme import RED, set_style
 from nodalstaging.core.ui.widgets import button, column, plain_label, row
 from nodalstaging.core.worker.calls import call
 from nodalstaging.study.annotation import drafts_of
@@ -124,14 +125,12 @@ class DiscordantPage(SteppingPage):
         self._heat = None
         self.truth.setText(node.truth)
         probability, threshold = node.prediction.probability_texts
-        self.model.setText(_("The model's threshold is {threshold}.").format(threshold=threshold))
-        rows = {
-            f"reader {name}": (name, *(_cell(scores.get(each)) for each in Condition))
-            for name, scores in node.scores.items()
-        }
-        self.scores.show_rows(
-            {"model": (_("The model alone"), Cell(probability, abnormal=node.model_wrong), ""), **rows}
-        )
+        words = _("The model gave {p}, which is {call} at its threshold of {threshold}.")
+        call_made = _("positive") if node.prediction.ene_call else _("negative")
+        self.model.setText(words.format(p=probability, call=call_made, threshold=threshold))
+        set_style(self.model, f"QLabel {{ color: {RED}; font-weight: bold; }}" if node.model_wrong else "")
+        rows = {name: (name, *(_cell(scores.get(each)) for each in Condition)) for name, scores in node.scores.items()}
+        self.scores.show_rows(rows)
         contour = next(draft.node for draft in drafts_of(case) if draft.id == node.node_id)
         self._views.viewer.new_patient()
         self._view.show(self._scan(case.code), {node.node_id: contour})

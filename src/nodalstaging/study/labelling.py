@@ -1,5 +1,6 @@
 """What helps an annotator to match a contour with the pathology report, and to label it by keys."""
 
+import re
 from collections.abc import Sequence
 
 from nodalstaging.core.cases.pathology import LEVELS, PatientEne, parse_level
@@ -18,6 +19,11 @@ def side_and_size(node: Node, ct: Volume) -> tuple[str, str]:
     centre, size = voxel_centres_lps(node.mask).mean(axis=0), measure_node(node, ct)
     side = side_of(axial_section(ct, float(centre[2])), centre)
     return side, f"{size.long_axis_mm / 10:.1f} × {size.short_axis_mm / 10:.1f} cm"
+
+
+def neutral_name(name: str, place: int) -> str:
+    """Give a name that cannot tell the pathology. A name that the product gave stays, so that it stays taken."""
+    return name if re.fullmatch(r"Node \d+", name) else f"Contour {place}"
 
 
 def level_after_key(level: str, digit: int) -> str:

@@ -10,7 +10,8 @@ import qt
 from nodalstaging.core.ui.theme import AMBER
 from nodalstaging.core.ui.widgets import plain_tip
 
-_WIDEST_COLUMN_PX = 330
+_GAP_PX = 6
+_LAST_COLUMN_PX = 90  # at least
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ EditableCell = str | Typed | Ticked | Picked | Flagged
 class EditableTable:
     """The last column takes the spare width. `on_edit` gets the row's key, the column, and the text, tick or place."""
 
-    def __init__(self, headings: Sequence[str], on_edit: Callable[[str, int, Any], object] | None = None) -> None:
-        self._on_edit = on_edit
+    def __init__(
+        self, headings: Sequence[str], on_edit: Callable[[str, int, Any], object] | None = None, widest_px: int = 300
+    ) -> None:
+        self._on_edit, self._widest_px = on_edit, widest_px
         self._keys: list[str] = []
         self._cells: dict[tuple[int, int], EditableCell] = {}
         self._filling = False
@@ -54,7 +57,6 @@ class EditableTable:
         header = table.horizontalHeader()
         header.setStretchLastSection(True)
         header.setHighlightSections(False)
-        header.setMaximumSectionSize(_WIDEST_COLUMN_PX)
         header.setDefaultAlignment(qt.Qt.AlignLeft | qt.Qt.AlignVCenter)
         table.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
         table.setSelectionMode(qt.QAbstractItemView.SingleSelection)
@@ -85,6 +87,8 @@ class EditableTable:
         self._cells = wanted
         for column in range(table.columnCount - 1):
             table.resizeColumnToContents(column)
+            table.setColumnWidth(column, min(table.columnWidth(column) + _GAP_PX, self._widest_px))
+        table.setColumnWidth(table.columnCount - 1, _LAST_COLUMN_PX)
         self._filling = False
 
     def _changed(self, row: int, column: int) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import ctk
 import qt
 
 from nodalstaging.core.errors import InputError
@@ -88,7 +89,8 @@ class ComboChoice:
     """A combo box of Python values."""
 
     def __init__(self, options: Mapping[Any, str] | None = None) -> None:
-        self.widget = qt.QComboBox()
+        self.widget = ctk.ctkComboBox()
+        self.widget.scrollWheelEffect = ctk.ctkComboBox.NeverScroll  # scrolling the panel must change no answer
         self.widget.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLength)
         self.widget.setMinimumContentsLength(8)
         self.widget.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
