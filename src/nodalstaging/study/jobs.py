@@ -97,7 +97,7 @@ def pilot_estimates(path: Path, positive_from: float | None, standalone: str | N
     """Estimate the variances for planning from a table of ratings or an earlier study."""
     from nodalstaging.study.pilot import read_pilot
 
-    return read_pilot(path, positive_from)
+    return read_pilot(path, positive_from, standalone)
 
 
 def report_study(
@@ -106,4 +106,4 @@ def report_study(
     """Write the study's report, and return its path."""
     from nodalstaging.study.reports.study_report import write_study_report
 
-    return write_study_report(folder, out, progress)
+    return write_study_report(folder, out, progress, manuscript=manuscript, by=by)
