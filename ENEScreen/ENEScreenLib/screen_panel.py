@@ -172,8 +172,8 @@ class ScreenPanel:
     def _show(self) -> None:
         screening, queue = self.screening, self.screening.queue
         rows, volume_node = screening.rows, screening.volume_node
-        if screening.row(self.selected) is None and rows:
-            self._select(rows[0].segment_id)
+        if screening.row(self.selected) is None and (rows or self.selected):  # so that no mark reshapes an organ
+            self._select(rows[0].segment_id if rows else None)
         chosen = screening.row(self.selected)
         has_results = any(each.saved for each in rows)
         self.model_panel.show_state()
@@ -303,7 +303,7 @@ class ScreenPanel:
         if self.screening.ready and self.screening.row(segment_id):
             self.screening.screen([segment_id])
 
-    def _select(self, segment_id: str) -> None:
+    def _select(self, segment_id: str | None) -> None:
         self.selected = segment_id
         self.contour_editor.select(segment_id)
         self.screening.changed()

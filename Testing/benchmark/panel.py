@@ -5,11 +5,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from benchmark.screening import full_size_scan
 from benchmark.timing import Figure
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import write_volume
 from nodalstaging.core.imaging.volume import Node
+from support import dicom, mrml
 from support.dualnet import reference_case, write_full_model
 from support.slicer_app import call_in_slicer, why_slicer_cannot_run
 
@@ -31,6 +34,8 @@ def run():
             write_volume(ct, folder / f"{index}.mha")
             write_nodes([node], folder / f"{index}.seg.nrrd")
         write_nodes([moved(typical, index) for index in range(20)], folder / "many.seg.nrrd")
+        write_nodes([one_of_many(scan, index) for index in range(100)], folder / "hundred.seg.nrrd")
+        dicom.save(dicom.slices_of(full_size_scan((300, 512, 512))[0]), folder / "dicom")
         arguments = {"folder": name, "model": str(write_full_model(folder)), "cases": list(cases)}
         return [Figure(**figure) for figure in call_in_slicer("benchmark.panel_in_slicer:measure", **arguments)]
 
@@ -39,3 +44,9 @@ def moved(node, index):
     affine = node.mask.affine.copy()
     affine[:3, 3] = node.mask.to_lps([40 * (index % 2), 40 * (index // 2 % 2), 12 * (index // 4)])
     return Node(f"Node {index}", replace(node.mask, affine=affine))
+
+
+def one_of_many(scan, index):
+    k, j, i = 10 + 20 * (index // 25), 100 + 50 * (index // 5 % 5), 100 + 50 * (index % 5)
+    part = scan.crop(np.s_[k : k + 8, j : j + 30, i : i + 30])
+    return Node(f"Node {index}", mrml.ball(part, part.to_lps([15, 15, 4]), 6))

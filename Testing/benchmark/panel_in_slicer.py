@@ -6,8 +6,10 @@ import statistics
 import sys
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import slicer
 
 from benchmark.timing import Figure, median_seconds
@@ -40,6 +42,12 @@ def measure(folder, model, cases):
         Figure("Screen all, 20 nodes", total, "s", USUAL, median_seconds(lambda: usual(panel), repeats=1)[0])
     )
     figures.append(Figure("Longest handler, 20 nodes", handler, at_most=0.05))
+    load(panel, folder, 2, "hundred")
+    _total, handler, _painting = timed(panel.screen_all_button.click, lambda: settled(panel))
+    figures += [Figure("Longest handler, 100 nodes", handler, at_most=0.05), *refining_click(panel, folder)]
+    slicer.mrmlScene.Clear()
+    opening = timed(lambda: panel.opener.open_folder(Path(folder, "dicom")), lambda: panel.screening.volume_node)
+    figures.append(Figure("Opening a DICOM folder of 512 x 512 x 300", opening[0]))
     return [asdict(figure) for figure in (*figures, *worker_memory(panel))]
 
 
@@ -67,6 +75,31 @@ def load(panel, folder, scan, nodes):
 def done(panel):
     current = all(row.saved for row in panel.screening.rows)
     return current and not panel.screening.queue.busy and panel.heat_map.overlay.visible
+
+
+def settled(panel):
+    """Also the other grid positions have been tried, or no node can be scored."""
+    checked = all(
+        row.refusal or (row.saved and row.saved.result.grid_flips is not None) for row in panel.screening.rows
+    )
+    return checked and panel.screening.queue.idle
+
+
+def refining_click(panel, folder):
+    load(panel, folder, 2, 2)
+    mask, stroke, times = panel.screening.rows[0].node.mask, panel.contour_editor.stroke, []
+    panel.screening.segmentation_node.GetSegmentation().RemoveAllSegments()
+    start, end = screen_tab.line_across(mask)
+    stroke.add_line(start, end)
+    gui.wait_until(lambda: panel.screening.rows and done(panel))
+    for outward_mm in (1.0, 2.5, 4.0):
+        before, point = panel.screening.rows[0].saved.digest, end + np.array([outward_mm, 0, 0])
+
+        def renewed(before=before):
+            return done(panel) and panel.screening.rows[0].saved.digest != before
+
+        times.append(timed(partial(stroke.add_click, point), renewed)[0])
+    yield Figure("From a refining click to the new overlay", statistics.median(times), at_most=0.3)
 
 
 def timed(action, condition):
@@ -101,7 +134,7 @@ def one_node(panel, case, usual):
     yield Figure(f"Click to overlay, {case}", total, "s", USUAL, baseline, 0.25 if "typical" in case else None)
     yield Figure(f"Longest handler, {case}", handler, at_most=0.05)
     if "107" in case:
-        yield Figure("Then painting four views", painting)
+        yield Figure("Then painting three views", painting)
 
 
 def usual_way(model):

@@ -14,6 +14,7 @@ from nodalstaging.core.imaging.grids import occupied_box
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import checked_ct, write_volume
 from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.ene.dualnet.engine import runtime
 from nodalstaging.ene.dualnet.inputs import Region, dilate, network_inputs
 from nodalstaging.ene.dualnet.model_file import read_model
@@ -44,6 +45,7 @@ def run():
             *network(screener, export),
             *against_autograd(model),
             *preparation(),
+            *grid_position(),
             *from_files(folder, screener, export),
         ]
 
@@ -92,6 +94,18 @@ def preparation():
         yield Figure(
             f"Checks, measurements and inputs, {' x '.join(map(str, shape[::-1]))} scan", seconds, at_most=0.03
         )
+
+
+def grid_position(scans=20):
+    """The demo model on synthetic nodes and 1 mm slices, when the scan starts one or two slices higher."""
+    screener, moves = api.Screener(DEMO_MODEL, "cpu", threads=THREADS), []
+    for seed in range(scans):
+        case = neck_case(seed, 3, slice_mm=1.0, pixel_mm=0.8)
+        for planted in case.nodes:
+            own, *higher = (screener.screen(case.ct.crop(np.s_[k:, :, :]), planted.node, None).p_ene for k in range(3))
+            moves.append(max(abs(other - own) for other in higher))
+    for what, share in (("median", 50), ("90th percentile", 90), ("largest", 100)):
+        yield Figure(f"Move with the grid's position, {len(moves)} nodes, {what}", np.percentile(moves, share), "")
 
 
 def whole_scan_baseline(ct_path, mask_path, export):

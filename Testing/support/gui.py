@@ -252,3 +252,10 @@ def screenshot(name, widget=None, themes=("light",)):
         (widget or slicer.util.mainWindow()).grab().save(str(Path(folder, f"{name}-{theme}.png")))
         if theme == "dark":
             set_theme(dark=False)
+
+
+def manual_picture(name, widget=None):
+    """Save NAME.png for the manual, if NODALSTAGING_SCREENSHOTS names a folder."""
+    screenshot(name, widget)
+    if folder := os.environ.get("NODALSTAGING_SCREENSHOTS"):
+        Path(folder, f"{name}-light.png").replace(Path(folder, f"{name}.png"))

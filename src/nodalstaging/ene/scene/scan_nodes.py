@@ -9,9 +9,9 @@ from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.body import axial_section
-from nodalstaging.core.imaging.cleaning import split_node
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.limits import check_node_count
+from nodalstaging.core.imaging.pieces import separate_nodes
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.scans import checked_ct
 from nodalstaging.core.imaging.synthetic_mark import is_synthetic
@@ -138,7 +138,7 @@ class ScanNodes:
 
     def split(self, segment_id: str) -> list[str]:
         """Give each separate part of a contour its own segment. The largest keeps this one."""
-        first, *others = split_node(segments.read_segment(self.segmentation_node, segment_id, self.volume_node))
+        first, *others = separate_nodes(segments.read_segment(self.segmentation_node, segment_id, self.volume_node))
         added = [segments.add_segment(self.segmentation_node, node) for node in others]
         segments.set_segment_mask(self.segmentation_node, segment_id, first.mask)
         self.segmentation_node.GetSegmentation().GetSegment(segment_id).SetName(first.name)
