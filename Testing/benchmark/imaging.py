@@ -1,42 +1,43 @@
-"""Reading, measuring and contouring, beside SimpleITK and Slicer's Grow from seeds."""
+"""Reading and measuring, beside SimpleITK and, where NODALSTAGING_BASELINE_PYTHON names one, an earlier version."""
 
+import os
+import subprocess
+import sys
 import tempfile
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from pydicom import uid
 
-from benchmark.timing import Figure, command, median_seconds
-from nodalstaging.core.contouring.stroke import contour_from_line
+from benchmark.timing import Figure, command, median_seconds, peak_megabytes
 from nodalstaging.core.imaging.cleaning import checked_node
-from nodalstaging.core.imaging.grids import box_around
 from nodalstaging.core.imaging.measure import measure_node
 from nodalstaging.core.imaging.nodes import read_nodes, write_nodes
 from nodalstaging.core.imaging.scans import checked_ct, read_ct, write_volume
 from nodalstaging.core.imaging.volume import Volume
-from support.dicom import save, slices_of
-from support.images import ellipsoid, grid
-from support.slicer_app import call_in_slicer, why_slicer_cannot_run
-from support.stroke_nodes import KINDS, dice, hard_node, reader_line, sample_neck_node
+from nodalstaging.ene.demo_model import DEMO_MODEL
+from support.dicom import ball_outlines, save, slices_of, structure_set, whole_plan
+from support.images import CENTRE, ellipsoid, grid
 
-GROW = "Grow from seeds"
-UNSEEN_SEEDS = {hard_node: range(2000, 2010), sample_neck_node: range(2000, 2004)}
 NEAR = grid((0.5, 0.5, 2.5), (100, 100, 100))
 NODES = {"20 mm node": ellipsoid(NEAR, (10, 13, 14)), "45 mm node": ellipsoid(NEAR, (22.5, 27, 30))}
+EARLIER_PYTHON = os.environ.get("NODALSTAGING_BASELINE_PYTHON")
+# Runs each line that it is sent as a command, so that two versions can take turns with their imports done.
+_SERVER = """
+import contextlib, io, sys
+from nodalstaging.cli import main
+for line in sys.stdin:
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        code = main(line.rstrip("\\n").split("\\t"))
+    print(code, flush=True)
+"""
 
 
 def run():
     with tempfile.TemporaryDirectory() as name:
-        figures = [*from_files(Path(name)), *measurements()]
-    if why_slicer_cannot_run():
-        return [*figures, *stroke_times(None), *stroke_accuracy(None)]
-    return [*figures, *(Figure(**figure) for figure in call_in_slicer("benchmark.imaging:strokes_in_slicer"))]
-
-
-def strokes_in_slicer():
-    return [asdict(figure) for figure in (*stroke_times(grow_from_seeds), *stroke_accuracy(grow_from_seeds))]
+        return [*from_a_plan(Path(name)), *from_files(Path(name)), *measurements()]
 
 
 def scan_with(node, shape):
@@ -46,8 +47,54 @@ def scan_with(node, shape):
     return Volume(hu, NEAR.affine)
 
 
-def line_across(node):
-    return reader_line(node.mask, np.random.default_rng(0))
+def write_exports(folder):
+    """A 512 x 512 x 300 series, plain and as JPEG-LS, with its node alone and in a whole structure set."""
+    ct = scan_with(NODES["20 mm node"], (300, 512, 512))
+    slices = slices_of(ct)
+    for one in slices:  # a scanner's header has well over a hundred elements
+        block = one.private_block(0x0019, "Scanner", create=True)
+        for element in range(100):
+            block.add_new(element, "DS", element)
+    save(slices, folder / "plain")
+    for one in slices:
+        one.compress(uid.JPEGLSLossless)
+    save(slices, folder / "compressed")
+    node = {"GTVn": ball_outlines(ct, CENTRE, 11)}
+    structure_set(node, folder / "node.dcm")
+    structure_set(whole_plan(ct, node, points=200), folder / "plan.dcm")
+
+
+def from_a_plan(folder):
+    write_exports(folder)
+    pythons = [sys.executable, *filter(None, [EARLIER_PYTHON])]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    servers = [subprocess.Popen([python, "-c", _SERVER], cwd=folder, **pipes) for python in pythons]
+
+    def warm(server, words):
+        print(*words, sep="\t", file=server.stdin, flush=True)
+        assert server.stdout.readline() == "0\n"
+
+    def cold(python, words):
+        subprocess.run([python, "-m", "nodalstaging", *map(str, words)], check=True, capture_output=True, cwd=folder)
+
+    def screen(series, contours):
+        return "screen", folder / series, folder / contours, "--node", "GTVn", "--model", DEMO_MODEL, "--device", "cpu"
+
+    for what, words, action, runners, target in (
+        ("DICOM folder to a node's result, 512 x 512 x 300", screen("plain", "node.dcm"), warm, servers, 2.5),
+        ("... compressed as JPEG-LS", screen("compressed", "node.dcm"), warm, servers, 5),
+        ("... plain, with the body and 34 other structures", screen("plain", "plan.dcm"), warm, servers, 2.5),
+        ("`screen`, cold, from that folder and one contour", screen("plain", "node.dcm"), cold, pythons, 1.5),
+    ):
+        ours, *earlier = median_seconds(*(partial(action, runner, words) for runner in runners), repeats=3)
+        baseline = ("the earlier version", *earlier) if earlier else ()
+        yield Figure(what, ours, "s", *baseline, at_least_times=target if earlier else None)
+    for server in servers:
+        server.communicate()
+    measure = ("measure", folder / "plain", folder / "plan.dcm")
+    yield Figure("`measure`, cold, all 36 structures", *median_seconds(command(*measure), repeats=1, warm_up=False))
+    for words in (screen("plain", "plan.dcm"), measure):
+        yield Figure(f"Peak memory of `{words[0]}` on that plan", peak_megabytes(*words), "MB", at_most=800)
 
 
 def itk_sizes(labels):
@@ -75,11 +122,10 @@ def from_files(folder):
     for what, path in (("NRRD", folder / "ct.nrrd"), ("NIfTI", folder / "ct.nii.gz"), ("DICOM", dicom)):
         seconds, baseline = median_seconds(partial(ours, path), partial(theirs, path), repeats=3)
         yield Figure(f"Read a 512 x 512 x 107 {what} and its mask, and measure", seconds, "s", "SimpleITK", baseline)
-    line = "--diameter=" + ",".join(map(str, line_across(node).ravel()))
-    measure = command("measure", folder / "ct.nrrd", mask)
-    segment = command("segment", folder / "ct.nrrd", line, "--out", folder / "out.nrrd")
-    for what, seconds in zip(("measure", "segment"), median_seconds(measure, segment, repeats=2), strict=True):
-        yield Figure(f"`{what}`, cold, 512 x 512 x 107 scan", seconds)
+    yield Figure(
+        "`measure`, cold, 512 x 512 x 107 scan",
+        *median_seconds(command("measure", folder / "ct.nrrd", mask), repeats=2),
+    )
 
 
 def scans_in_memory():
@@ -95,54 +141,3 @@ def measurements():
     for what, ct, node in scans_in_memory():
         (seconds,) = median_seconds(partial(sizes, ct, checked_node(node, ct).node), repeats=11)
         yield Figure(f"Checks and measurements, {what}", seconds)
-
-
-def stroke_times(alternative):
-    for what, ct, node in scans_in_memory():
-        actions = [partial(method, ct, *line_across(node)) for method in (contour_from_line, alternative) if method]
-        seconds, *baseline = median_seconds(*actions, repeats=3)
-        yield Figure(f"One stroke, {what}", seconds, "s", GROW, *baseline, at_most=0.5)
-
-
-def grow_from_seeds(ct, start, end, background_radii=1.8):
-    """The effect's own filter, given the line's middle 80% as the node and all beyond a ball as background."""
-
-    import vtk
-    import vtkITK
-    from vtk.util.numpy_support import vtk_to_numpy
-
-    from nodalstaging.core.mrml.geometry import fill_image
-
-    middle, half_mm = (start + end) / 2, np.linalg.norm(end - start) / 2
-    radius_mm = background_radii * half_mm
-    part = ct.crop(box_around(ct, [middle - radius_mm, middle + radius_mm], margin_voxels=3))
-    k, j, i = np.ogrid[tuple(map(slice, part.voxels.shape))]
-    offsets = (
-        (index - at) * step for index, at, step in zip((i, j, k), part.to_ijk(middle), part.spacing_mm, strict=True)
-    )
-    seeds = 2 * (sum(offset**2 for offset in offsets) > radius_mm**2).astype(np.int16)
-    on_line = part.to_ijk(middle + np.outer(np.linspace(-0.4, 0.4, 200), end - start))
-    seeds[tuple(np.rint(on_line).astype(int).T[::-1])] = 1
-    images = [fill_image(vtk.vtkImageData(), voxels) for voxels in (part.voxels, seeds)]
-    for image in images:
-        image.SetSpacing(part.spacing_mm)
-    grow = vtkITK.vtkITKGrowCut()
-    grow.SetIntensityVolume(images[0])
-    grow.SetSeedLabelVolume(images[1])
-    grow.Update()
-    return Volume(vtk_to_numpy(grow.GetOutput().GetPointData().GetScalars()).reshape(seeds.shape) == 1, part.affine)
-
-
-def stroke_accuracy(alternative):
-    methods = {"one stroke": contour_from_line} | ({GROW: alternative} if alternative else {})
-    for (generator, seeds), name in zip(UNSEEN_SEEDS.items(), ("hard", "demo neck"), strict=True):
-        scores = []
-        for kind in KINDS:
-            for seed in seeds:
-                ct, truth = generator(seed, kind)
-                line = reader_line(truth, np.random.default_rng([seed, len(scores)]), across=seed % 2)
-                scores.append([dice(truth, method(ct, *line)) for method in methods.values()])
-        for method, values in zip(methods, np.transpose(scores), strict=True):
-            what = f"{len(values)} unseen {name} nodes, {method}"
-            yield Figure(f"Median Dice, {what}", float(np.median(values)), "")
-            yield Figure(f"Dice of 0.75 or more, {what}", 100 * float(np.mean(values >= 0.75)), "%")

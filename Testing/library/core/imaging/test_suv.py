@@ -193,3 +193,18 @@ def test_every_reference_series_gives_its_known_values(unpacked):
             assert np.unique(values) * 105 / values.max() == pytest.approx([5, 26, 105])
         else:
             assert (values.min(), np.median(values)) == pytest.approx((0.2, 1), rel=0.01), folder.name
+
+
+@pytest.mark.parametrize(
+    "slices",
+    [
+        pet(injected("20190301100000")),
+        pet(injected("20310704100000")),
+        pet(injected("20190301233000"), SeriesTime="003000", AcquisitionTime="003000"),
+        pet(SeriesDate="20190301", AcquisitionTime="110400"),
+    ],
+)
+def test_dates_that_an_anonymiser_moved_apart_give_the_suv_of_the_clock_with_a_warning(tmp_path, slices):
+    suv = read_suv(save(slices, tmp_path))
+    np.testing.assert_allclose(suv.voxels, suv_after(3600), rtol=1e-3)
+    assert "times of day" in suv.facts.warnings[0]

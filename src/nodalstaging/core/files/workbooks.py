@@ -47,7 +47,7 @@ def _check_extents(path: Path) -> None:
             for rows, columns, filled in _ods_extents(xml) if part.filename == "content.xml" else _xlsx_extents(xml):
                 if rows * columns > min(MOST_CELLS, 20 * filled + _MOST_EMPTY_CELLS):
                     raise InputError(
-                        f"{path.name} has a sheet that reaches row {rows:,} and column {columns:,}, which is too large. "
+                        f"{path.name} has a sheet that reaches row {rows:,} and column {columns:,}, too far to read. "
                         "Delete any stray cell far from the table, or copy the table into a new workbook."
                     )
 

@@ -11,6 +11,7 @@ import math
 import os
 import re
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -57,13 +58,15 @@ def nrrd_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> NDArray 
 
 
 def meta_voxels(path: Path, shape: tuple[int, ...], dtype: np.dtype) -> NDArray | None:
-    """Give the voxels of a compressed stream, attached or not."""
+    """Give the voxels of a compressed stream, attached or not, or of one whose byte order ITK could miss."""
     fields, length = meta_header(path)
-    if not _is_true(fields.get("compresseddata", "")):
-        return None
     is_big = _is_true(fields.get("binarydatabyteordermsb", fields.get("elementbyteordermsb", "")))
-    skipped = fields.get("headersize", "")
-    return _unpacked(path, length, shape, dtype, is_big, int(skipped) if skipped.isdecimal() else 0)
+    skipped = fields.get("headersize", "0")
+    if _is_true(fields.get("compresseddata", "")):
+        return _unpacked(path, length, shape, dtype, is_big, int(skipped) if skipped.isdecimal() else 0)
+    if is_big and skipped.isdecimal() and _is_true(fields.get("binarydata", "true")):
+        return _unpacked(path, length, shape, dtype, is_big, int(skipped), unpack=_first_bytes)
+    return None
 
 
 def detached_data_files(path: Path) -> list[Path]:
@@ -82,14 +85,26 @@ def detached_data_files(path: Path) -> list[Path]:
 
 
 def _unpacked(
-    path: Path, header_length: int, shape: tuple[int, ...], dtype: np.dtype, is_big_endian: bool, skipped: int = 0
+    path: Path,
+    header_length: int,
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    is_big_endian: bool,
+    skipped: int = 0,
+    unpack: Callable[[memoryview, int], memoryview] | None = None,
 ) -> NDArray:
     detached = detached_data_files(path)
     streams = [(file, skipped) for file in detached] or [(path, skipped or header_length)]
     size = math.prod(shape) * dtype.itemsize // len(streams)
-    parts = [inflated(np.fromfile(file, np.uint8, offset=start).data, size) for file, start in streams]
+    parts = [(unpack or inflated)(np.fromfile(file, np.uint8, offset=start).data, size) for file, start in streams]
     voxels = np.frombuffer(parts[0] if len(parts) == 1 else bytearray().join(parts), dtype).reshape(shape)
     return voxels.byteswap(inplace=True) if is_big_endian else voxels
+
+
+def _first_bytes(stored: memoryview, size: int) -> memoryview:
+    if len(stored) < size:
+        raise EOFError
+    return stored[:size]
 
 
 def _fields(header: bytes, line_pattern: str) -> dict[str, str]:

@@ -140,7 +140,9 @@ def _even_places(heights: NDArray[np.float64], what: str) -> NDArray[np.float64]
     steps_mm = np.diff(heights)
     finest_mm = np.quantile(steps_mm, 0.1, method="lower")
     step_mm = steps_mm[np.abs(steps_mm - finest_mm) <= _ROUNDING_MM].mean()
-    count = round((heights[-1] - heights[0]) / step_mm) + 1
+    multiples = steps_mm / step_mm
+    is_on_one_grid = np.abs(multiples - np.rint(multiples)).max() < 0.25
+    count = round(np.rint(multiples).sum() if is_on_one_grid else multiples.sum()) + 1
     if count > 20 * len(heights):
         raise InputError(f"{what} has missing slices nearly everywhere. Export the whole series again.")
     even = np.linspace(heights[0], heights[-1], count)

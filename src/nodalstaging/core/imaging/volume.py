@@ -1,5 +1,6 @@
 """Voxels placed in patient space."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -32,6 +33,11 @@ class ScanFacts:
     frame_digest: str | None = None  # a one-way digest of DICOM's frame of reference, to match contours to the scan
     patient_digest: str | None = None  # the same of the patient's ID, to match a PET to its CT
     gaps: tuple[SliceGap, ...] = ()  # `checked_node` refuses a node near one
+
+
+def identity_digest(identifier: str | None) -> str | None:
+    """Hash a frame of reference's UID or a patient's ID, so that it can be compared without being shown."""
+    return hashlib.sha256(identifier.encode()).hexdigest()[:16] if identifier else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ transform, a missing slice would be a smear that nothing reports.
 
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import slicer
@@ -13,10 +14,11 @@ from numpy.typing import NDArray
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLTransformNode
 
 from nodalstaging.core.imaging.slice_layout import SliceLayout, gap_warnings, lay_out_slices
-from nodalstaging.core.imaging.volume import SliceGap, Volume
+from nodalstaging.core.imaging.volume import SliceGap, Volume, identity_digest
 from nodalstaging.core.mrml.geometry import WorldTransform
 
 _POSITION, _ORIENTATION, _THICKNESS = "0020,0032", "0020,0037", "0018,0050"
+_DIGESTED = {"frame_digest": "0020,0052", "patient_digest": "0010,0020"}
 _SAME_PIXELS_MM = 0.1
 _layouts: dict[str, tuple[object, SliceLayout | None]] = {}
 
@@ -50,6 +52,13 @@ def with_recorded_gaps(volume_node: vtkMRMLScalarVolumeNode, in_world: Volume) -
         low_mm = float(start @ normal)
         gaps.append(SliceGap(tuple(normal.tolist()), low_mm, low_mm + gap.high_mm - gap.low_mm, gap.cause))
     return with_gaps(in_world, tuple(gaps), in_world.facts.warnings or gap_warnings(gaps))
+
+
+def recorded_digests(volume_node: vtkMRMLScalarVolumeNode) -> dict[str, Any]:
+    """Give the `ScanFacts` that match a series from the DICOM module to its contours and its patient."""
+    first = (volume_node.GetAttribute("DICOM.instanceUIDs") or "").partition(" ")[0]
+    values = {name: "".join(_recorded_text(first, tag)).strip() for name, tag in _DIGESTED.items()}
+    return {name: identity_digest(value) for name, value in values.items() if value}
 
 
 def _moves_whole_slices(transform_node: vtkMRMLTransformNode | None, slices: int) -> bool:
@@ -92,10 +101,13 @@ def _recorded_layout(instance_uids: str) -> SliceLayout | None:
 
 def _recorded(instance_uids: str, tag: str) -> NDArray[np.float64] | None:
     """Each slice's numbers from the DICOM database, or None if it lacks any."""
-    database = getattr(slicer, "dicomDatabase", None)
-    if not instance_uids or database is None or not database.isOpen:
-        return None
+    texts = _recorded_text(instance_uids, tag)
     try:
-        return np.array([database.instanceValue(uid, tag).split("\\") for uid in instance_uids.split()], float)
+        return np.array([text.split("\\") for text in texts], float) if texts else None
     except ValueError:
         return None
+
+
+def _recorded_text(instance_uids: str, tag: str) -> list[str]:
+    database = getattr(slicer, "dicomDatabase", None)
+    return [database.instanceValue(uid, tag) for uid in instance_uids.split()] if database and database.isOpen else []

@@ -16,11 +16,12 @@ from nodalstaging.core.imaging.grids import box_around
 from nodalstaging.core.imaging.hounsfield import check_hounsfield
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.volume import ScanFacts, Volume
-from nodalstaging.core.mrml.acquisition import acquired_layout, with_gaps, with_recorded_gaps
+from nodalstaging.core.mrml.acquisition import acquired_layout, recorded_digests, with_gaps, with_recorded_gaps
 from nodalstaging.core.mrml.geometry import FLIP, WorldTransform, fill_image, image_volume, vtk_matrix
 
 _MODALITY = "DICOM.Modality"
-_AS_READ = "NodalStaging.AsRead"  # the gaps and warnings of a scan that we read ourselves
+_AS_READ = "NodalStaging.AsRead"  # of a scan that we read ourselves
+_KEPT_FACTS = ("gaps", "warnings", "frame_digest", "patient_digest")
 _UNITS = {"[hnsf'U]": "HU", "{SUVbw}g/ml": "SUVbw"}  # by the UCUM code that Slicer's DICOM loaders store
 
 
@@ -87,8 +88,8 @@ def set_volume(volume_node: vtkMRMLScalarVolumeNode, volume: Volume, copy: bool 
     volume_node.SetIJKToRASMatrix(vtk_matrix(FLIP @ np.asarray(volume.affine)))
     volume_node.SetAndObserveImageData(fill_image(vtk.vtkImageData(), volume.voxels, copy))
     volume_node.SetAttribute(_MODALITY, volume.facts.modality)
-    read = {"gaps": [asdict(gap) for gap in volume.facts.gaps], "warnings": volume.facts.warnings}
-    volume_node.SetAttribute(_AS_READ, json.dumps(read) if volume.facts.gaps or volume.facts.warnings else None)
+    read = {name: value for name, value in asdict(volume.facts).items() if name in _KEPT_FACTS and value}
+    volume_node.SetAttribute(_AS_READ, json.dumps(read) if read else None)
     units = None
     for code, name in _UNITS.items():
         if name == volume.facts.units:
@@ -134,4 +135,5 @@ def _facts(volume_node: vtkMRMLScalarVolumeNode) -> ScanFacts:
             modality = hierarchy.GetItemAttribute(item, _MODALITY)
     units = volume_node.GetVoxelValueUnits()
     read = load_record(ScanFacts, json.loads(volume_node.GetAttribute(_AS_READ) or "{}"))
+    read = replace(read, **recorded_digests(volume_node))
     return replace(read, modality=modality or None, units=_UNITS.get(units.GetCodeValue()) if units else None)

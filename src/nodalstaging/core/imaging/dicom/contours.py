@@ -12,7 +12,6 @@ from nodalstaging.core.imaging.dicom.headers import (
     code_words,
     decimals,
     dicom_headers,
-    frame_digest,
     reading,
     whole_dataset,
 )
@@ -20,7 +19,7 @@ from nodalstaging.core.imaging.dicom.segments import list_segments
 from nodalstaging.core.imaging.limits import check_node_count
 from nodalstaging.core.imaging.listed_contour import ListedContour
 from nodalstaging.core.imaging.outlines import filled_structure
-from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.imaging.volume import Node, Volume, identity_digest
 
 _EXCLUSIVE = "CLOSEDPLANAR_XOR"
 _CLOSED = ("CLOSED_PLANAR", "INTERPOLATED_PLANAR", _EXCLUSIVE)
@@ -64,7 +63,7 @@ def _belongs(header: Dataset, scan: Volume) -> bool:
 
 
 def _is_frame_of(uid: str | None, scan: Volume) -> bool:
-    return not uid or scan.facts.frame_digest in (None, frame_digest(uid))
+    return not uid or scan.facts.frame_digest in (None, identity_digest(uid))
 
 
 def _structures(file: str, scan: Volume) -> list[ListedContour]:

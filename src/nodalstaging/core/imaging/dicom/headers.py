@@ -1,6 +1,5 @@
 """DICOM files in a folder, and the values in their headers."""
 
-import hashlib
 import math
 import os
 import struct
@@ -24,7 +23,7 @@ from pydicom.valuerep import DA
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.image_files import check_exists
 from nodalstaging.core.imaging.limits import MAX_FILES
-from nodalstaging.core.imaging.volume import ScanFacts
+from nodalstaging.core.imaging.volume import ScanFacts, identity_digest
 
 _OUTLINES = 0x30060039  # ROI Contour Sequence
 _UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -76,7 +75,7 @@ class FolderHeaders:
 def dicom_headers(path: Path, recursive: bool = True) -> list[Dataset]:
     """Read the header of the file, or of every whole DICOM file in the folder. Pixels stay on disk until used."""
     found = read_headers(files_under(path, recursive))
-    if path.is_file() and (found.cut_short or found.unreadable):
+    if not is_folder(path) and (found.cut_short or found.unreadable):
         raise damaged(path)
     return found.whole
 
@@ -121,7 +120,10 @@ def read_headers(files: Iterable[Path]) -> FolderHeaders:
 
 def whole_dataset(file: Path | str) -> Dataset:
     """Read all of a file but its long values, which stay on disk until used."""
-    return _header(Path(file), with_outlines=True)[0]
+    dataset, is_whole = _header(Path(file), with_outlines=True)
+    if not is_whole:
+        raise damaged(file)
+    return dataset
 
 
 def is_dicom(file: Path) -> bool:
@@ -148,7 +150,8 @@ def _header(file: Path, with_outlines: bool = False) -> tuple[Dataset, bool]:
     if "TransferSyntaxUID" not in header.file_meta:
         is_implicit = header.original_encoding[0]
         header.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if is_implicit else uid.ExplicitVRLittleEndian
-    last = header.get_item(next(reversed(header.keys())), keep_deferred=True)  # type: ignore[call-overload]
+    last_tag = _tag("PixelData") if "PixelData" in header else list(header.keys())[-1]
+    last: Any = header.get_item(last_tag, keep_deferred=True)
     is_cut = last.is_raw and last.length != _UNDEFINED_LENGTH and last.value_tell + last.length > size
     is_cut = is_cut and header.file_meta.TransferSyntaxUID != uid.DeflatedExplicitVRLittleEndian
     return header, not is_cut and ("SOPClassUID" in header or "Modality" in header)
@@ -178,11 +181,6 @@ def code_words(item: Dataset, sequence: str) -> list[str]:
     return ["lymph node" if word in _LYMPH_NODE_CODES else word for word in words]
 
 
-def frame_digest(identifier: str | None) -> str | None:
-    """Hash a frame of reference's UID or a patient's ID, so that it can be compared without being shown."""
-    return hashlib.sha256(identifier.encode()).hexdigest()[:16] if identifier else None
-
-
 def scan_facts(header: Dataset, slice_thickness_mm: float | None, units: str | None) -> ScanFacts:
     """Gather what a header says about its scan."""
     lossy = header.get("LossyImageCompression") == "01"
@@ -196,8 +194,8 @@ def scan_facts(header: Dataset, slice_thickness_mm: float | None, units: str | N
         scanner_model=str(header.get("ManufacturerModelName") or "") or None,
         kvp=number(header.get("KVP")),
         contrast_agent=str(header.get("ContrastBolusAgent") or "") or None,
-        frame_digest=frame_digest(header.get("FrameOfReferenceUID")),
-        patient_digest=frame_digest(str(header.get("PatientID") or "").strip()),
+        frame_digest=identity_digest(header.get("FrameOfReferenceUID")),
+        patient_digest=identity_digest(str(header.get("PatientID") or "").strip()),
     )
 
 

@@ -67,7 +67,7 @@ def _frame_reader(header: Dataset) -> Callable[[int], NDArray]:
     shape, count = (int(header.Rows), int(header.Columns)), int(header.get("NumberOfFrames") or 1)
     bits = shape[0] * shape[1]
     packed = np.frombuffer(header.PixelData, np.uint8)
-    stride = cache(partial(_bits_a_frame, packed, bits, count, header.filename))
+    stride = cache(partial(_bits_a_frame, packed, shape, count, header.filename))
 
     def pixels(index: int) -> NDArray:
         byte, skipped = divmod(index * stride(), 8)
@@ -77,14 +77,25 @@ def _frame_reader(header: Dataset) -> Callable[[int], NDArray]:
     return pixels
 
 
-def _bits_a_frame(packed: NDArray[np.uint8], bits: int, count: int, file: str) -> int:
+def _bits_a_frame(packed: NDArray[np.uint8], shape: tuple[int, int], count: int, file: str) -> int:
     """DICOM packs frames bit after bit. Some programs start each on a new byte, or word, which the length betrays."""
+    bits = shape[0] * shape[1]
     strides = dict.fromkeys([bits, bits + -bits % 8, bits + -bits % 16] if count > 1 else [bits])
-    fitting = [stride for stride in strides if 0 <= len(packed) - (stride * count + 7) // 8 <= 1]
     if len(strides) == 1 and len(packed) * 8 >= bits * count:
         return bits
-    if fitting:
-        # The length of a few frames can fit either way. Read wrongly, they lie shifted against each other.
-        unpacked = np.unpackbits(packed, bitorder="little") if len(fitting) > 1 else packed[:0]
-        return max(fitting, key=lambda stride: np.count_nonzero(unpacked[stride:] & unpacked[:-stride]))
-    raise InputError(f"The pixels of {file} are damaged: their length does not fit its frames. Export it again.")
+    fitting = [stride for stride in strides if 0 <= len(packed) - (stride * count + 7) // 8 <= 1]
+    if not fitting:
+        raise InputError(f"The pixels of {file} are damaged: their length does not fit its frames. Export it again.")
+    # The length of a few frames can fit either way. Read wrongly, each lies shifted against the one before.
+    if len(fitting) > 1 and min(fitting, key=partial(_sideways_drift, packed, shape[1])) != fitting[0]:
+        raise InputError(
+            f"The frames of {file} may be padded to whole bytes, against the DICOM standard, which would shift them. "
+            "Export the contours again on the scan's whole slices, or as NRRD."
+        )
+    return fitting[0]
+
+
+def _sideways_drift(packed: NDArray[np.uint8], columns: int, stride: int) -> float:
+    frame, place = np.divmod(np.flatnonzero(np.unpackbits(packed, bitorder="little")), stride)
+    centres = [(place[frame == one] % columns).mean() for one in np.unique(frame)]
+    return round(float(np.abs(np.diff(centres)).sum()), 3)
