@@ -3,17 +3,22 @@ import shutil
 import numpy as np
 import pytest
 
+from nodalstaging.core.cases.case_list import CaseRow
 from nodalstaging.core.cases.pathology import NodeTruth, Pathology, PatientEne
 from nodalstaging.core.cases.sameness import scan_fingerprint
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import read_ct, write_volume
 from nodalstaging.core.imaging.synthetic_mark import mark_synthetic
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.study.annotation import NodeDraft, annotate_case
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.protocol import Design, Protocol, Scale, scale_of
 from nodalstaging.study.record import Study
 from nodalstaging.study.voxels import load_scan
+from support.dicom import save, slices_of
 from support.dualnet import stored_otherwise, write_narrow_model
-from support.study import make_study, write_cases, write_sheet
+from support.study import ball, make_study, tiny_scan, write_cases, write_sheet
 
 
 def refusal(tmp_path, model, rows, **options):
@@ -166,3 +171,27 @@ def test_an_impossible_protocol_is_refused(options, expected):
 def test_a_scale_defaults_to_the_papers_cut_offs():
     assert scale_of(Scale().wording) == Scale(positive_from=3, uncertain=(2, 3))
     assert scale_of("abcde") == Scale(tuple("abcde"), 4, (2, 3, 4))
+
+
+def test_a_node_that_is_drawn_later_at_a_gap_in_the_series_is_refused(tmp_path):
+    scan = tiny_scan(0)
+    save([each for number, each in enumerate(slices_of(scan)) if number != 17], tmp_path / "dicom")
+    create_study(tmp_path / "study", [CaseRow(id="a", ct=tmp_path / "dicom")], Protocol("T"), [], "C")
+    study = Study(tmp_path / "study")
+    (code,) = study.cases
+    annotate_case(study, code, [NodeDraft(ball(scan, (0, 0, -15), 5), NodeTruth())], None, "C")
+    with pytest.raises(InputError, match="Export the whole series again"):
+        annotate_case(study, code, [NodeDraft(ball(scan, (0, 0, 12), 5), NodeTruth())], None, "C")
+
+
+def test_a_label_with_two_nodes_is_split_and_its_name_reaches_no_reader(tmp_path):
+    scan = tiny_scan(0)
+    both = ball(scan, (-12, 0, -12), 6).mask.voxels | ball(scan, (12, 4, 10), 5).mask.voxels
+    write_volume(scan, tmp_path / "ct.nrrd")
+    nodes = [Node("GTVn with ENE", Volume(both, scan.affine)), ball(scan, (0, 15, 0), 4, "GTVp")]
+    write_nodes(nodes, tmp_path / "plan.seg.nrrd")
+    row = CaseRow(id="a", ct=tmp_path / "ct.nrrd", mask=tmp_path / "plan.seg.nrrd")
+    create_study(tmp_path / "study", [row], Protocol("T"), [], "C")
+    contours = Study(tmp_path / "study").case_named("a").contours
+    assert sorted(contour.name for contour in contours) == ["GTVn with ENE (1)", "GTVn with ENE (2)"]
+    assert not [warning for contour in contours for warning in contour.warnings if "ENE" in warning]

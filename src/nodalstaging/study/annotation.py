@@ -147,7 +147,7 @@ def drafts_with(existing: Sequence[NodeDraft], rows: Sequence[CaseRow], scan: Sc
     problems.add(_repeated(node.name for node in read if id(node) in taken))
     problems.refuse_any()
 
-    if passed_over := [f'"{node.name}"' for node in read if id(node) not in taken]:
+    if passed_over := [f'"{node.name}"' for node in read if id(node) not in taken]:  # such as parts of a split label
         notify(f"Case {rows[0].id}: no row names {', '.join(passed_over)}, which the study leaves out.")
     for node in read:
         if id(node) in taken:
@@ -168,7 +168,7 @@ def node_events(case: Case, drafts: Sequence[NodeDraft], scan: ScanLoader, by: s
         if draft.truth.fault:
             problems.add([f"'{draft.node.name}': {draft.truth.fault}"])
         with problems.noted():
-            contour = _contour(draft, known.get(draft.id), scan)
+            contour = _contour(draft, known.get(draft.id), lambda: case.with_gaps(scan()))
             contours.append(contour)
             if draft.truth != case.truth_of(contour):
                 events.append(Event("truth", by, {"case": case.code, "node": contour.id, "truth": asdict(draft.truth)}))
@@ -248,7 +248,10 @@ def _contour(draft: NodeDraft, earlier: Contour | None, scan: ScanLoader) -> Con
     size = measure_node(checked.node, scan())
     sizes = float(size.short_axis_mm), float(size.long_axis_mm), float(size.volume_ml)
     node_id = draft.id or secrets.token_hex(6)
-    return Contour(node_id, mask_text(checked.node.mask), draft.node.name, *sizes, checked.warnings)
+    # Readers see the warnings, and a name can give the pathology away.
+    names = [f'"{name}"' for name in (draft.node.name, draft.node.part_of) if name]
+    warnings = tuple(warning for warning in checked.warnings if not any(name in warning for name in names))
+    return Contour(node_id, mask_text(checked.node.mask), draft.node.name, *sizes, warnings)
 
 
 def _anatomical_place(contour: Contour) -> tuple[float, ...]:

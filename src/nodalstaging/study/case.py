@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from nodalstaging.core.cases.case_list import CaseRow
 from nodalstaging.core.cases.pathology import NodeTruth
 from nodalstaging.core.files.records import load_record
 from nodalstaging.core.imaging.codec import volume_from_text
-from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.imaging.volume import SliceGap, Volume
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.pack import PackedNode
 
@@ -76,6 +76,7 @@ class Case:
     synthetic: bool
     warnings: Sequence[str]  # about the scan
     patient_given: str = ""  # as the list gave it; empty for a case that is a patient of its own
+    gaps: Sequence[SliceGap] = ()  # near which no node can be contoured
     series: str = ""  # in words, for the coordinator alone
     context: str = ""  # a line that readers see
     attributes: Mapping[str, str] = field(default_factory=dict)  # further columns, which readers never see
@@ -104,6 +105,10 @@ class Case:
     def is_frozen(self) -> bool:
         """Whether the frozen results are those of today's contours."""
         return self.frozen is not None and list(self.frozen.digests) == self.digests
+
+    def with_gaps(self, ct: Volume) -> Volume:
+        """Put back what the stored voxels do not say: where the series had no slice."""
+        return replace(ct, facts=replace(ct.facts, gaps=tuple(self.gaps)))
 
     def truth_of(self, contour: Contour) -> NodeTruth:
         return self.truth.get(contour.id, NodeTruth())

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -156,6 +156,7 @@ def _case_events(entry: Entry, cases: Sequence[Case], statuses: dict[str, Patien
         return []
     statuses.update(given)
     facts = {name: value for name, value in vars(entry.case).items() if name not in _GROWING_FIELDS}
+    facts["gaps"] = [asdict(gap) for gap in entry.case.gaps]
     return [Event("case", entry.by, facts), *entry.events, *events]
 
 
@@ -183,6 +184,7 @@ def _read(entry: Entry, folder: Path) -> None:
         synthetic=is_synthetic(ct),
         warnings=ct.facts.warnings,
         patient_given=row.patient or "",
+        gaps=ct.facts.gaps,
         series=row.series_text,
         context=row.context or "",
         attributes=row.attributes,

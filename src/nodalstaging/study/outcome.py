@@ -102,9 +102,6 @@ def _reads(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case], study: St
             lock.at,
             assisted,
             lock.session,
-            answer.signs,
-            answer.grade,
-            answer.comment,
             model_sha256=lock.model,
             replies=answer.replies,
             shown=then.predictions[contour.id] if assisted and then else None,
@@ -122,7 +119,6 @@ def _impressions(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case]) -> 
                 answer.score,
                 lock.order,
                 seconds,
-                answer.comment,
                 replies=answer.replies,
             )
 

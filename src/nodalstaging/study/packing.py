@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.files.drafts import remove_leftover_drafts
 from nodalstaging.core.files.names import file_stems
 from nodalstaging.core.files.writing import check_free_space, whole_folder, write_text
 from nodalstaging.core.notices import notify
@@ -115,6 +116,8 @@ def _chosen(study: Study, readers: Sequence[str]) -> list[str]:
 
 
 def _write_packs(study: Study, places: dict[Path, str], purpose: Purpose, progress: Progress) -> None:
+    for pack in places:
+        remove_leftover_drafts(pack, deep=True)
     problems, new = Problems(), [pack for pack in places if not pack.is_dir() or not any(pack.iterdir())]
     for pack, reader in places.items():
         if pack.resolve().is_relative_to(study.folder.resolve()):

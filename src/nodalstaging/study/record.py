@@ -9,6 +9,7 @@ from typing import Any
 
 from nodalstaging.core.cases.pathology import NodeTruth, PatientEne
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.drafts import remove_leftover_drafts
 from nodalstaging.core.files.names import file_stems
 from nodalstaging.core.files.records import load_record
 from nodalstaging.core.files.text import plain
@@ -318,6 +319,7 @@ def study_for(folder: Path, by: str) -> Study:
     """Open a study for someone who may change it."""
     study = Study(folder)
     refuse_reader_as_annotator(by, study.readers)
+    remove_leftover_drafts(folder, deep=True)
     return study
 
 

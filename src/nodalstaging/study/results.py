@@ -92,9 +92,6 @@ class NodeRead:
     locked_at: str = ""
     assistance_shown: bool = False
     session: int = 1  # the pass of a crossover
-    signs: tuple[str, ...] = ()
-    grade: int | None = None
-    comment: str = ""
     model_sha256: str = ""  # of the pack in which it was read
     replies: Mapping[str, Reply] = field(default_factory=dict)  # by question
     shown: NodeResult | None = None  # the result that this reader saw, which a later freeze does not change
@@ -110,7 +107,6 @@ class Impression:
     score: int | None  # None for "cannot assess"
     order: int
     scan_seconds: float  # on the whole scan, its nodes included
-    comment: str = ""
     replies: Mapping[str, Reply] = field(default_factory=dict)
 
 
