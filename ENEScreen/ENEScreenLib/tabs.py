@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from ENEScreenLib.screen_panel import ScreenPanel
@@ -30,7 +31,7 @@ class Tabs:
             page = column()
             page.layout().setContentsMargins(0, 4, 0, 0)
             self.widget.addTab(page, title)
-        self.widget.currentChanged.connect(lambda _index: self._update())
+        self.widget.currentChanged.connect(self._change_tab)
 
     @property
     def screen(self) -> ScreenPanel:
@@ -67,13 +68,20 @@ class Tabs:
         self.blinded = blinded
         if blinded:
             self.widget.setCurrentIndex(READ)
-            if hasattr(self._panels.get(STUDY), "forget_study"):
+            if STUDY in self._panels:
                 self._panels[STUDY].forget_study()
         self.widget.tabBar().setVisible(not blinded)
         for index in (SCREEN, STUDY):
             self.widget.setTabEnabled(index, not blinded)
         if SCREEN in self._panels:
             self.screen.set_blinded(blinded)
+
+    def _change_tab(self, _index: int) -> None:
+        """Keep the panel's width, which would otherwise follow each tab's contents."""
+        window = slicer.util.mainWindow()
+        dock = window.findChild(qt.QDockWidget, "PanelDockWidget")
+        window.resizeDocks([dock], [dock.width], qt.Qt.Horizontal)
+        self._update()
 
     def _update(self) -> None:
         current = self.widget.currentIndex
@@ -98,7 +106,7 @@ class Tabs:
     def _coordinator(self) -> Any:
         from ENEScreenLib.study.coordinator_panel import CoordinatorPanel
 
-        return CoordinatorPanel()
+        return CoordinatorPanel(self._preview_pack)
 
     def _preview_pack(self, folder: Path) -> None:
         self.widget.setCurrentIndex(READ)

@@ -9,6 +9,7 @@ import qt
 import slicer
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.mrml.segments import set_segment_mask
 from nodalstaging.core.mrml.views import SOFT_TISSUE_WINDOW_HU, centre_lps, nodes_of_class
 from nodalstaging.study.answers import WHOLE_SCAN, Answer, AnswerSheet
 from nodalstaging.study.journal import Journal
@@ -17,7 +18,7 @@ from nodalstaging.study.protocol import Condition
 from nodalstaging.study.questions import GRADE_QUESTION, SIGNS_QUESTION
 from nodalstaging.study.voxels import scan_path
 from support import gui
-from support.study import read_pack
+from support.study import ball, read_pack
 from support.study_gui import prepare, press, reading, tab
 
 
@@ -29,6 +30,7 @@ def packs(tmp_path_factory):
         """
 two_nodes = lambda name: [row for row in write_cases(folder / name / "source", 3) if row["id"] != "CASE-001"]
 make_packs(folder / "plain", model, rows=two_nodes("plain"))
+from nodalstaging.study.pack import Purpose
 from support.questions import EVERY_QUESTION
 from nodalstaging.study.teaching import sign_picture, teaching_picture
 (folder / "own.png").write_bytes(sign_picture("matted"))
@@ -39,6 +41,7 @@ make_packs(folder / "nine", model, rows=two_nodes("nine"), scale=scale_of("abcde
 neutral = dict(scale=scale_of(continuous=True), node_marker=NodeMarker.MARKER, show_axes=True)
 rows = [row | {"context": "Man, 68."} for row in write_cases(folder / "percent/source", 1, practice=1)]
 make_packs(folder / "percent", model, rows=rows, instructions="Read as in clinic.", **neutral)
+pack_study(make_study(folder / "review", model, frozen=False), folder / "review/packs", purpose=Purpose.REVIEW)
 make_packs(folder / "crossover", model, design=Design.CROSSOVER)
 study = make_study(folder / "long", model, write_cases(folder / "long/source", 3, shape=(40, 160, 160)))
 pack_study(grow_study(study, 200), folder / "long/packs", ["R1"])
@@ -147,8 +150,9 @@ def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
         with gui.answering("Show it", give_reason, look):
             press("X")
             assert np.array_equal(slicer.util.arrayFromVolume(background()), panel.pack.scan(step.case).voxels)
-            assert page.card.headline.text.startswith("Locked: 4 · Fat stranding")
             press("F")
+            now, locked = page.table.widget.item(0, 3).text().split("\n")
+            assert ("3: Adjacent" in now, locked.startswith("Locked: "), "1: Perinodal" in locked) == (True,) * 3
             gui.screenshot("read-amend")
             press("Return", "L")
         press("0", "0", "1", "Return", "K", "K", "K", "Return")
@@ -205,6 +209,33 @@ def test_a_key_that_was_pressed_while_a_scan_loaded_answers_nothing(pack_of):
         assert not panel.pack.sheet.drafts
         gui.click(panel.page.form.scores[4])
         assert panel.pack.sheet.drafts
+
+
+def test_a_double_click_scores_one_node(pack_of):
+    with reading(pack_of("plain")) as panel:
+        control, left = panel.page.form.scores[3], qt.Qt.LeftButton
+        gui.click(control)
+        for kind, held in ((qt.QEvent.MouseButtonDblClick, left), (qt.QEvent.MouseButtonRelease, qt.Qt.NoButton)):
+            slicer.app.sendEvent(control, qt.QMouseEvent(kind, qt.QPointF(9, 9), left, held, qt.Qt.NoModifier))
+        assert [panel.page.table.widget.item(row, 3).text() for row in range(3)] == ["3", "–", "–"]
+
+
+def test_a_half_read_pack_of_format_1_shows_its_answers(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "library/released/format-1-more.zip", tmp_path)
+    with reading(tmp_path / "crossover/pack") as panel:
+        assert panel.page.table.widget.item(0, 3).text().startswith("3 · Lobular contour")
+
+
+def test_a_redrawn_contour_that_misses_the_old_one_is_queried(packs):
+    with reading(packs / "review/packs/R1-review") as panel:
+        page, view = panel.page, panel.views.view
+        elsewhere = ball(page.reviewing.present()[0], (-12, 14, 10), 5).mask
+        set_segment_mask(view.segmentation_node, *view.segment_ids.values(), elsewhere)
+        gui.screenshot("read-review")
+        for answer, place in (("Cancel", 0), ("Propose it", 1)):
+            with gui.answering(answer):
+                press("Return")
+            assert page.reviewing.place == place
 
 
 @pytest.mark.parametrize("size", [(1366, 697), (1920, 1009)])  # what Windows leaves of each screen

@@ -10,8 +10,8 @@ from slicer.i18n import tr as _
 from ENEScreenLib.study.answer_widgets import (
     ANSWER_STYLE,
     GAP_PX,
+    AnswerButton,
     QuestionRow,
-    answer_button,
     one_line,
     packed,
     scrolling_box,
@@ -102,7 +102,7 @@ class AnswerForm:
         columns = math.ceil(len(labels) / math.ceil(len(labels) / _MOST_IN_A_ROW)) if labels else 1
         for score, (key, words) in labels.items():
             text = wrapped(f"{key}  {words}", self._width_px // columns - GAP_PX)
-            self.scores[score] = answer_button(text, partial(self._act, partial(_score, score)), words)
+            self.scores[score] = AnswerButton(text, partial(self._act, partial(_score, score)), words)
             self.scores[score].setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Minimum)
             self.scores[score].setMinimumHeight(0 if scale.continuous else 34)
         buttons = grid(list(self.scores.values()), columns)

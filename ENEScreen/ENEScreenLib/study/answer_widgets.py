@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from nodalstaging.core.ui.forms import text_box
 from nodalstaging.core.ui.theme import BLUE, GREY, set_style
-from nodalstaging.core.ui.widgets import button, column, plain_label, plain_tip, row
+from nodalstaging.core.ui.widgets import column, plain_label, plain_tip, row
 from nodalstaging.study.questions import Question, QuestionKind, Reply, reply_text
 
 GAP_PX = 3
@@ -74,13 +74,20 @@ def one_line(bold: bool = False) -> qt.QLabel:
     return label
 
 
-def answer_button(text: str, on_click: Callable[[], object], tip: str = "") -> qt.QPushButton:
-    """Make a button that stays down while its answer is the stored one."""
-    control = button(text.replace("&", "&&"), on_click, tip)
-    control.setCheckable(True)
-    control.setFocusPolicy(qt.Qt.NoFocus)
-    control.setMinimumWidth(1)
-    return control
+class AnswerButton(qt.QPushButton):
+    """It stays down while its answer is the stored one."""
+
+    def __init__(self, text: str, on_click: Callable[[], object], tip: str = "") -> None:
+        super().__init__()
+        self.setText(text.replace("&", "&&"))
+        self.setToolTip(plain_tip(tip))
+        self.setCheckable(True)
+        self.setFocusPolicy(qt.Qt.NoFocus)
+        self.setMinimumWidth(1)
+        self.connect("clicked()", on_click)
+
+    def mouseDoubleClickEvent(self, _event: qt.QMouseEvent) -> None:
+        """Drop the second click, which would answer for the next node unseen."""
 
 
 class PercentSlider(qt.QWidget):
@@ -140,7 +147,7 @@ class QuestionRow:
         for place, option in enumerate(question.options):
             text = wrapped(f"{option_keys[place] if option_keys else ''}  {option}".strip(), width_px)
             tip = question.definitions[place] if question.definitions else ""
-            self.options[option] = answer_button(text, partial(on_option, option), tip)
+            self.options[option] = AnswerButton(text, partial(on_option, option), tip)
         self.slider = PercentSlider(on_slide) if question.kind is QuestionKind.SLIDER else None
         self.field = None if question.has_options else _field(question)
         parts = [self.title, *self.options.values()]

@@ -42,7 +42,7 @@ class AssistanceCard:
             " ".join(result.warnings): bool(result.warnings),
             _(DEMO_NOTICE): result.demo_model,
             _(NO_HEAT): result.heat_map is not None and not result.heat_map.voxels.any(),
-            _("Its value, from 0 to 1, ranks nodes but is not the chance of ENE."): not result.calibrated,
+            _("The model's value ranks nodes from 0 to 1, but is not the chance of ENE."): not result.calibrated,
         }
         self.details.setText(" ".join(note for note, applies in notes.items() if applies))
 

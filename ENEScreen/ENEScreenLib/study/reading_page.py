@@ -8,7 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.answer_form import AnswerForm
-from ENEScreenLib.study.answer_widgets import one_line, packed, scrolling_box
+from ENEScreenLib.study.answer_widgets import AnswerButton, one_line, packed, scrolling_box
 from ENEScreenLib.study.assistance_card import AssistanceCard, brief_result
 from ENEScreenLib.study.reader_dialogs import (
     ask_reason,
@@ -20,7 +20,7 @@ from ENEScreenLib.study.reader_dialogs import (
     truth_text,
 )
 from ENEScreenLib.study.reading_cover import ReadingCover
-from ENEScreenLib.study.reading_table import ReadingTable, earlier_text
+from ENEScreenLib.study.reading_table import ReadingTable
 from ENEScreenLib.study.reading_views import ReadingViews
 from ENEScreenLib.study.views import StudyViews
 from nodalstaging.core.ui.dialogs import confirm
@@ -98,16 +98,18 @@ class ReadingPage:
         for name in ("Return", "Enter"):
             self._keys.add(name, self._enter_pressed)
         self._keys.add("Escape", self._slot(lambda: None))
-        self.keep_button = key("K", _("Keep my answers"), None, _("Give your earlier answers to this row again."))
-        self.keep_button.connect("clicked()", partial(self._answer, lambda work: work.keep()))
+        keep = AnswerButton("", partial(self._answer, lambda work: work.keep()), _("Give your earlier answers again."))
+        keep.setCheckable(False)
+        self.keep_button = self._keys.add_button("K", keep, _("Keep my answers"))
         self.lock_button = button("", self._slot(self._finish))
         self.start_button = button(f"Enter   {_('Start reading')}", self._slot(self._present))
         self.save_button = button(_("Save answers file…"), self._slot(self._save_answers))
         for control in (self.lock_button, self.start_button, self.save_button):
             control.setFocusPolicy(qt.Qt.NoFocus)
         self.survey_button = key("V", _("Closing survey…"), partial(ask_survey, reading))
-        self.contour_box = key("C", _("Outline") if self._images.outlined else _("Marker"), None, kind=qt.QCheckBox)
-        self.heat_box = key("H", _("Heat map"), None, kind=qt.QCheckBox)
+        mark = _("Outline") if self._images.outlined else _("Marker")
+        self.contour_box = self._keys.add_button("C", qt.QCheckBox(), mark)
+        self.heat_box = self._keys.add_button("H", qt.QCheckBox(), _("Heat map"))
         for box in (self.contour_box, self.heat_box):
             box.setChecked(True)
             box.connect("clicked()", self._slot(lambda: None))
@@ -139,10 +141,8 @@ class ReadingPage:
         always = grid([self.pause_button, self.teaching_button, self.amend_button], 3)
         self.widget = packed(self.progress, self.cover.widget, self.step_area, always)
 
-    def _key_button(
-        self, key: str, text: str, action: Callable[[], object] | None, tip: str = "", kind: type | None = None
-    ) -> qt.QAbstractButton:
-        control = kind() if kind else button("", action and self._slot(action), tip)
+    def _key_button(self, key: str, text: str, action: Callable[[], object], tip: str = "") -> qt.QAbstractButton:
+        control = button("", self._slot(action), tip)
         control.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         return self._keys.add_button(key, control, text)
 
@@ -168,6 +168,8 @@ class ReadingPage:
         if self.form.typing:
             self._messages.guarded(partial(self.form.store_typing, self.work, stay=False))()
             self._refresh()
+        elif (box := slicer.app.focusWidget()) is not None and box.inherits("QAbstractSpinBox"):
+            box.clearFocus()  # a view's slice position, where Enter only ends the typing
         elif not self._scan_unseen:
             (self.lock_button if self._shown else self.start_button).click()
 
@@ -292,7 +294,7 @@ class ReadingPage:
     def _explain_look_back(self, truth: str) -> None:
         if self._amending:
             note = _("Your locked answer stays, and is the one analysed. The report lists the amendment beside it.")
-            self.card.show_words(_("Locked: {answer}").format(answer=earlier_text(self.work)), note)
+            self.card.show_words(_("Change what was wrong, and save the amendment."), note)
         else:
             note = _("This scan was for practice, and is not analysed. Choose a row to look at its node again.")
             self.card.show_words(_("Pathology: {truth}").format(truth=truth) if truth else "", note)

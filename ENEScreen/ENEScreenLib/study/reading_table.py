@@ -7,10 +7,9 @@ from slicer.i18n import tr as _
 
 from ENEScreenLib.study.answer_widgets import line_height, text_width
 from nodalstaging.core.ui.table import RowTable
-from nodalstaging.core.ui.widgets import plain_tip
 from nodalstaging.study.answering import Answering
 from nodalstaging.study.answers import Answer
-from nodalstaging.study.questions import Question, reply_text
+from nodalstaging.study.questions import reply_text
 
 _FEWEST_ROWS, _MOST_ROWS = 3, 11
 
@@ -39,16 +38,20 @@ class ReadingTable:
     ) -> None:
         """Show the answers. `headings` names the earlier score, and what `beside` holds: the model or the truth."""
         rows = {
-            item: (names[item], _score_text(work.earlier_answer(item)), beside.get(item, ""), _answer_text(work, item))
+            item: (
+                names[item],
+                _score_text(work.earlier_answer(item)),
+                beside.get(item, ""),
+                _answers_text(work, item, headings[0]),
+            )
             for item in work.items
         }
         self.widget.setHorizontalHeaderLabels(["", *headings, _("Your answers")])
         for column in (1, 2):
             self.widget.setColumnHidden(column, not any(cells[column] for cells in rows.values()))
         self._show_rows(rows, work.item)
-        for place, item in enumerate(work.items):
+        for place in range(len(rows)):
             self.widget.item(place, 3).setTextAlignment(qt.Qt.AlignLeft | qt.Qt.AlignVCenter)
-            self.widget.item(place, 1).setToolTip(plain_tip(_replies_text(work, item, work.earlier_answer(item))))
 
     def _show_rows(self, rows: Mapping[str, tuple[str, ...]], current: str | None) -> None:
         self._table.show_rows(rows, current)
@@ -57,26 +60,22 @@ class ReadingTable:
         self.widget.setMaximumHeight((_MOST_ROWS + 1) * row_px)
 
 
-def earlier_text(work: Answering) -> str:
-    """Word all of the earlier answer to the item on screen."""
-    earlier = work.earlier_answer(work.item)
-    return " · ".join(filter(None, (_score_text(earlier), _replies_text(work, work.item, earlier))))
-
-
 def _score_text(answer: Answer | None) -> str:
     if answer is None:
         return ""
     return _("cannot assess") if answer.cannot_assess else "–" if answer.score is None else str(answer.score)
 
 
-def _answer_text(work: Answering, item: str) -> str:
-    answer = work.answer(item)
-    return " · ".join(filter(None, (_score_text(answer), _replies_text(work, item, answer))))
+def _answers_text(work: Answering, item: str, earlier_heading: str) -> str:
+    """All of an item's answers, and below them the earlier replies where those differ."""
+    answer, earlier = work.answer(item), work.earlier_answer(item)
+    text = " · ".join([_score_text(answer), *_reply_texts(work, item, answer)])
+    if earlier and earlier.replies and earlier.replies != answer.replies:
+        text += f"\n{earlier_heading}: {' · '.join(_reply_texts(work, item, earlier))}"
+    return text
 
 
-def _replies_text(work: Answering, item: str, answer: Answer | None) -> str:
-    def words(question: Question, given: Answer) -> str:
-        gap = "–" if question.required and not given.cannot_assess else ""
-        return reply_text(given.replies.get(question.key)) or gap
-
-    return " · ".join(filter(None, (words(each, answer) for each in work.questions(item)))) if answer else ""
+def _reply_texts(work: Answering, item: str, answer: Answer) -> list[str]:
+    gap = "" if answer.cannot_assess else "–"
+    texts = (reply_text(answer.replies.get(each.key)) or gap * each.required for each in work.questions(item))
+    return list(filter(None, texts))

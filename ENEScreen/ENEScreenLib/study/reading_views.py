@@ -24,6 +24,8 @@ class ReadingViews:
         if case != self._case:
             self._viewer.new_patient()
             remove_markups(slicer.mrmlScene)
+        if not self._view.in_scene:
+            self.recentre()
         if arrives:
             self._view.show(shown.ct, shown.nodes if self.outlined else {})
         self._case, self._blank = case, False
@@ -57,8 +59,6 @@ class ReadingViews:
         self.recentre()
 
     def blank(self) -> None:
-        if not self._view.in_scene:
-            self.recentre()
         self._blank = True
         self._view.blank()
         self._viewer.point_at(None)

@@ -11,11 +11,10 @@ from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.answering import Answering, contradictions, with_reply
 from nodalstaging.study.answers import WHOLE_SCAN, Answer, LockedRead
 from nodalstaging.study.journal import Event, utc_now
-from nodalstaging.study.pack import OpenPack, Purpose, sealed_path
+from nodalstaging.study.pack import OpenPack, Purpose
 from nodalstaging.study.plan import Step
 from nodalstaging.study.protocol import Condition, Design
 from nodalstaging.study.questions import Reply, Scope
-from nodalstaging.study.seal import unseal
 from nodalstaging.study.stopwatch import Stopwatch
 from nodalstaging.study.washout import washout_ends
 
@@ -225,14 +224,7 @@ class Reading(Answering):
     def _assistance(self, step: Step) -> dict[str, NodeResult]:
         if step.condition is Condition.UNAIDED or (model := self.pack.manifest.model) is None:
             return {}
-        try:
-            sealed = sealed_path(self.pack.folder, step.case).read_bytes()
-            results = unseal(sealed, self.pack.manifest.frozen_keys[step.case])
-        except (OSError, ValueError):
-            raise InputError(
-                f"The model's results in sealed/{step.case}.sealed are missing or damaged. "
-                "Reconnect the drive, or copy the folder 'sealed' again, and retry."
-            ) from None
+        results = self.pack.results(step.case)
         return {node: model.completed(results[node]) for node in self._assisted}
 
     def _shown_step(self) -> Step:
