@@ -144,8 +144,10 @@ def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
 
         def survey(dialog):
             gui.type_text(dialog.findChildren(qt.QLineEdit)[0], "7")
+            qt.QApplication.setActiveWindow(dialog)
+            press("Return", "2")
             gui.screenshot("read-survey", dialog)
-            gui.press("Return", dialog)
+            gui.click(gui.find_button(dialog, "Save"))
 
         with gui.answering("Show it", give_reason, look):
             press("X")
@@ -161,7 +163,7 @@ def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
             press("V")
             gui.click(page.save_button)
     sheet = on_disk(pack, tmp_path / "mine.answers")
-    assert (len(sheet.locks), sheet.survey) == (4, {"years": 7})
+    assert (len(sheet.locks), sheet.survey) == (4, {"years": 7, "hard_in_practice": 2})
     (amendment,) = sheet.amendments
     grades = [answer.replies["grade"][0] for answer in sheet.amended(amendment)]
     assert (amendment.data["reason"], grades) == ("Wrong key", ["1", "3"])

@@ -115,7 +115,11 @@ def ask_survey(reading: Reading) -> bool:
         rows[question.key] = QuestionRow(question, _SURVEY_WIDTH_PX, partial(click, question), partial(put, question))
     sheet = column(*(row.widget for row in rows.values()))
     set_style(sheet, ANSWER_STYLE)
+    for control in sheet.findChildren(qt.QPushButton):
+        control.setFocusPolicy(qt.Qt.TabFocus)
     box = scrolling_box(sheet, 0)
+    for key in ("Return", "Enter"):
+        qt.QShortcut(qt.QKeySequence(key), box).connect("activated()", _on_to_next_reply)
     box.setMinimumSize(_SURVEY_WIDTH_PX + 40, min(sheet.sizeHint.height() + 20, 540))
     return _run(_("Closing survey"), [box], save)
 
@@ -127,6 +131,15 @@ def save_answers(pack: OpenPack) -> str:
         return ""
     pack.save_answers_file(path)
     return _("Saved {path}. Send that file to the coordinator.").format(path=path)
+
+
+def _on_to_next_reply() -> None:
+    """Enter ends a reply, as in the reading. It must not send a survey, which is asked once, before its end."""
+    focused = slicer.app.focusWidget()
+    if isinstance(focused, qt.QPushButton):
+        focused.click()
+    elif focused is not None:
+        slicer.app.sendEvent(focused, qt.QKeyEvent(qt.QEvent.KeyPress, qt.Qt.Key_Tab, qt.Qt.NoModifier))
 
 
 def _card(title: str, words: str, image: bytes = b"") -> qt.QWidget:
