@@ -185,6 +185,16 @@ def test_a_replaced_reader_keeps_their_answers_and_the_new_one_takes_their_halve
     ]
 
 
+def test_a_reader_who_was_withdrawn_by_mistake_is_taken_back_with_their_answers(packed):
+    folder, (pack, _) = packed
+    read_pack(pack, 2)
+    collect(folder, [pack])
+    before = load_results(folder).readers
+    withdraw_reader(folder, "R1", BY, "Left")
+    add_readers(folder, ["r1"], BY, "That was R2")
+    assert load_results(folder).readers == before
+
+
 def test_closing_fixes_the_data_and_ends_the_looks(packed, tmp_path):
     folder, (pack, _) = packed
     read_pack(pack, 2)

@@ -134,6 +134,9 @@ def test_no_file_name_further_column_or_expected_prevalence_reaches_a_pack(cli, 
     folder, (pack, _) = make_packs(tmp_path, model, rows=rows, analysis=plan)
     content = b"".join(path.read_bytes() for path in pack.rglob("*") if path.is_file())
     assert not [text for text in (b"secret", b"T stage", b"3.14159") if text in content]
+    reported = with_codes(load_results(folder)).model
+    assert "fitted on 9 nodes of the site's list)" in reported.calibration
+    assert reported.threshold_source == "low on the site's list"
     assert [case.attributes for case in load_results(folder).cases] == [{"T stage": f"secret T{n}"} for n in (4, 1)]
     cli("study", "export", folder, "--out", tmp_path / "tables")
     assert rows_of(tmp_path / "tables/answers.csv")[0]["case_T stage"] == "secret T4"

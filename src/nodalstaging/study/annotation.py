@@ -251,6 +251,8 @@ def _contour(draft: NodeDraft, earlier: Contour | None, scan: ScanLoader) -> Con
     # Readers see the warnings, and a name can give the pathology away.
     names = [f'"{name}"' for name in (draft.node.name, draft.node.part_of) if name]
     warnings = tuple(warning for warning in checked.warnings if not any(name in warning for name in names))
+    for warning in sorted(set(checked.warnings) - set(warnings)):
+        notify(warning)
     return Contour(node_id, mask_text(checked.node.mask), draft.node.name, *sizes, warnings)
 
 

@@ -8,6 +8,8 @@ from nodalstaging.study.questions import QuestionKind, Reply
 from nodalstaging.study.results import NodeOutcome, StudyResults
 
 _SHORTEST_BARE_NAME = 4  # a shorter name, such as "1", is replaced only after "case" or "reader"
+# The first release wrote the file name of the calibration's list into the model.
+_LIST_NAME = re.compile(r"((?<=nodes of )|(?<= on )(?!\d+ nodes of )).+\.(csv|tsv|txt|xlsx|xlsm|ods)\b", re.IGNORECASE)
 
 
 def with_codes(results: StudyResults) -> StudyResults:
@@ -31,6 +33,11 @@ def with_codes(results: StudyResults) -> StudyResults:
 
     return replace(
         results,
+        model=replace(
+            results.model,
+            calibration=_LIST_NAME.sub("the site's list", results.model.calibration),
+            threshold_source=_LIST_NAME.sub("the site's list", results.model.threshold_source),
+        ),
         readers=tuple(replace(each, name=each.code, survey=replies(each.survey)) for each in results.readers),
         cases=tuple(replace(case, id=case.code, patient=patients[case.patient]) for case in results.cases),
         nodes=tuple(map(node, results.nodes)),

@@ -55,7 +55,7 @@ def packs_in(source: Path) -> list[Path]:
     """List the folder if it is a pack, or else the packs in it."""
     if (source / MANIFEST).exists():
         return [source]
-    return sorted(manifest.parent for manifest in source.glob(f"[!.]*/{MANIFEST}"))
+    return sorted({file.parent for name in (MANIFEST, ANSWERS) for file in source.glob(f"[!.]*/{name}")})
 
 
 def returned_answers(study: Study, file: Path) -> tuple[str, list[Event]]:

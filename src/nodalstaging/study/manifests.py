@@ -32,7 +32,7 @@ def manifest_for(study: Study, reader: str, purpose: Purpose) -> Manifest:
 
 def preview_manifest(study: Study, codes: Sequence[str]) -> Manifest:
     """Describe a pack of a few scans that belongs to no study. Before the freeze it has only unaided steps."""
-    ready = sorted((case for case in study.included if case.contours), key=lambda case: not case.practice)
+    ready = [case for case in study.included if case.contours]
     practice, scored = ([case for case in ready if case.practice is wanted] for wanted in (True, False))
     cases = [case for case in ready if case.code in codes] if codes else [*practice[:1], *scored][:_PREVIEW_SCANS]
     if not cases:

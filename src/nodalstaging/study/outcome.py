@@ -29,7 +29,8 @@ def load_results(folder: Path) -> StudyResults:
     problems.add(annotation_gaps(study))
     problems.refuse_any()
     cases = {case.code: case for case in study.included if not case.practice}
-    sheets = {reader: study.answers_of(reader) for reader in study.readers}
+    took_part = {*study.active_readers, *(reader for reader, _ in study.packed)}
+    sheets = {reader: study.answers_of(reader) for reader in study.readers if reader in took_part}
     nodes = [(case.truth_of(c).certain, _node(study, case, c)) for case in cases.values() for c in case.contours]
     found = [deviation for reader, sheet in sheets.items() for deviation in _deviations(reader, sheet, cases, study)]
     excluded = [case for case in study.cases.values() if case.exclusion]

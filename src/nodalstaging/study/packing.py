@@ -162,7 +162,7 @@ def _update(study: Study, pack: Path, manifest: Manifest, files: PackFiles) -> N
     with closing(hold_alone(pack / LOCK)):
         answers, copies = Journal(pack / ANSWERS, manifest.owner), []
         for file in answer_files(pack):
-            with suppress(DamagedRecordError):
+            with suppress(InputError):  # collecting names a bad copy
                 copies += [events for reader, events in [returned_answers(study, file)] if reader == manifest.reader]
         try:
             copies.append(answers.unseen())

@@ -12,7 +12,7 @@ from nodalstaging.study.record import Study, answers_path, refuse_reader_as_anno
 
 
 def add_readers(folder: Path, names: Sequence[str], by: str, reason: str = "") -> None:
-    """Add readers. Each gets an order of their own."""
+    """Add readers, or take withdrawn ones back. Each has an order of their own."""
     study, names = study_for(folder, by), [name.strip() for name in names]
     if names:
         study.check_changeable(reason)
@@ -47,7 +47,7 @@ def check_new_readers(names: Sequence[str], known: Sequence[str], saw_the_truth:
     """Refuse readers whose names clash, or who have seen the truth."""
     keys = [plain(name) for name in (*known, *names)]
     if not all(keys) or len(set(keys)) < len(keys):
-        raise InputError("Each reader needs a name of their own, which no withdrawn reader had. Check the names.")
+        raise InputError("Each reader needs a name of their own. Check the names.")
     if "truth" in keys:
         raise InputError("iMRMC keeps the reader name 'truth' for the truth. Give that reader another name.")
     for person in saw_the_truth:
@@ -62,12 +62,14 @@ def start_answers(folder: Path, study_id: str, readers: Sequence[str], new: Sequ
 
 
 def _reader_events(study: Study, names: Sequence[str], staying: Sequence[str], by: str) -> list[Event]:
-    check_new_readers(names, study.readers, {by, study.coordinator, *study.saw_the_truth})
-    start_answers(study.folder, study.id, (*study.readers, *names), names)
+    check_new_readers(names, study.active_readers, {by, study.coordinator, *study.saw_the_truth})
+    returning = {plain(reader): reader for reader in study.withdrawn}
+    new = [name for name in names if plain(name) not in returning]
+    start_answers(study.folder, study.id, (*study.readers, *new), new)
     swapped, events = [study.swapped[reader] for reader in staying], []
-    for name in names:
+    for name in (returning.get(plain(name), name) for name in names):
         # The halves of a crossover stay balanced over the readers who remain.
-        swapped.append(2 * sum(swapped) < len(swapped))
+        swapped.append(study.swapped.get(name, 2 * sum(swapped) < len(swapped)))
         events.append(Event("reader", by, {"reader": name, "swapped": swapped[-1]}))
     return events
 

@@ -146,6 +146,8 @@ class Study:
     def frozen_model(self) -> FrozenModel:
         if self.model is None:
             raise InputError("The model's results are not frozen yet. Finish the contours, then freeze the study.")
+        if new := [case.id for case in self.included if case.frozen is None]:
+            raise InputError(f"These cases came after the freeze: {', '.join(new)}. Freeze the study again.")
         if stale := [case.id for case in self.included if not case.is_frozen]:
             raise InputError(f"The contours of {', '.join(stale)} changed after the freeze. Freeze the study again.")
         if self._point_changed:
@@ -251,6 +253,8 @@ class Study:
         if event.kind in ("case", "truth", "patient", "access") and not data.get("refused"):
             self.saw_the_truth.add(event.who)
         match event.kind:
+            case "reader" if data["reader"] in self.withdrawn:
+                del self.withdrawn[data["reader"]]
             case "reader":
                 self.readers += (data["reader"],)
                 self.swapped[data["reader"]] = data["swapped"]
@@ -261,7 +265,8 @@ class Study:
                 self.up_to_date.discard(data["reader"])
             case "packed":
                 self.packed.setdefault((data["reader"], Purpose(data["purpose"])), []).append(event)
-                if data["purpose"] == Purpose.READING:
+                # A pack of format 1, which listed no practice cases, still shows the face.
+                if data["purpose"] == Purpose.READING and "practice" in data:
                     self.up_to_date.add(data["reader"])
             case "collected":
                 self.collected_at[data["reader"]].update(dict.fromkeys(data["events"], event.at))

@@ -78,7 +78,8 @@ def study_status(folder: Path) -> StudyStatus:
     readers = tuple(_reader_status(study, reader) for reader in study.readers)
     to_do, undecided = freeze_gaps(study), len(open_proposals(study))
     packed = [name for name in study.active_readers if (name, Purpose.READING) in study.packed]
-    outdated = tuple(name for name in packed if name not in study.up_to_date)
+    finished = {reader.name for reader in readers if reader.finished}
+    outdated = tuple(name for name in packed if name not in study.up_to_date | finished)
     steps = {
         "Export the answers, or write the report.": bool(study.closed_at),
         "Add the scans.": not study.cases and not study.unread_cases,

@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not (arguments.cases or arguments.readers):
         raise InputError("There is nothing to add. Give --cases, --readers or both.")
     study, by = Study(arguments.study), author(arguments)
-    check_new_readers(arguments.readers, study.readers, {by, *study.saw_the_truth})  # before any case is added
+    check_new_readers(arguments.readers, study.active_readers, {by, *study.saw_the_truth})  # before any case is added
     scans = add_cases(study.folder, arguments.cases, by, arguments.reason, TerminalProgress()) if arguments.cases else 0
     add_readers(study.folder, arguments.readers, by, arguments.reason)
     next_step = study_status(study.folder).next_step
