@@ -49,8 +49,7 @@ def end_clicks(truth, rng):
     points = voxel_centres_lps(truth)
     ends = [(points[:, 2].min(), -1), (points[:, 2].max(), 1)]
     return [
-        Edge(points[points[:, 2] == z].mean(axis=0) + [0, 0, side * truth.spacing_mm[2] / 2] + jitter(rng))
-        for z, side in ends
+        Edge(points[points[:, 2] == z].mean(axis=0) + side * truth.affine[:3, 2] / 2 + jitter(rng)) for z, side in ends
     ]
 
 
@@ -76,12 +75,12 @@ def contours_mark_by_mark(ct, truth, rng, corrections=4):
     ends = end_clicks(truth, rng)
     for _ in range(2 + corrections):
         marks.append(ends.pop() if ends else worst_error_click(truth, masks[-1], rng))
-        masks.append(refined_contour(ct, masks[-1], marks, []))
+        masks.append(refined_contour(ct, masks[-1], marks, [], drawn=True))
     return masks[0], masks[2], masks[-1]
 
 
 def irregular_node(seed, shape):
-    """A union of balls in clean fat, as (ct, true mask): a cluster, an arc, or a tilted row up to 3.5 times its width."""
+    """A union of balls in clean fat, as (ct, true mask): a cluster, an arc, or a long tilted row."""
     rng = np.random.default_rng([seed, SHAPES.index(shape)])
     radius, along = rng.uniform(4.5, 9), np.linspace(-1, 1, 9)
     if shape == "lobulated":

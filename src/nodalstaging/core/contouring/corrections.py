@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from nodalstaging.core.contouring import shapes
-from nodalstaging.core.contouring.evidence import Tissue, contour_tissue, surroundings, values_at
+from nodalstaging.core.contouring.evidence import Surroundings, Tissue, contour_tissue, surroundings, values_at
 from nodalstaging.core.contouring.marks import (
     Brush,
     Edge,
@@ -20,67 +20,79 @@ from nodalstaging.core.contouring.marks import (
     reach_mm,
     span_mm,
 )
-from nodalstaging.core.contouring.voxels import Block, Flags, tidied, without_new_islands
+from nodalstaging.core.contouring.voxels import Block, Flags, tidied, without_new_islands, without_specks
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.grids import corners_lps, voxel_centres_lps
+from nodalstaging.core.imaging.grids import IN_PLANE, corners_lps, tight_mask, voxel_centres_lps
 from nodalstaging.core.imaging.resample import mask_on_grid, padded
 from nodalstaging.core.imaging.volume import Volume
 
 _BRUSH_RANGE_MM = (3.0, 8.0)
 _BRUSH_SHARE = 0.3  # of the node's radius
-PAST = 0.5
-STEEP = 1.0
+_PAST_CLICK_MM = 0.5  # so that a click on the last slice leaves that slice inside
+_ON_SURFACE_MM = 1.0
+_PRESSING_RADIUS_MM = 7.0
+_CLEAR_OUTLINE = 0.75  # the share of a surface that borders on fat or air
 
 
-def corrected_voxels(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours: list[Volume]) -> Volume:
-    """Apply the last mark to a contour, on a CT in LPS order."""
+def corrected_voxels(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours: list[Volume], drawn: bool) -> Volume:
+    """Apply the last mark to a contour, on a CT in LPS order. A `drawn` contour began with the first mark."""
     *earlier, mark = marks
     mask, reach = mask_on_grid(mask, ct), reach_mm(mask)
     if gap_mm(mark, mask, reach) > reach:
         raise InputError("A mark lies too far from the node. Put it on the node's edge; typed coordinates are LPS mm.")
-    tissue = contour_tissue(ct, mask)
-    margin_mm = 3 + 0.5 * radius_mm(mask)
-    block = Block.around(ct, np.concatenate([corners_lps(mask), mark.points_lps]), margin_mm, neighbours)
+    if not mask.voxels.any():
+        raise InputError("That contour is smaller than a voxel of the CT. Remove it, and draw the node again.")
+    tissue, points = contour_tissue(ct, mask), mark.points_lps
+    block = Block.around(ct, np.concatenate([corners_lps(mask), points]), 3 + min(radius_mm(mask), 12), neighbours)
     before = block.flags(mask)
     if isinstance(mark, Brush):
         inside = _brushed(block, before, mask, mark, tissue)
     else:
-        inside = _through_mark(block, before, mask, mark, earlier, tissue, neighbours)
+        corners = corners_lps(block.ct)
+        near = surroundings(block.ct, corners.mean(axis=0), np.ptp(corners, axis=0).max() / 2, tissue, neighbours)
+        middle = _start_of_sweep(mask, mark, earlier) if drawn else None
+        if middle is None or _already_right(block, before, points, tissue):
+            inside = _bent(block, before, near, marks)
+        else:
+            inside = _swept(block, before, near, marks, middle)
+        for point in points:
+            inside = _pressed(block, inside, point, tissue)
+    touched = ndimage.binary_dilation(inside != before, IN_PLANE)
+    inside = np.where(touched, without_specks(inside if isinstance(mark, Brush) else tidied(inside)), before)
     inside = without_new_islands(inside & (block.free | before), before)
     if not inside.any():
         raise InputError("That mark would leave nothing of the contour. Remove the node instead.")
     return block.mask(inside)
 
 
-def _through_mark(
-    block: Block,
-    before: Flags,
-    mask: Volume,
-    mark: Line | Edge,
-    earlier: list[Mark],
-    tissue: Tissue,
-    neighbours: list[Volume],
+def _swept(
+    block: Block, before: Flags, near: Surroundings, marks: Sequence[Mark], middle_lps: NDArray[np.float64]
 ) -> Flags:
-    points, corners = mark.points_lps, corners_lps(block.ct)
-    kept = np.concatenate([np.empty((0, 3)), *(each.points_lps for each in earlier if not isinstance(each, Brush))])
-    near = surroundings(block.ct, corners.mean(axis=0), float(np.ptp(corners, axis=0).max()) / 2, tissue, neighbours)
-    pins = np.concatenate([points, kept])
-    if (middle := _start_of_sweep(mask, mark, earlier)) is not None:
-        side = np.sign(points[0, 2] - middle[2])
-        surface = shapes.swept_to_end(near, mask, middle, points[0] + [0, 0, side * PAST])
-        k, j, i = np.ogrid[tuple(map(slice, before.shape))]
-        z = block.ct.affine[2]
-        changed = side * (z[0] * i + z[1] * j + z[2] * k + z[3] - middle[2]) > block.steps_mm[0] / 2
-        inside = np.where(changed, block.within(surface.depth(block.ct), tissue, pins), before)
-    else:
-        old = shapes.outline_of(mask, _viewpoint(mask, points))
-        surface = shapes.corrected(near, old, points, kept)
-        was, depth = old.depth(block.ct), surface.depth(block.ct)
-        added = block.within(depth, tissue, pins) & (was > 1.02 * depth) & (was > 0.9)
-        removed = (depth > 1) & (depth > 1.02 * was) & (was < 1.15)
-        inside = (before | added) & ~removed
-    touched = ndimage.binary_dilation(inside != before, np.ones((1, 3, 3), bool))
-    return np.where(touched, tidied(inside), before)
+    """Remake the part of the contour between the drawn slice and a click at the node's end."""
+    end = marks[-1].points_lps[0]
+    side = np.sign(end[2] - middle_lps[2])
+    end[2] = middle_lps[2] + side * max(abs(end[2] - middle_lps[2]) + _PAST_CLICK_MM, block.steps_mm[0] / 2)
+    surface = shapes.swept_to_end(near, block.mask(before), middle_lps, end)
+    beyond = side * (block.heights_mm() - middle_lps[2]) > block.steps_mm[0] / 2
+    return np.where(beyond, block.within(surface.depth(block.ct), near.tissue, block.beside(marks)), before)
+
+
+def _bent(block: Block, before: Flags, near: Surroundings, marks: Sequence[Mark]) -> Flags:
+    """Move the nearest part of the surface to the last mark."""
+    mask, tissue, points = tight_mask(block.mask(before)), near.tissue, marks[-1].points_lps
+    old = shapes.outline_of(mask, _viewpoint(mask, marks[-1]))
+    spared = block.beside(marks)
+    if (in_fat := block.hu[block.balls(points, _ON_SURFACE_MM)] < tissue.lowest_hu).size and in_fat.mean() > 0.5:
+        spared |= block.hu < tissue.lowest_hu  # the reader means to take in fat here
+    if distance_mm(mask, middle := points.mean(axis=0), 0) and isinstance(marks[-1], Line):
+        outwards = (middle - old.centre) / np.linalg.norm(middle - old.centre)
+        points = np.vstack([points, middle + outwards * block.steps_mm.max() / 2])  # the whole line is in the node
+    kept = [each.points_lps for each in marks[:-1] if not isinstance(each, Brush)]
+    surface = shapes.corrected(near, old, points, np.concatenate([np.empty((0, 3)), *kept]))
+    was, depth = old.depth(block.ct), surface.depth(block.ct)
+    added = block.within(depth, tissue, spared) & (was > 1.02 * depth) & (was > 0.9)
+    removed = (depth > 1) & (depth > 1.02 * was) & (was < 1.15)  # what lies further out is another limb
+    return (before | added) & ~removed
 
 
 def _start_of_sweep(mask: Volume, mark: Line | Edge, earlier: list[Mark]) -> NDArray[np.float64] | None:
@@ -92,23 +104,47 @@ def _start_of_sweep(mask: Volume, mark: Line | Edge, earlier: list[Mark]) -> NDA
     centres = voxel_centres_lps(mask)
     section = centres[np.abs(centres[:, 2] - level) <= 0.51 * slice_mm]
     height_mm = abs(point[2] - level)
-    if np.ptp(ends[:, 2]) > 0.3 * span_mm(ends) or not len(section) or height_mm < 1:
+    if np.ptp(ends[:, 2]) > 0.3 * span_mm(ends) or not len(section) or height_mm < 0.1:
         return None
     side = np.sign(point[2] - level)
     if any((side * (each.points_lps[:, 2] - level) > 0.5 * slice_mm).any() for each in earlier[1:]):
         return None
-    middle = section.mean(axis=0)
+    middle = np.append(section[:, :2].mean(axis=0), section[np.abs(section[:, 2] - level).argmin(), 2])
+    if side * (point[2] - middle[2]) <= 0:
+        return None
     aside_mm = np.linalg.norm((point - middle)[:2])
     section_mm = np.sqrt(np.square(section - middle).sum(axis=1).mean() * 2)
-    return middle if aside_mm < max(STEEP * height_mm, 0.5 * section_mm) else None
+    return middle if aside_mm < max(height_mm, 0.5 * section_mm) else None
 
 
-def _viewpoint(mask: Volume, points_lps: NDArray[np.float64]) -> NDArray[np.float64]:
+def _pressed(block: Block, inside: Flags, point_lps: NDArray[np.float64], tissue: Tissue) -> Flags:
+    """Where a fold hid the mark from the viewpoint, press a ball against the surface until it gets there."""
+    is_within = distance_mm(block.mask(inside), point_lps, 0) == 0
+    across = voxel_centres_lps(block.mask(ndimage.binary_dilation(inside) & ~inside if is_within else inside))
+    if not len(across) or distance_mm(block.mask(inside != is_within), point_lps, _ON_SURFACE_MM) <= _ON_SURFACE_MM:
+        return inside
+    offset = across[np.square(across - point_lps).sum(axis=1).argmin()] - point_lps
+    away_mm = float(np.linalg.norm(offset))
+    size_mm = max(away_mm, _PRESSING_RADIUS_MM)
+    ball = block.balls((point_lps + offset * size_mm / away_mm)[None], size_mm)
+    return inside & ~ball if is_within else inside | (ball & block.not_air_or_bone(tissue))
+
+
+def _already_right(block: Block, before: Flags, points_lps: NDArray[np.float64], tissue: Tissue) -> bool:
+    """The mark is on the surface, and fat outlines the node so clearly that a sweep could only do worse."""
+    at_mark = before[block.balls(points_lps, 2 * _ON_SURFACE_MM)]
+    shell = ndimage.binary_dilation(before) & ~before
+    return bool(
+        at_mark.any() and not at_mark.all() and np.mean(block.hu[shell] < tissue.lowest_hu + 15) > _CLEAR_OUTLINE
+    )
+
+
+def _viewpoint(mask: Volume, mark: Mark) -> NDArray[np.float64]:
     """A point deep in the contour, from which the part nearest to a mark is in sight, even on a bent node."""
     centres = voxel_centres_lps(mask)
     centres = centres[:: len(centres) // 20000 + 1]
     middle, radius = centres.mean(axis=0), radius_mm(mask)
-    marked = points_lps.mean(axis=0) if len(points_lps) == 1 else points_lps[0]
+    marked = mark.points_lps.mean(axis=0)
     nearest = centres[np.square(centres - marked).sum(axis=1).argmin()]
     for _ in range(4):
         if values_at(padded(mask), np.linspace(middle, nearest, 12)[:9]).min() >= 0.5:
@@ -116,7 +152,9 @@ def _viewpoint(mask: Volume, points_lps: NDArray[np.float64]) -> NDArray[np.floa
         close = np.linalg.norm(centres - nearest, axis=1) <= max(np.linalg.norm(middle - nearest), 0.7 * radius)
         middle = centres[close].mean(axis=0)
     away = middle - marked
-    if (away_mm := float(np.linalg.norm(away))) < 0.5 * radius:  # a mark deep inside: look from further back
+    if (away_mm := float(np.linalg.norm(away))) < 0.5 * radius and isinstance(
+        mark, Edge
+    ):  # deep inside: look from further back
         middle = marked + 0.5 * radius * (away / away_mm if away_mm else np.array([0, 0, 1]))
     return centres[np.square(centres - middle).sum(axis=1).argmin()] if distance_mm(mask, middle, 0) else middle
 

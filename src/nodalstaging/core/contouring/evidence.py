@@ -1,6 +1,6 @@
-"""What the CT around a stroke says about where the node ends."""
+"""What the CT around the marks says about where the node ends."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +18,14 @@ _DULLEST_RIM_HU, _BRIGHTEST_RIM_HU = 75.0, 120.0
 _SMOOTHING_MM = 0.7
 _FAINT_EDGE_HU_PER_MM = 6.0
 _FLUID_SPREAD_HU = 10.0
-_DARK_MARGIN_HU, _BRIGHT_MARGIN_HU = 35.0, 45.0
-_FOREIGN_COST_PER_MM = 0.1
-_CROSSING_COST = 0.1
+_DARK_MARGIN_HU, _BRIGHT_MARGIN_HU = 35.0, 55.0
+_DARK_COST_PER_MM, _BRIGHT_COST_PER_MM = 0.1, 0.3
+_CROSSING_COST = 0.05
 
 
 @dataclass(frozen=True)
 class Tissue:
-    """The node's values along the line."""
+    """The node's values."""
 
     rim_hu: float
     lowest_hu: float
@@ -40,10 +40,7 @@ class Surroundings:
     smooth: Volume  # a cube of cubic voxels, centred on the node
     tissue: Tissue
     faint_edge_hu_per_mm: float
-
-    @property
-    def reach_mm(self) -> float:
-        return float(self.smooth.spacing_mm[0]) * (_CELLS - 1) / 2
+    at_limit: NDArray[np.bool_]  # the cells on or beyond the faces of the cube or of the scan
 
     def edge_scores(self, origin: NDArray, tips: NDArray, count: int) -> NDArray[np.float32]:
         """For rays from `origin` to each of `tips`, how well each of `count` even steps would do as the node's end.
@@ -58,8 +55,11 @@ class Surroundings:
         peak = ndimage.maximum_filter1d(slope, 2 * max(1, round(2.0 / float(step_mm.mean()))) + 1, axis=1)
         edge = (slope / np.maximum(peak, 1e-3)) ** 2 * peak**2 / (peak**2 + self.faint_edge_hu_per_mm**2)
         passed = np.maximum.accumulate(edge, axis=1) - edge
-        foreign_mm = np.cumsum(~self.tissue.could_be(hu), axis=1, dtype=np.float32) * step_mm
-        lost = np.minimum(_FOREIGN_COST_PER_MM * np.maximum(foreign_mm - 0.7, 0), 2)
+        dark_mm, bright_mm = (
+            np.maximum(np.cumsum(foreign, axis=1, dtype=np.float32) * step_mm - 0.7, 0)
+            for foreign in (hu < self.tissue.lowest_hu, hu > self.tissue.highest_hu)
+        )
+        lost = np.minimum(_DARK_COST_PER_MM * dark_mm + _BRIGHT_COST_PER_MM * bright_mm, 2)
         return edge * np.clip(1 - lost, 0, 1) - lost - _CROSSING_COST * passed
 
 
@@ -80,10 +80,11 @@ def line_tissue(ct: Volume, ends: NDArray[np.float64], neighbours: list[Volume])
 
 
 def contour_tissue(ct: Volume, mask: Volume) -> Tissue:
-    """Read the node's values inside a contour that no line made."""
+    """Read the node's values inside its contour."""
     hu = np.nan_to_num(resample(ct, mask.affine, mask.voxels.shape, order=0, fill=_FAT_HU).voxels, nan=_FAT_HU)
-    low, rim = map(float, np.percentile(hu[mask.voxels], [30, 75]))
-    return _tissue_between(low, rim)
+    low, rim, brightest = map(float, np.percentile(hu[mask.voxels], [30, 75, 92]))
+    tissue = _tissue_between(low, rim)
+    return replace(tissue, highest_hu=max(tissue.highest_hu, brightest + 15))  # the thin rim of a necrotic node
 
 
 def surroundings(
@@ -96,18 +97,18 @@ def surroundings(
     step_mm = 2 * reach_mm / (_CELLS - 1)
     affine = np.diag([step_mm, step_mm, step_mm, 1])
     affine[:3, 3] = centre_lps - reach_mm
-    hu = np.nan_to_num(resample(ct, affine, (_CELLS,) * 3, order=1, fill=_FAT_HU).voxels, copy=False, nan=_FAT_HU)
-    hu = _capped(hu, tissue.lowest_hu, tissue.rim_hu)
+    hu = resample(ct, affine, (_CELLS,) * 3, order=1, fill=np.nan).voxels
+    at_limit = np.pad(np.isnan(hu[1:-1, 1:-1, 1:-1]), 1, constant_values=True)
+    for axis in range(3):
+        at_limit |= np.roll(at_limit, 1, axis) | np.roll(at_limit, -1, axis)
+    hu = _capped(np.where(np.isnan(hu), np.float32(_FAT_HU), hu), tissue.lowest_hu, tissue.rim_hu)
     for neighbour in neighbours:
         hu[resample(neighbour, affine, hu.shape, order=0).voxels] = min(_FAT_HU, tissue.lowest_hu - 60)
     smooth = ndimage.gaussian_filter(hu, max(_SMOOTHING_MM / step_mm, 0.7), truncate=2.5)
     middle = slice(_CELLS // 4, -_CELLS // 4)
     slopes = np.abs(np.diff(smooth[middle, middle, middle][::2, ::2], axis=2)) / step_mm
-    faint = max(_FAINT_EDGE_HU_PER_MM, _NOISE * float(np.percentile(slopes, 30)))
-    return Surroundings(Volume(smooth, affine), tissue, faint)
-
-
-_NOISE = 5
+    faint = max(_FAINT_EDGE_HU_PER_MM, 5 * float(np.percentile(slopes, 30)))
+    return Surroundings(Volume(smooth, affine), tissue, faint, at_limit)
 
 
 def _capped(hu: NDArray[np.float32], low: float, high: float) -> NDArray[np.float32]:
@@ -119,7 +120,7 @@ def _tissue(hu: NDArray[np.float32], is_free: NDArray[np.bool_], half_mm: float)
     """The line's ends may overshoot, so its middle is trusted, and its ends only where both show a bright rim."""
     along_mm = np.linspace(-half_mm, half_mm, len(hu))
     trusted = hu[is_free & (np.abs(along_mm) <= max(half_mm - 2.5, 0.4 * half_mm))]
-    low, rim = map(float, np.percentile(trusted, [15, 85]))
+    low, rim = map(float, np.percentile(trusted, [15, 70]))
     if rim < _AIR_HU or (low > 2 * _FAT_HU and rim < _FAT_HU / 2):
         raise InputError("The line crosses only fat or air. Drag it across the node, from one edge to the other.")
     if rim > _FAT_HU / 2:  # solid, and not ground glass

@@ -20,11 +20,11 @@ def start(ct: Volume, line: Line, avoid: list[Volume]) -> Volume:
     return contour_from_marks(ct, [line], avoid)
 
 
-def refine(ct: Volume, mask: Volume, marks: Sequence[Mark], avoid: list[Volume]) -> Volume:
+def refine(ct: Volume, mask: Volume, marks: Sequence[Mark], avoid: list[Volume], drawn: bool) -> Volume:
     """Change a contour by the last of its marks."""
     from nodalstaging.core.contouring.stroke import refined_contour
 
-    return refined_contour(ct, mask, marks, avoid)
+    return refined_contour(ct, mask, marks, avoid, drawn)
 
 
 def resize(ct: Volume, mask: Volume, grow_mm: float, avoid: list[Volume]) -> Volume:

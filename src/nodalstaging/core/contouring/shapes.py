@@ -12,23 +12,24 @@ from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.resample import padded
 from nodalstaging.core.imaging.volume import Volume
 
-MARK_ERROR_MM = 1.0
-TYP, TYPW, TALL = 11.0, 0.3, 1.1
-S0, S1, S2, S3 = 0.15, 0.2, 0.2, 0.12
-W1, W2, W3, W4 = 0.3, 0.6, 0.4, 0.4
-R2 = 0.12
-EXP, ENDS, SLACK, WIDTH, LOC, PINE = 2.8, 0.1, 0.8, 1.5, 0.3, 1.0
+_MARK_ERROR_MM = 1.0
+_LINE_SLACK_MM = 0.8  # a clear edge this near a line's end is better than the hand that drew it
+# A line may be a node's long axis or its short one, so a short line suggests a node wider than itself.
+_USUAL_RADIUS_MM, _SHARE_OF_LINE = 6.5, 0.65
+_SQUARENESS = 3.2  # of the sweep's taper: real contours end more bluntly than an ellipse, which has 2
+_WIDE, _NARROW = 1.6, 0.7  # radians of the surface that a correction moves, and that its last adjustment does
+_OVERRULED = 0.35  # radians within which a new mark replaces an earlier one
 
 
 def around_line(near: Surroundings, ends: NDArray[np.float64]) -> Surface:
     """Find a node from its first line: roughly from the line's middle, then closely from the node's own."""
     half_mm = span_mm(ends) / 2
-    wide_mm = half_mm * (TYP / half_mm) ** (TYPW / 2)
-    axes = np.diag([wide_mm, wide_mm, TALL * half_mm * (TYP / half_mm) ** TYPW])
-    ball = Surface(ends.mean(axis=0), axes, np.ones(RAYS))
-    rough = fitted(near, ball, harmonics(S0, S1, S2, S3), ends, PINE, W1)
-    close = fitted(near, _recentred(rough), harmonics(R2 / 2, R2 / 2, R2 / 2, R2), ends, PINE, W2)
-    return through(close, ends, WIDTH, SLACK)
+    usual_mm = np.hypot(_SHARE_OF_LINE * half_mm, _USUAL_RADIUS_MM)
+    ball = Surface(ends.mean(axis=0), np.diag(np.minimum(usual_mm, half_mm * np.array([1.6, 1.6, 2.2]))), np.ones(RAYS))
+    freedom = harmonics(size=0.12, position=0.28, elongation=0.24, lobes=0.12)
+    rough = fitted(near, ball, freedom, ends, _MARK_ERROR_MM, edge_weight=0.3)
+    close = fitted(near, _recentred(rough), _even_freedom(0.06), ends, _MARK_ERROR_MM, edge_weight=0.9)
+    return through(close, ends, _WIDE, _LINE_SLACK_MM)
 
 
 def swept_to_end(
@@ -37,14 +38,13 @@ def swept_to_end(
     """Sweep the contour's axial section through `middle_lps` to one end of the node, and fit that to the image."""
     x, y, z = directions().T
     level = np.hypot(x, y)
-    flat = np.column_stack([x, y, 0 * z]) / level[:, None]
-    section_mm = _exits(mask, middle_lps, flat)
+    section_mm = _exits(mask, middle_lps, np.column_stack([x, y, 0 * z]) / level[:, None])
     scale_mm = float(section_mm.mean())
     axes = np.column_stack([[scale_mm, 0, 0], [0, scale_mm, 0], end_lps - middle_lps])
-    radii = ((level * scale_mm / section_mm) ** EXP + np.abs(z) ** EXP) ** (-1 / EXP)
-    freedom = harmonics(ENDS, ENDS, ENDS, ENDS) * np.clip(3 * z, 0, 1)[:, None]
-    swept = fitted(near, Surface(middle_lps, axes, radii), freedom, end_lps[None], 0.5, W3)
-    return through(swept, end_lps[None], 1.0)
+    radii = ((level * scale_mm / section_mm) ** _SQUARENESS + np.abs(z) ** _SQUARENESS) ** (-1 / _SQUARENESS)
+    freedom = harmonics(0.05, 0.05, 0.05, 0.05) * np.clip(3 * z, 0, 1)[:, None]  # the section itself stays
+    swept = fitted(near, Surface(middle_lps, axes, radii), freedom, end_lps[None], _MARK_ERROR_MM / 2, edge_weight=0.4)
+    return through(swept, end_lps[None], _NARROW)
 
 
 def outline_of(mask: Volume, centre_lps: NDArray[np.float64]) -> Surface:
@@ -58,13 +58,17 @@ def corrected(near: Surroundings, old: Surface, new_lps: NDArray[np.float64], ke
     """Take a surface through new points, leaving it where earlier marks hold it and beyond the points' reach."""
     towards = old.polar(new_lps)[0]
     held = old.polar(kept_lps)[0]
-    held = held[(held @ towards.T).max(axis=1) < np.cos(0.3)]  # a mark on top of an earlier one overrules it
+    held = held[(held @ towards.T).max(axis=1) < np.cos(_OVERRULED)]
     pins = np.concatenate([new_lps, old.centre + (held * old.radii_towards(held)[:, None]) @ old.axes.T])
-    window = np.minimum(8 * bump(directions(), towards, WIDTH).max(axis=1), 1)
-    change = window * np.log(through(old, pins, WIDTH).radii / old.radii)
+    window = np.minimum(8 * bump(directions(), towards, _WIDE).max(axis=1), 1)
+    change = window * np.log(through(old, pins, _WIDE).radii / old.radii)
     bent = replace(old, radii=old.radii * np.exp(change))
-    freedom = harmonics(0.5, 0.5, 0.5, 1.0) * (LOC * np.sqrt(np.abs(change)))[:, None]
-    return through(fitted(near, bent, freedom, pins, 0.3, W4), new_lps, 0.7)
+    freedom = _even_freedom(0.06) * np.sqrt(np.abs(change))[:, None]  # the further it moves, the less sure its place
+    return through(fitted(near, bent, freedom, pins, _MARK_ERROR_MM / 3, edge_weight=0.4), new_lps, _NARROW)
+
+
+def _even_freedom(spread: float) -> NDArray[np.float64]:
+    return harmonics(spread, spread, spread, 2 * spread)
 
 
 def _recentred(surface: Surface) -> Surface:

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from nodalstaging.core.contouring import shapes
 from nodalstaging.core.contouring.corrections import corrected_voxels
 from nodalstaging.core.contouring.evidence import line_tissue, surroundings
+from nodalstaging.core.contouring.lobes import lobes_beyond
 from nodalstaging.core.contouring.marks import Line, Mark, check_mark, span_mm
-from nodalstaging.core.contouring.voxels import Block, grown, largest_piece, tidied, without_new_islands
+from nodalstaging.core.contouring.voxels import Block, grown, largest_piece, tidied, without_new_islands, without_specks
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps, in_lps_order, tight_mask
 from nodalstaging.core.imaging.resample import mask_on_grid
@@ -33,7 +34,7 @@ def contour_from_marks(
     neighbours = [tight_mask(other.mask if isinstance(other, Node) else other) for other in avoid]
     mask = _first_contour(ct, marks[0].points_lps, neighbours)
     for count in range(2, len(marks) + 1):
-        mask = refined_contour(ct, mask, marks[:count], neighbours)
+        mask = refined_contour(ct, mask, marks[:count], neighbours, drawn=True)
     return resized_contour(ct, mask, grow_mm, neighbours)
 
 
@@ -44,9 +45,12 @@ def contour_from_line(
     return contour_from_marks(ct, [Line(start_lps, end_lps)], avoid, grow_mm)
 
 
-def refined_contour(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours: list[Volume]) -> Volume:
-    """Change any contour near the last of `marks`. The others are those that it already has, if any."""
-    return mask_on_grid(corrected_voxels(in_lps_order(ct), mask, marks, neighbours), ct)
+def refined_contour(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours: list[Volume], drawn: bool) -> Volume:
+    """Change a contour near the last of `marks`, after those that it already has.
+
+    It is `drawn` if the first of them started it, rather than a file or a paint brush.
+    """
+    return mask_on_grid(corrected_voxels(in_lps_order(ct), mask, marks, neighbours, drawn), ct)
 
 
 def resized_contour(ct: Volume, mask: Volume, grow_mm: float, neighbours: list[Volume]) -> Volume:
@@ -59,7 +63,8 @@ def resized_contour(ct: Volume, mask: Volume, grow_mm: float, neighbours: list[V
         return mask
     block = Block.around(in_lps_order(ct), corners_lps(mask), max(grow_mm, 0), neighbours)
     before = block.flags(mask)
-    inside = without_new_islands(grown(before, block.steps_mm, grow_mm) & (block.free | before), before)
+    inside = grown(before, block.steps_mm, grow_mm) & (block.free | before)
+    inside = without_new_islands(without_specks(inside), before)
     if not inside.any():
         raise InputError(f"Shrinking by {-grow_mm:g} mm leaves nothing of this contour. Shrink it less.")
     return mask_on_grid(block.mask(inside), ct)
@@ -68,10 +73,15 @@ def resized_contour(ct: Volume, mask: Volume, grow_mm: float, neighbours: list[V
 def _first_contour(ct: Volume, ends: NDArray[np.float64], neighbours: list[Volume]) -> Volume:
     ordered = in_lps_order(ct)
     tissue = line_tissue(ordered, ends, neighbours)
-    near = surroundings(ordered, ends.mean(axis=0), 1.1 * span_mm(ends) + 9, tissue, neighbours)
+    near = surroundings(ordered, ends.mean(axis=0), 1.1 * span_mm(ends) + 16, tissue, neighbours)
     surface = shapes.around_line(near, ends)
-    block = Block.around(ordered, surface.points_lps, 0, neighbours)
-    inside = largest_piece(tidied(block.within(surface.depth(block.ct), tissue, ends)) & block.free)
+    lobes = lobes_beyond(near, surface, ends)
+    extent = np.concatenate([surface.points_lps, corners_lps(lobes)]) if lobes else surface.points_lps
+    block = Block.around(ordered, extent, 0, neighbours)
+    inside = block.within(surface.depth(block.ct), tissue, block.beside([Line(*ends)]))
+    if lobes:
+        inside |= block.flags(lobes) & tissue.could_be(block.hu)
+    inside = largest_piece(without_specks(tidied(inside) & block.free))
     if not inside.any():
         raise InputError("No node was found along the line. Drag it across the node, from one edge to the other.")
     return mask_on_grid(block.mask(inside), ct)

@@ -18,7 +18,6 @@ RAYS = 500
 _DEGREES = 9  # of spherical harmonics: the finest lobe is 20 degrees wide
 _STEPS = 64
 _ROUNDS = 8
-_EVIDENCE_WEIGHT = 1.0  # of a perfect edge on one ray, in units of log likelihood
 _NEIGHBOURS = 6
 
 
@@ -67,11 +66,12 @@ def fitted(
     freedom: NDArray[np.float64],
     pins_lps: NDArray[np.float64],
     pin_error_mm: float,
-    weight: float = _EVIDENCE_WEIGHT,
+    edge_weight: float,
 ) -> Surface:
     """Move a surface to the image's edges and through the pins.
 
     `freedom` has a column for each way in which the log radii may depart from those expected, by its spread.
+    `edge_weight` is the log likelihood that one ray earns by ending on a perfect edge.
     """
     towards, pin_radii = expected.polar(pins_lps)
     to_pins = _weights_towards(towards)
@@ -84,7 +84,9 @@ def fitted(
     centred = freedom @ covariance @ pull
     spread = np.sqrt(((freedom @ covariance) * freedom).sum(axis=1))
     reach = expected.radii * np.exp(centred + np.clip(3 * spread, 0.3, 0.9))
-    scores = weight * near.edge_scores(expected.centre, expected.centre + expected.rays_mm * reach[:, None], _STEPS)
+    scores = edge_weight * near.edge_scores(
+        expected.centre, expected.centre + expected.rays_mm * reach[:, None], _STEPS
+    )
     shares = np.linspace(0, 1, _STEPS)[1:]
     departures = np.log(np.outer(reach / expected.radii, shares)).astype(np.float32)
     scores = scores[:, 1:] - np.log(shares, dtype=np.float32)  # the steps are even in radius, not in its logarithm
@@ -127,15 +129,12 @@ def bump(towards: NDArray[np.float64], peaks: NDArray[np.float64], width: float)
 
 
 @cache
-def harmonics(*spreads: float) -> NDArray[np.float64]:
-    """Make a `freedom` from the standard deviations of size, position, elongation and finer lobes, in that order."""
-    finer = np.arange(3, _DEGREES + 1) ** -_FALL
-    variances = np.concatenate([np.square(spreads[:3]), spreads[3] ** 2 * finer / finer.sum()])
+def harmonics(size: float, position: float, elongation: float, lobes: float) -> NDArray[np.float64]:
+    """Make a `freedom` from the standard deviation that each kind of departure adds to a log radius."""
+    finer = np.arange(3, _DEGREES + 1) ** -3.0
+    variances = np.concatenate([np.square([size, position, elongation]), lobes**2 * finer / finer.sum()])
     basis, degrees = _basis()
     return basis * np.sqrt(variances[degrees] / (2 * degrees + 1))
-
-
-_FALL = 3.0
 
 
 @cache

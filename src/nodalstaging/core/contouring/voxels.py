@@ -1,5 +1,6 @@
 """The block of the CT in which a contour is worked on, voxel by voxel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from nodalstaging.core.contouring.evidence import Tissue
-from nodalstaging.core.contouring.marks import check_voxel_count, cube_around
+from nodalstaging.core.contouring.marks import Brush, Line, Mark, check_voxel_count, cube_around, span_mm
 from nodalstaging.core.imaging.grids import IN_PLANE, box_around
 from nodalstaging.core.imaging.resample import mask_on_grid, resample
 from nodalstaging.core.imaging.volume import Volume
@@ -17,9 +18,9 @@ Flags = NDArray[np.bool_]
 
 _LUNG_HU = -300.0
 _AIR_HU, _BONE_HU = -250.0, 150.0  # beyond the node's own range
-SHELL = 0.7  # of the way to the surface; beyond it, voxels of fat or vessel are trimmed off
-TRIM = 0.0
-KEEP = 3.0
+_CORE = 0.7  # of the way to the surface; within it, only plain fat is trimmed off
+_PLAIN_FAT_HU = 30.0  # below the node's range
+_CLICK_RADIUS_MM, _SPINDLE_RADIUS_MM = 4.0, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,24 +65,47 @@ class Block:
             )
         return near
 
+    def beside(self, marks: Sequence[Mark]) -> Flags:
+        """Mark the voxels that the reader has vouched for: a spindle along each line, and a ball at each click."""
+        near = np.zeros(self.free.shape, bool)
+        for mark in marks:
+            points = mark.points_lps
+            if not isinstance(mark, Brush):
+                near |= self.balls(points, _CLICK_RADIUS_MM)
+            if isinstance(mark, Line):
+                for share in np.linspace(0.1, 0.9, 9):
+                    width_mm = 0.4 * span_mm(points) * np.sqrt(share * (1 - share))
+                    near |= self.balls(points[:1] + share * (points[1] - points[0]), min(width_mm, _SPINDLE_RADIUS_MM))
+        return near
+
     def not_air_or_bone(self, tissue: Tissue) -> Flags:
         return (self.hu > min(_AIR_HU, tissue.lowest_hu - 100)) & (self.hu < tissue.highest_hu + _BONE_HU)
 
-    def within(self, depth: NDArray[np.float32], tissue: Tissue, marks_lps: NDArray[np.float64]) -> Flags:
-        """Fill a surface, less what cannot be node. Fat stays beside a mark, where the reader has taken it in."""
+    def within(self, depth: NDArray[np.float32], tissue: Tissue, spared: Flags) -> Flags:
+        """Fill a surface, less what cannot be node. Where voxels are `spared`, only air and bone are left out."""
         around = self.hu[(depth > 1) & (depth < 1.3)]
         if around.size and np.median(around) < _LUNG_HU:  # half tumour and half lung is darker than fat
             tissue = replace(tissue, lowest_hu=min(tissue.lowest_hu, (tissue.rim_hu + float(np.median(around))) / 2))
-        likely = replace(tissue, lowest_hu=tissue.lowest_hu - TRIM).could_be(self.hu)
-        spared = self.not_air_or_bone(tissue) & ((depth < SHELL) | self.balls(marks_lps, KEEP))
-        return (depth < 1) & (likely | spared)
+        core = (depth < _CORE) & replace(tissue, lowest_hu=tissue.lowest_hu - _PLAIN_FAT_HU).could_be(self.hu)
+        return (depth < 1) & (core | tissue.could_be(self.hu) | (spared & self.not_air_or_bone(tissue)))
+
+    def heights_mm(self) -> NDArray[np.float64]:
+        """Give each voxel's place from foot to head."""
+        (k, j, i), row = np.ogrid[tuple(map(slice, self.free.shape))], self.ct.affine[2]
+        return row[0] * i + row[1] * j + row[2] * k + row[3]
 
 
 def tidied(inside: Flags) -> Flags:
     """Fill each slice's holes, and drop spurs and specks one pixel wide, which would lengthen a measured axis."""
     inside = ndimage.binary_fill_holes(inside, IN_PLANE)
-    solid = ndimage.binary_opening(inside, np.ones((1, 2, 2), bool))
+    solid = ndimage.uniform_filter(inside.astype(np.float32), (1, 3, 3), mode="nearest") > 0.5
     return solid if solid.any() else inside
+
+
+def without_specks(inside: Flags) -> Flags:
+    """Drop each pixel that has no neighbour on its own slice."""
+    joined = inside & ndimage.binary_dilation(inside, np.array([[[0, 1, 0], [1, 0, 1], [0, 1, 0]]], bool))
+    return joined if joined.any() else inside
 
 
 def largest_piece(inside: Flags) -> Flags:

@@ -18,6 +18,7 @@ class Sketch:
     """How a contour came about. Any other edit voids it, and later marks then start from the voxels alone."""
 
     marks: tuple[Mark, ...] = ()
+    drawn: bool = False  # the first mark started it
     grow_mm: float = 0.0
     ungrown: Volume | None = None
 

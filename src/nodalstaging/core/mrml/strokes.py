@@ -1,6 +1,6 @@
 """A mark or a change of size on its way: the job that works it out, and putting the answer into the scene."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,16 +47,18 @@ class Stroke:
         reach_mm = 1.5 * span_mm(line.points_lps) + _ROOM_MM
         middle = line.points_lps.mean(axis=0, keepdims=True)
         ct, avoid = _near(target.volume_node, middle, reach_mm, history, target.replaced_segment_id)
-        return cls(target, call(jobs.start, ct, line, avoid), Sketch((line,)))
+        return cls(target, call(jobs.start, ct, line, avoid), Sketch((line,), drawn=True))
 
     @classmethod
     def refining(cls, target: StrokeTarget, segment_id: str, mark: Mark, history: ContourHistory) -> "Stroke":
         """Prepare a further mark on a contour."""
         _check(target.volume_node, mark)
-        mask, marks = history.masks[segment_id], (*history.sketch(segment_id).marks, mark)
+        mask, sketch = history.masks[segment_id], history.sketch(segment_id)
+        marks = (*sketch.marks, mark)
         points = np.concatenate([corners_lps(mask), mark.points_lps])
         ct, avoid = _near(target.volume_node, points, _ROOM_MM, history, segment_id)
-        return cls(target, call(jobs.refine, ct, mask, marks, avoid), Sketch(marks), segment_id, mask)
+        job = call(jobs.refine, ct, mask, marks, avoid, sketch.drawn)
+        return cls(target, job, Sketch(marks, sketch.drawn), segment_id, mask)
 
     @classmethod
     def resizing(cls, target: StrokeTarget, segment_id: str, grow_mm: float, history: ContourHistory) -> "Stroke":
@@ -65,7 +67,7 @@ class Stroke:
         ungrown = sketch.ungrown or mask
         ct, avoid = _near(target.volume_node, corners_lps(ungrown), abs(grow_mm) + 1, history, segment_id)
         job = call(jobs.resize, ct, ungrown, grow_mm, avoid)
-        return cls(target, job, Sketch(sketch.marks, grow_mm, ungrown), segment_id, mask)
+        return cls(target, job, replace(sketch, grow_mm=grow_mm, ungrown=ungrown), segment_id, mask)
 
     def apply(self, mask: Volume, history: ContourHistory) -> str:
         """Put the contour into the scene as one step of the history, and return its segment's ID."""
