@@ -269,7 +269,7 @@ class ScreenPanel:
         screening = self.screening
         if volume_node is not screening.volume_node:
             views.show_scan(volume_node)
-            slicer.util.resetSliceViews()
+            self.viewer.show_all([])
         self._opening = True
         self.chooser.choose(volume_node, segmentation_node)
         self._opening = False

@@ -13,6 +13,7 @@ import numpy as np
 import slicer
 
 from benchmark.timing import Figure, median_seconds
+from nodalstaging.core.contouring.marks import Edge
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments, volumes
 from nodalstaging.core.ui.packages_folder import packages_folder
@@ -98,7 +99,7 @@ def refining_click(panel, folder):
         def renewed(before=before):
             return done(panel) and panel.screening.rows[0].saved.digest != before
 
-        times.append(timed(partial(stroke.add_click, point), renewed)[0])
+        times.append(timed(partial(stroke.add_mark, Edge(point), "Red"), renewed)[0])
     yield Figure("From a refining click to the new overlay", statistics.median(times), at_most=0.3)
 
 

@@ -109,3 +109,18 @@ def test_reading_mode_hides_slicers_furniture_and_gives_everything_back(viewer):
     other.take_over()
     other.give_back()
     assert (shown(), viewer.active) == (before, False)
+
+
+def test_a_scene_saved_under_the_viewer_reopens_with_views_elsewhere(viewer, tmp_path):
+    manager = slicer.app.layoutManager()
+    slicer.util.saveScene(str(tmp_path / "scene.mrb"))
+    slicer.mrmlScene.Clear()
+    gui.settle()
+    assert (view().isVisible(), manager.threeDWidget(0).isVisible()) == (True, False)
+    viewer.give_back()
+    slicer.util.loadScene(str(tmp_path / "scene.mrb"))
+    gui.settle()
+    assert (view().isVisible(), manager.threeDWidget(0).isVisible()) == (True, True)
+    viewer.take_over()
+    gui.settle()
+    assert (view().isVisible(), manager.threeDWidget(0).isVisible()) == (True, False)

@@ -58,14 +58,14 @@ def is_in_chest(section: Volume, point_lps: NDArray[np.float64]) -> bool:
     return bool(lungs.sum() * SECTION_PIXEL_MM**2 / 100 >= least_cm2 and level_or_in_front.any())
 
 
-def whole_neck_points(ct: Volume, nodes_lps: NDArray[np.float64], reach_mm: float = 100.0) -> NDArray[np.float64]:
-    """Give points that span the nodes, the neck at their level, and the scan above and below them."""
-    heights = nodes_lps[:, 2]
-    section = axial_section(ct, float(np.median(heights)))
+def whole_neck_points(
+    grid: Volume, section: Volume, nodes_lps: NDArray[np.float64], reach_mm: float = 100.0
+) -> NDArray[np.float64]:
+    """Give points that span the nodes, the neck in a section through them, and the scan above and below them."""
     rows, columns = np.nonzero(_body_tissue(section))
     neck = np.abs(columns - columns.sum() / max(len(columns), 1)) * SECTION_PIXEL_MM <= reach_mm  # not the shoulders
     points = np.concatenate([nodes_lps, section.to_lps(np.column_stack([columns, rows, 0 * rows])[neck])])
-    low, high, scan_heights = points.min(axis=0), points.max(axis=0), corners_lps(ct)[:, 2]
+    low, high, scan_heights = points.min(axis=0), points.max(axis=0), corners_lps(grid)[:, 2]
     low[2], high[2] = np.clip([low[2] - reach_mm, high[2] + reach_mm], scan_heights.min(), scan_heights.max())
     return np.array([low, high])
 

@@ -6,9 +6,12 @@ import slicer
 import vtk
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLScene
 
+from nodalstaging.core.imaging.body import axial_section
+from nodalstaging.core.imaging.grids import corners_lps
+from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.mrml.observers import Observers
 from nodalstaging.core.mrml.views import red_view
-from nodalstaging.core.mrml.volumes import is_ct
+from nodalstaging.core.mrml.volumes import is_ct, volume_around, world_grid
 
 
 class ViewedScan:
@@ -45,6 +48,13 @@ def ct_on_screen(scene: vtkMRMLScene) -> vtkMRMLScalarVolumeNode | None:
     """Find the CT on screen; never a hidden one, such as a reader study's."""
     shown = volume_on_screen(scene)
     return shown if shown and not shown.GetHideFromEditors() and is_ct(shown) else None
+
+
+def section_at(volume_node: vtkMRMLScalarVolumeNode, z_mm: float) -> Volume:
+    """Take the `axial_section` of a scan in the scene, reading only the slices at that height."""
+    plane = corners_lps(world_grid(volume_node))
+    plane[:, 2] = z_mm
+    return axial_section(volume_around(volume_node, plane, 0.0), z_mm)
 
 
 def other_patient(first_node: vtkMRMLScalarVolumeNode, second_node: vtkMRMLScalarVolumeNode) -> bool:

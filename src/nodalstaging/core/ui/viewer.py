@@ -17,15 +17,16 @@ from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.mrml import views
 from nodalstaging.core.mrml.heat_map import heat_legend_title
 from nodalstaging.core.mrml.observers import Observers
-from nodalstaging.core.mrml.viewed_scan import volume_on_screen
-from nodalstaging.core.mrml.volumes import read_volume
+from nodalstaging.core.mrml.viewed_scan import section_at, volume_on_screen
+from nodalstaging.core.mrml.volumes import world_grid
 from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.viewer_bar import ViewerBar, show_armed
 from nodalstaging.core.ui.viewer_drawing import ViewDrawing, ViewerMarks
 from nodalstaging.core.ui.viewer_mouse import ViewMouse
 
 PLANES = {"Red": "Axial", "Green": "Coronal", "Yellow": "Sagittal"}
-LAYOUT_ID = 7301
+# We borrow a layout that every Slicer has. A scene saved with a number of our own would reopen with no views.
+LAYOUT_ID = slicer.vtkMRMLLayoutNode.SlicerLayoutConventionalWidescreenView
 _SCROLL_KEYS = {None: ("Down", "Up"), "Green": ("PgDown", "PgUp"), "Yellow": ("Left", "Right")}
 _FURNITURE = ("LogoLabel", "HelpCollapsibleButton", "DataProbeCollapsibleWidget", "PythonConsoleDockWidget")
 
@@ -44,7 +45,7 @@ class Viewer:
         self._ruler_tool: qt.QToolButton = None
         self._measuring = False
         self._earlier_layout: int | None = None
-        self._probe_was_folded = False
+        self._borrowed_xml, self._probe_was_folded = "", False
         self._hidden: list[qt.QWidget] = []
 
     @property
@@ -58,6 +59,8 @@ class Viewer:
                 Viewer._in_charge.give_back()
             Viewer._in_charge = self
             self._earlier_layout = slicer.app.layoutManager().layout
+            self._borrowed_xml = _layouts().GetLayoutDescription(LAYOUT_ID)
+            _layouts().SetLayoutDescription(LAYOUT_ID, _three_planes_xml())
             self._add_bar()
             self._probe_was_folded, _data_probe().collapsed = _data_probe().collapsed, True  # the panel needs the room
             _menu_logic().allowedViewContextMenuActionNames = _menu_without_windows_and_slabs()
@@ -95,6 +98,7 @@ class Viewer:
         if manager.layout == LAYOUT_ID:
             manager.removeAllMaximizedViewNodes()
             manager.setLayout(self._earlier_layout)
+        _layouts().SetLayoutDescription(LAYOUT_ID, self._borrowed_xml)
 
     def new_patient(self) -> None:
         """Drop the rulers, the marker and any thick slab."""
@@ -110,11 +114,14 @@ class Viewer:
     def show_all(self, masks: Iterable[Volume]) -> None:
         """Show the whole neck with every node inside the views, on the slices through the largest."""
         scan, drawn = volume_on_screen(slicer.mrmlScene), [mask for mask in masks if mask.voxels.any()]
-        if scan is None or not drawn:
-            slicer.util.resetSliceViews()
+        if scan is None:
             return
-        points = whole_neck_points(read_volume(scan), np.concatenate([corners_lps(mask) for mask in drawn]))
-        views.frame(slicer.mrmlScene, points, views.centre_lps(max(drawn, key=lambda mask: mask.voxels.sum())))
+        ct = world_grid(scan)
+        largest = max(drawn, key=lambda mask: mask.voxels.sum(), default=None)
+        through = views.centre_lps(largest) if largest else ct.to_lps(np.array(ct.voxels.shape[::-1]) // 2)
+        section = section_at(scan, through[2])
+        points = whole_neck_points(ct, section, np.vstack([through, *map(corners_lps, drawn)]))
+        views.frame(slicer.mrmlScene, points, through)
 
     def point_at(self, point_lps: ArrayLike | None) -> None:
         """Put the neutral marker on a point or on several, or take it away."""
@@ -137,7 +144,7 @@ class Viewer:
     def toggle_large_view(self) -> None:
         """Fill the window with the view under the pointer, or go back to three planes."""
         manager = slicer.app.layoutManager()
-        if manager.layoutLogic().GetLayoutNode().GetNumberOfMaximizedViewNodes():
+        if _layouts().GetNumberOfMaximizedViewNodes():
             manager.removeAllMaximizedViewNodes()
         else:
             manager.addMaximizedViewNode(_view_in_use().mrmlSliceNode())
@@ -201,24 +208,28 @@ class Viewer:
             self._hidden.pop().show()
 
 
+def _layouts() -> slicer.vtkMRMLLayoutNode:
+    return slicer.app.layoutManager().layoutLogic().GetLayoutNode()
+
+
+def _three_planes_xml() -> str:
+    axial, coronal, sagittal = (
+        f'<view class="vtkMRMLSliceNode" singletontag="{name}">'
+        f'<property name="orientation" action="default">{plane}</property></view>'
+        for name, plane in PLANES.items()
+    )
+    return (
+        f'<layout type="horizontal" split="true"><item splitSize="600">{axial}</item><item splitSize="400">'
+        f'<layout type="vertical"><item>{coronal}</item><item>{sagittal}</item></layout></item></layout>'
+    )
+
+
 def _show_three_planes() -> None:
     manager = slicer.app.layoutManager()
-    layouts = manager.layoutLogic().GetLayoutNode()
-    if not layouts.IsLayoutDescription(LAYOUT_ID):
-        axial, coronal, sagittal = (
-            f'<view class="vtkMRMLSliceNode" singletontag="{name}">'
-            f'<property name="orientation" action="default">{plane}</property></view>'
-            for name, plane in PLANES.items()
-        )
-        layouts.AddLayoutDescription(
-            LAYOUT_ID,
-            f'<layout type="horizontal" split="true"><item splitSize="600">{axial}</item><item splitSize="400">'
-            f'<layout type="vertical"><item>{coronal}</item><item>{sagittal}</item></layout></item></layout>',
-        )
-    if manager.layout != LAYOUT_ID:
-        manager.setLayout(LAYOUT_ID)
-        for name, plane in PLANES.items():
-            manager.sliceWidget(name).mrmlSliceNode().SetOrientation(plane)
+    manager.setLayout(LAYOUT_ID)
+    for name, plane in PLANES.items():
+        if (slice_node := manager.sliceWidget(name).mrmlSliceNode()).GetOrientation() != plane:
+            slice_node.SetOrientation(plane)
 
 
 def _data_probe() -> qt.QWidget:

@@ -8,7 +8,6 @@ import numpy as np
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.body import axial_section
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.limits import check_node_count
 from nodalstaging.core.imaging.pieces import separate_nodes
@@ -17,7 +16,8 @@ from nodalstaging.core.imaging.scans import checked_ct
 from nodalstaging.core.imaging.synthetic_mark import is_synthetic
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments
-from nodalstaging.core.mrml.volumes import scan_part, stored_volume, volume_around, world_grid
+from nodalstaging.core.mrml.viewed_scan import section_at
+from nodalstaging.core.mrml.volumes import scan_part, stored_volume, world_grid
 from nodalstaging.core.mrml.voxel_digest import VoxelDigest
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER, DILATION_VOXELS, GRID_MM
@@ -119,7 +119,7 @@ class ScanNodes:
         """What the worker needs for a node, and what its answer will be true of."""
         node = segments.read_segment(self.segmentation_node, segment_id, self.volume_node)
         ct = checked_ct(stored_volume(self.volume_node))
-        hpv, section = hpv_status(self.volume_node), self._section(middle_lps(node)[2])
+        hpv, section = hpv_status(self.volume_node), section_at(self.volume_node, middle_lps(node)[2])
         request = NodeRequest(self._part(node, extra_mm), node, is_synthetic(ct), hpv, layer, section)
         return request, self.digest(segment_id, node)
 
@@ -159,11 +159,6 @@ class ScanNodes:
     def _part(self, node: Node, extra_mm: float = 0.0) -> ScanPart:
         # A margin of no whole number of voxels, so that rounding in a saved file cannot change the crop.
         return scan_part(self.volume_node, corners_lps(node.mask), _SEEN_MM + extra_mm + 0.0137)
-
-    def _section(self, z_mm: float) -> Volume:
-        plane = corners_lps(world_grid(self.volume_node))
-        plane[:, 2] = z_mm
-        return axial_section(volume_around(self.volume_node, plane, 0.0), z_mm)
 
     def _scan_time(self) -> tuple[int, ...]:
         image, transform = self.volume_node.GetImageData(), self.volume_node.GetParentTransformNode()
