@@ -139,7 +139,9 @@ def test_a_study_grows_twice_with_a_reader_replaced_and_a_node_corrected_through
     page = panel.page
     assert page.editor.stroke.draw_button.checked, "a scan with no contour is ready for the stroke"
     stroke_across(page.editor, scans["A"].nodes[0])
-    press("2", "E", "Y")
+    press("2", "E", "Y")  # before the contour has come
+    gui.wait_until(lambda: not page.editor.stroke.busy)
+    gui.settle(0.1)
     assert column_of(page.table.widget, 1) == [scans["A"].nodes[0].side]
     look("study-label", panel)
     press("Return")

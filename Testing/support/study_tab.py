@@ -79,13 +79,13 @@ def unlock(folder, name="Coordinator", first_time=False):
     return panel
 
 
-def stroke_across(editor, node, share=1.0):
-    half = np.array([share * (node.node.mask.voxels.shape[2] - 1) * node.node.mask.spacing_mm[0] / 2, 0, 0])
+def stroke_across(editor, node):
+    """Drag across the node, and do not wait for its contour."""
+    half = np.array([(node.node.mask.voxels.shape[2] - 1) * node.node.mask.spacing_mm[0] / 2, 0, 0])
     if not editor.stroke.draw_button.checked:
         gui.click(editor.stroke.draw_button)
     jump_to(slicer.mrmlScene, node.centre_lps_mm)
     gui.drag_on_slice(node.centre_lps_mm - half, node.centre_lps_mm + half)
-    gui.wait_until(lambda: not editor.stroke.busy)
 
 
 def look(name, panel):

@@ -1,5 +1,6 @@
 """Contouring a study's nodes and recording their pathology, one case at a time. Leaving a case saves it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -20,6 +21,7 @@ from nodalstaging.core.ui.contour_editor import ContourEditor
 from nodalstaging.core.ui.forms import ComboChoice, Note, grid
 from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.table import RowTable
+from nodalstaging.core.ui.timers import single_shot
 from nodalstaging.core.ui.widgets import button, column, row
 from nodalstaging.study.annotation import CaseSnapshot, NodeDraft, annotate_case, set_exclusion, snapshot
 from nodalstaging.study.case_table import next_to_annotate, work_left
@@ -43,6 +45,8 @@ class AnnotationPage(ScanPage):
         self._node_ids: dict[str, str] = {}
         self._measured: dict[str, tuple[str, str]] = {}
         self._selected: str | None = None
+        self._typed_ahead: list[Callable[[], object]] = []
+        self._contour_came, self._watch = False, single_shot(self._catch_up, 20)
         self._entered, self._enter_key = False, Keys()
         guarded = self._messages.guarded
         self.cases = ComboChoice({code: self._case_text(case) for code, case in self._study.cases.items()})
@@ -54,10 +58,11 @@ class AnnotationPage(ScanPage):
         headings = (_("Node"), _("Side"), _("Level"), _("Size"), *(() if self._hidden else (_("Pathology"),)))
         self.table = RowTable(headings, (5, 5), guarded(self._row_chosen))
         self.table.widget.setFocusPolicy(qt.Qt.NoFocus)
-        self.editor = ContourEditor(self._messages, self._stroke_target, self._drawn, self._undone, self._select)
+        self.editor = ContourEditor(self._messages, self._stroke_target, self._contoured, self._undone, self._select)
         self.editor.section.toggled.connect(lambda _open: self._enable_enter_key())
         self.truth = TruthForm(self._truth_edited)
-        self.truth.add_keys(self._keys)
+        for key, action in self.truth.key_actions().items():
+            self._keys.add(key, partial(self._once_drawn, action))
         self.next_node_button = self._keys.add_button("D", button("", guarded(self._next_node)), _("Next node"))
         self.add_button = button(_("Paint a node"), guarded(self._add_node))
         self.remove_button = button(_("Remove node"), guarded(self._remove_node))
@@ -94,6 +99,7 @@ class AnnotationPage(ScanPage):
     def cleanup(self) -> None:
         super().cleanup()
         self._enter_key.remove()
+        self._watch.stop()
         self.editor.cleanup()
 
     def save(self) -> None:
@@ -122,6 +128,28 @@ class AnnotationPage(ScanPage):
     def _enable_enter_key(self) -> None:
         """In the Segment Editor, Enter finishes an outline."""
         self._enter_key.set_enabled(self._entered and self.editor.section.collapsed)
+
+    def _once_drawn(self, action: Callable[[], object]) -> None:
+        """A key that follows a stroke is for the node of that stroke, not for the one that is still selected."""
+        if self._typed_ahead:
+            self._typed_ahead.append(action)
+        elif self.editor.stroke.busy:
+            self._typed_ahead, self._contour_came = [action], False
+            self._watch.start()
+        else:
+            action()
+
+    def _catch_up(self) -> None:
+        if self.editor.stroke.busy:
+            self._watch.start()
+            return
+        actions, self._typed_ahead = self._typed_ahead, []
+        for action in actions if self._contour_came else ():
+            action()
+
+    def _contoured(self, segment_id: str) -> None:
+        self._contour_came = True
+        self._measure_and_select(segment_id)
 
     def _save_and_say(self) -> None:
         self.save()
@@ -202,7 +230,7 @@ class AnnotationPage(ScanPage):
         self._view.segmentation_node.RemoveSegment(self._selected)
         self._undone(str(self._selected))
 
-    def _drawn(self, segment_id: str) -> None:
+    def _measure_and_select(self, segment_id: str) -> None:
         if self._ct is not None:
             node = segments.read_segment(self._view.segmentation_node, segment_id)
             self._measured[segment_id] = side_and_size(node, self._ct)
@@ -210,7 +238,7 @@ class AnnotationPage(ScanPage):
 
     def _undone(self, segment_id: str) -> None:
         if segment_id in (names := self._names()):
-            self._drawn(segment_id)
+            self._measure_and_select(segment_id)
         else:
             self._select(next(iter(names), None))
 
@@ -219,7 +247,7 @@ class AnnotationPage(ScanPage):
             self._row_chosen(ids[(ids.index(self._selected) + 1) % len(ids)] if self._selected in ids else ids[0])
 
     def _row_chosen(self, segment_id: str) -> None:
-        self._drawn(segment_id)
+        self._measure_and_select(segment_id)
         self._view.centre_on(segments.read_segment(self._view.segmentation_node, segment_id).mask)
 
     def _select(self, segment_id: str | None) -> None:

@@ -12,6 +12,7 @@ class Desk:
     def __init__(self) -> None:
         centre = slicer.util.mainWindow().centralWidget()
         self._views = slicer.app.layoutManager().viewport()
+        self._probe = slicer.util.findChild(slicer.util.mainWindow(), "DataProbeCollapsibleWidget")
         self.page: qt.QWidget | None = None
         self.widget = column(holder=qt.QWidget())
         self.widget.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Ignored)  # a page never widens the window
@@ -22,9 +23,11 @@ class Desk:
         """Show this page, or with None the slice views."""
         if self.page is not None and self.page is not page:
             self.page.hide()
+        if (page is None) != (self.page is None):
+            self._probe.setVisible(page is None)  # without views it has nothing to say, and messages need its room
+            self._views.setVisible(page is None)
         self.page = page
         if page is not None:
             self.widget.layout().addWidget(page, 1)
             page.show()
-        self._views.setVisible(page is None)
         self.widget.setVisible(page is not None)

@@ -57,6 +57,7 @@ class OverviewPage:
     def __init__(self, study: OpenStudy, pages: OtherPages) -> None:
         self._study, self._pages = study, pages
         self.next_step = plain_label(bold=True)
+        self.next_step.setMinimumHeight(2 * self.next_step.fontMetrics().lineSpacing() + 2)  # so that no button moves
         self.widget = column(self.next_step, self._steps())
         self.cases, self.readers = CasesPage(study, pages.annotate, pages.offer), ReadersPage(study)
         self.protocol, self.history = reading_pane(), EditableTable((_("When"), _("Who"), _("What")))

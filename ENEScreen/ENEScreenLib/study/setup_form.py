@@ -28,7 +28,7 @@ from nodalstaging.core.ui.widgets import MessageLine, button, row
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import Call, call
 from nodalstaging.study.jobs import begin_study
-from nodalstaging.study.protocol import Design, Protocol
+from nodalstaging.study.protocol import Comparison, Design, Protocol
 from nodalstaging.study.protocol_text import protocol_text
 from nodalstaging.study.record import refuse_reader_as_annotator
 
@@ -79,10 +79,10 @@ class SetupForm:
     def creation(self) -> Callable[[Path], Call[None]]:
         """Check the form, and return what makes the job once the folder is known."""
         protocol, readers, coordinator = self.protocol(), names_in(self.readers), self.coordinator.text.strip()
-        problems = Problems()
+        problems, standalone = Problems(), protocol.endpoint.comparison is Comparison.MODEL_VS_READERS
         for check in (
             protocol.check,
-            protocol.analysis.check,
+            lambda: protocol.analysis.check_for(protocol.endpoint.measure, standalone),
             lambda: refuse_reader_as_annotator(coordinator, readers),
             self.passphrase.read,
         ):
@@ -142,7 +142,6 @@ class SetupForm:
             try:
                 protocol = self.protocol()
                 protocol.check()
-                protocol.analysis.check()
                 self.summary.setPlainText(protocol_text(protocol, int(self.plan.readers.value)))
             except InputError as refusal:
                 self.summary.setPlainText(str(refusal))

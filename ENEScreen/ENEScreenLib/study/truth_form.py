@@ -8,7 +8,6 @@ from slicer.i18n import tr as _
 
 from nodalstaging.core.cases.pathology import EXTENT_BOUNDS, LEVELS, MAX_EXTENT_MM, NodeTruth, Pathology, PatientEne
 from nodalstaging.core.ui.forms import ComboChoice, form, number_box
-from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.widgets import plain_label, plain_tip, row
 from nodalstaging.study.labelling import level_after_key
 
@@ -52,14 +51,13 @@ class TruthForm:
             ]
         )
 
-    def add_keys(self, keys: Keys) -> None:
-        for digit in range(1, 8):
-            keys.add(str(digit), partial(self._choose_level, digit))
-        for key, pathology in zip("BME", Pathology, strict=True):
-            keys.add(key, partial(_choose, self.pathology, pathology))
-        for key, answer in zip("YNU", PatientEne, strict=True):
-            keys.add(key, partial(_choose, self.patient_ene, answer))
-        keys.add("X", self._type_extent)
+    def key_actions(self) -> dict[str, Callable[[], None]]:
+        return {
+            **{str(digit): partial(self._choose_level, digit) for digit in range(1, 8)},
+            **{key: partial(_choose, self.pathology, each) for key, each in zip("BME", Pathology, strict=True)},
+            **{key: partial(_choose, self.patient_ene, each) for key, each in zip("YNU", PatientEne, strict=True)},
+            "X": self._type_extent,
+        }
 
     def show_truth(self, truth: NodeTruth | None) -> None:
         self._truth, shown = None, truth or NodeTruth()
