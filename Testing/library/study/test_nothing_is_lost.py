@@ -40,6 +40,13 @@ def test_200_kills_at_random_moments_lose_and_double_no_confirmed_answer(packed,
     assert tally["kills_inside_a_write"] > 0
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="starts its work by fork")
+def test_the_coordinators_work_can_be_killed_at_any_moment_and_run_again(packed, tmp_path):
+    command = [sys.executable, "-m", "support.coordinator_kills", packed[0].parent, tmp_path, "6"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
 def test_a_full_disk_is_named_and_the_reading_does_not_move_on(packed, monkeypatch):
     with opened(packed[1][0]) as reading:
         reading.present()

@@ -10,7 +10,7 @@ from nodalstaging.core.errors import InputError, Problems
 from nodalstaging.core.files.writing import whole_folder
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study import dualnet
-from nodalstaging.study.intake import Entry, discard_scans, intake_events, list_entries, read_entries
+from nodalstaging.study.intake import Entry, intake_events, list_entries, read_entries
 from nodalstaging.study.journal import Event, Journal
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.readers import check_new_readers, start_answers
@@ -51,7 +51,9 @@ def create_study(
         with problems.noted():
             events = intake_events(entries, [], {}, needs, coordinator, keep_unread)
         problems.refuse_any()
-        discard_scans(entries, draft, (event.data["code"] for event in events if event.kind == "case"))
+        taken = tuple(event.data["code"] for event in events if event.kind == "case")
+        for scan in [scan for scan in draft.glob("*/*") if not scan.name.startswith(taken)]:
+            scan.unlink()
         study_id = secrets.token_hex(16)
         about = {
             "id": study_id,

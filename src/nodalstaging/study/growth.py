@@ -1,15 +1,18 @@
 """A study takes more scans, and corrections to those that it has: after the freeze, with a recorded reason."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from nodalstaging.core.cases.case_list import CaseRow
 from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.files.drafts import draft_beside
+from nodalstaging.core.files.writing import rename_patiently
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study import dualnet
 from nodalstaging.study.annotation import check_patient
-from nodalstaging.study.intake import discard_scans, intake_events, list_entries, read_entries, relabelled
+from nodalstaging.study.intake import intake_events, list_entries, read_entries, relabelled
 from nodalstaging.study.journal import Event
 from nodalstaging.study.pack import Purpose
 from nodalstaging.study.record import details_events, study_for
@@ -34,18 +37,18 @@ def add_cases(
     needs = dualnet.read_requirements(study.model_path) if study.model_path and study.model_path.is_file() else None
     entries = list_entries(cases, study.protocol, by, problems)
     problems.refuse_any()
-    try:
-        read_entries(entries, folder, study.readers, progress)
+    with _staging(folder) as draft:
+        read_entries(entries, draft, study.readers, progress)
         study.refresh()
         events = intake_events(entries, list(study.cases.values()), study.patients, needs, by, keep_unread)
-        added = [f"case {event.data['id']}" for event in events if event.kind == "case"]
-        if added:
-            study.change(events, by, f"Added {', '.join(added)}", reason)
-        elif events:
-            study.record(*events)
-    finally:
-        study.refresh()
-        discard_scans(entries, folder, study.cases)
+        added = {event.data["code"]: f"case {event.data['id']}" for event in events if event.kind == "case"}
+        for scan in (scan for code in added for scan in draft.glob(f"*/{code}*")):
+            (folder / scan.parent.name).mkdir(exist_ok=True)
+            rename_patiently(scan, folder / scan.relative_to(draft))
+    if added:
+        study.change(events, by, f"Added {', '.join(added.values())}", reason)
+    elif events:
+        study.record(*events)
     return len(added)
 
 
@@ -93,3 +96,15 @@ def set_patient(folder: Path, code: str, patient: str, by: str, reason: str = ""
         events.append(Event("patient", by, {"patient": moved.patient, "ene": own}))
     check_patient(statuses.get(moved.patient), map(case.truth_of, case.contours))
     study.change(events, by, f"Changed the patient of case {case.id}", reason)
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """A draft for new scans, so that a refused, cancelled or killed run leaves none in the study."""
+    try:
+        with draft_beside(folder / "new-scans") as draft:
+            yield draft
+    except OSError as error:
+        raise InputError(
+            f"The scans could not be stored in {folder} ({error.strerror}). Check that it is writable and has room."
+        ) from error

@@ -1,7 +1,7 @@
 """From the rows of a list to a study's cases, by the same rules for the first list and for each later one."""
 
 import secrets
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from nodalstaging.study.journal import Event
 from nodalstaging.study.model import ModelRequirements
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.record import details_events, refuse_reader_as_annotator
-from nodalstaging.study.voxels import save_scan, scan_path
+from nodalstaging.study.voxels import save_scan
 
 _GROWING_FIELDS = ("versions", "truth", "exclusion", "frozen")  # of a case; each has events of its own
 
@@ -72,12 +72,6 @@ def read_entries(entries: Sequence[Entry], folder: Path, readers: Sequence[str],
         with entry.problems.noted():
             _read(entry, folder)
     progress(len(entries), len(entries), "Checking scans")
-
-
-def discard_scans(entries: Iterable[Entry], folder: Path, kept: Iterable[str]) -> None:
-    """Remove the stored scans of the entries, but for those whose codes are kept."""
-    for code in {entry.case.code for entry in entries if entry.case} - set(kept):
-        scan_path(folder, code).unlink(missing_ok=True)
 
 
 def intake_events(
