@@ -18,20 +18,6 @@ class Answer:
     cannot_assess: bool = False
     replies: Mapping[str, Reply] = field(default_factory=dict)  # by question key; an empty reply is absent
 
-    # Until the export reads replies.
-    @property
-    def signs(self) -> tuple[str, ...]:
-        ticked: Any = self.replies.get("signs", ())
-        return tuple(SIGNS_QUESTION.codes[SIGNS_QUESTION.options.index(sign)] for sign in ticked)
-
-    @property
-    def grade(self) -> int | None:
-        return GRADE_QUESTION.options.index(self.replies["grade"]) if "grade" in self.replies else None
-
-    @property
-    def comment(self) -> str:
-        return str(self.replies.get("comment", self.replies.get("scan_comment", "")))
-
 
 @dataclass(frozen=True)
 class LockedRead:
@@ -65,7 +51,7 @@ class AnswerSheet:
         self.repeats: list[tuple[StepKey, LockedRead]] = []  # locked again, in another copy of the pack
         self.amendments: list[Event] = []
         self.verdicts: dict[tuple[str, str], Event] = {}  # by node and the digest of the contour reviewed
-        self.survey: Mapping[str, Any] | None = None
+        self.survey: Mapping[str, Reply] | None = None
         self.last_answer_at: str | None = None
         self._draft_digests: dict[tuple[StepKey, str], str | None] = {}
         self._times: list[str] = []  # of the locks and openings

@@ -54,16 +54,6 @@ class NodeMarker(StrEnum):
     MARKER = "marker"  # neutral: an outline drawn by someone who knew the pathology hints at it
 
 
-class Extra(StrEnum):
-    """Until every caller gives `questions` and `cannot_assess`."""
-
-    SIGNS = "signs"
-    GRADE = "grade"
-    CANNOT_ASSESS = "cannot-assess"
-    COMMENT = "comment"
-    SURVEY = "survey"
-
-
 @dataclass(frozen=True)
 class Endpoint:
     measure: Measure = Measure.AUC
@@ -131,7 +121,6 @@ class Protocol:
     design: Design = Design.SEQUENTIAL
     endpoint: Endpoint = field(default_factory=Endpoint)
     scale: Scale = field(default_factory=Scale)
-    extras: tuple[Extra, ...] = ()
     assist_uncertain_only: bool = False
     washout_days: float = 28.0  # of a crossover
     questions: tuple[Question, ...] = ()
@@ -141,12 +130,6 @@ class Protocol:
     show_axes: bool = False
     teaching_pictures: tuple[TeachingPicture, ...] = ()
     analysis: AnalysisPlan = field(default_factory=AnalysisPlan)
-
-    def __post_init__(self) -> None:
-        if self.extras and not self.questions:
-            object.__setattr__(self, "questions", ready_made(*self.extras, model_shown=False))
-        if Extra.CANNOT_ASSESS in self.extras:
-            object.__setattr__(self, "cannot_assess", True)
 
     def questions_about(self, scope: Scope) -> tuple[Question, ...]:
         return tuple(question for question in self.questions if question.scope == scope)
@@ -188,7 +171,7 @@ class Protocol:
         problems = [sentence for sentence, found in faults.items() if found]
         if problems := problems + [problem for question in self.questions for problem in question.problems()]:
             raise InputError(*problems)
-        self.analysis.check()
+        self.analysis.check_for(self.endpoint.measure, not aided_endpoint)
 
 
 def load_protocol(stored: Mapping[str, Any]) -> Protocol:

@@ -217,15 +217,3 @@ def ready_made(*names: str, model_shown: bool = True) -> tuple[Question, ...]:
     """Give the ready-made questions with these names. Readers who never see the model are not asked about it."""
     chosen = (question for name, group in READY_MADE.items() if name in names for question in group)
     return tuple(question for question in chosen if model_shown or question is not MODEL_USEFULNESS)
-
-
-# Until the export and the report read replies.
-@dataclass(frozen=True)
-class Sign:
-    title: str
-    look_for: str
-
-
-SIGNS = {code: Sign(*words) for code, words in _SIGNS.items()}
-GRADES = ("None", "Perinodal fat", "Coalescent nodes", "Adjacent structures")
-SURVEY = {question.key: question for question in ready_made("survey", model_shown=False)}
