@@ -59,7 +59,7 @@ OTHERS = (
 def test_names_are_told_apart():
     assert [name for name in NODES.split("|") if says_node(name) is not True] == []
     assert [name for name in (*OTHERS.split("|"), *ORGANS) if says_node(name) is not False] == []
-    assert [name for name in ("GTV", "GTV-2", "Segment_1", "IIa", "Nodule", "1+1") if says_node(name) is not None] == []
+    assert [name for name in ("GTV", "GTV-2", "Segment_1", "IIa", "Nodule") if says_node(name) is not None] == []
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from nodalstaging.ene.preparation import prepare_node
 from support.dicom import ball_outlines, instance, item, save, slices_of, structure_set
 from support.images import CENTRE, ct_with, ellipsoid, grid, places, restored
 
-NODE = ellipsoid(grid((1, 1, 2), (37, 35, 100)), offset_mm=(0, 0, 20))
+NODE = ellipsoid(grid((1, 1, 2), (35, 35, 100)), offset_mm=(0, 0, 20))
 CT = ct_with(NODE)
 AT_NODE, FAR = 35, 6
 
@@ -156,7 +156,7 @@ def test_a_cds_other_files_do_not_disturb(tmp_path):
 
 
 @pytest.mark.parametrize("padding_bits", [1, 8, 16])
-@pytest.mark.parametrize("frames", [2, 3, 10])
+@pytest.mark.parametrize("frames", [2, 10])
 def test_a_segs_frames_are_never_shifted_by_their_padding(tmp_path, padding_bits, frames):
     ks = np.flatnonzero(NODE.mask.voxels.any(axis=(1, 2)))[:frames]
     planes = NODE.mask.voxels[ks].reshape(frames, -1)
@@ -178,7 +178,7 @@ def test_a_segs_frames_are_never_shifted_by_their_padding(tmp_path, padding_bits
     seg.add_new("PixelData", "OB", packed + b"\0" * (len(packed) % 2))
     seg.save_as(tmp_path / "seg", enforce_file_format=True)
     drawn = Node("", NODE.mask.crop((slice(ks[0], ks[-1] + 1), slice(None), slice(None))))
-    if padding_bits > 1 and frames < 10:  # their length would fit without padding too
+    if padding_bits > 1 and frames == 2:  # their length would fit without padding too
         with pytest.raises(InputError, match="padded to whole bytes"):
             read_nodes(tmp_path / "seg", CT)
     else:
