@@ -26,12 +26,14 @@ NODES = {"20 mm node": ellipsoid(NEAR, (10, 13, 14)), "45 mm node": ellipsoid(NE
 EARLIER_PYTHON = os.environ.get("NODALSTAGING_BASELINE_PYTHON")
 # Runs each line that it is sent as a command, so that two versions can take turns with their imports done.
 _SERVER = """
-import contextlib, io, sys
-from nodalstaging.cli import main
+import contextlib, io, runpy, sys
 for line in sys.stdin:
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        code = main(line.rstrip("\\n").split("\\t"))
-    print(code, flush=True)
+    sys.argv[1:] = line.rstrip("\\n").split("\\t")
+    try:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            runpy.run_module("nodalstaging", run_name="__main__")
+    except SystemExit as ended:
+        print(ended.code, flush=True)
 """
 
 

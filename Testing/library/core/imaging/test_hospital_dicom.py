@@ -11,6 +11,7 @@ from pydicom import uid
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.cleaning import checked_node
+from nodalstaging.core.imaging.dicom.brief_headers import brief_header
 from nodalstaging.core.imaging.dicom.pixels import PixelReader
 from nodalstaging.core.imaging.nodes import read_nodes
 from nodalstaging.core.imaging.scans import find_contour_files, list_series, open_ct, read_ct
@@ -191,3 +192,25 @@ def test_a_structure_set_cut_short_never_gives_part_of_a_node(tmp_path, kept):
     plan.write_bytes(plan.read_bytes()[: int(kept * plan.stat().st_size)])
     with pytest.raises(InputError, match="damaged"):
         read_nodes(plan, CT)
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.booleans(), st.lists(st.tuples(st.booleans(), st.booleans()), max_size=3), st.floats(0.01, 1) | st.just(1))
+def test_a_brief_header_has_pydicoms_values_and_none_from_a_sequence(tmp_path_factory, implicit, nesting, kept):
+    one = inner = slices_of(replace(CT, voxels=CT.voxels[:1]), ImageType=["ORIGINAL", "AXIAL"])[0]
+    for open_sequence, open_item in nesting:
+        decoy = item(Rows=7, ImagePositionPatient=[9, 9, 9], Modality="PT")
+        decoy.add_new("PixelData", "OW", b"icon")
+        inner.IconImageSequence = [decoy]
+        inner["IconImageSequence"].is_undefined_length = open_sequence
+        decoy.is_undefined_length_sequence_item, inner = open_item, decoy
+    one.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    file = save([one], tmp_path_factory.mktemp("brief")) / "IM0"
+    whole = file.read_bytes()
+    file.write_bytes(whole[: int(kept * len(whole))])
+    brief = brief_header(file)
+    if kept < 1:
+        assert brief is None
+    else:
+        assert len(brief) == 12
+        assert all(element.value == one[element.tag].value for element in brief)

@@ -203,3 +203,9 @@ for room in (0, 1000):
         path.write_text("good")
     assert subprocess.check_output([sys.executable, "-B", "-c", script, tmp_path], text=True).split() == ["True"] * 8
     assert {path: path.read_text() for path in tmp_path.iterdir()} == dict.fromkeys(paths, "good")
+
+
+def test_bytes_after_the_voxels_are_no_damage(tmp_path):
+    data = nifti(tmp_path / "ct.nii", CT.voxels).read_bytes()
+    (tmp_path / "ct.nii.gz").write_bytes(gzip.compress(data + bytes(12)) + b"\n")
+    assert_is_ct(read_scan(tmp_path / "ct.nii.gz"))

@@ -54,9 +54,9 @@ def _measured(node: Node, scan: Volume) -> MeasuredContour:
 
 
 def _checked(node: Node, scan: Volume) -> CheckedNode:
-    if node_verdict(node) is False:
-        return checked_structure(node, scan)
     try:
         return checked_node(node, scan)
-    except TooLargeForNodeError:
-        return checked_structure(node, scan)
+    except InputError as refusal:
+        if node_verdict(node) is False or isinstance(refusal, TooLargeForNodeError):
+            return checked_structure(node, scan)
+        raise

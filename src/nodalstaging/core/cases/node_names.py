@@ -31,7 +31,7 @@ _NODAL_REGION = _words(
     "(?:ln|node|nodal) (?:levels|regions?|stations|chains?|basins?)",
 )
 _OTHER_ANATOMY = _words(
-    "body|external|skin|outline|patient|couch|table|support|organ|oar|bones?|mandible|ribs?|vertebrae?|spine",
+    "body|external|skin|outline|patient|couch|table|support|organ|oar|bones?|mandible|ribs?|vertebra[el]?|spine",
     "brain(?:stem)?|(?:spinal)?cord|spinal|canal|eyes?|lens|optic[a-z]*|chiasm|cochlea|pituitary|brachial[a-z]*",
     "parotids?|glnds?|glands?|submand[a-z]*|thyroid|larynx|pharynx|o?esophagus|trachea|cavity|lips?|tongue",
     "musc(?:les?)?|aorta|carotid|artery|vein|lungs?|heart|bronchus|carina|breast",

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.names import readable
 from nodalstaging.core.files.writing import whole_file
-from nodalstaging.core.imaging.limits import check_size, check_spacing
+from nodalstaging.core.imaging.limits import check_size, check_spacing, raise_if_out_of_memory
 from nodalstaging.core.imaging.nifti import is_sheared, read_nifti
 from nodalstaging.core.imaging.payloads import detached_data_files, meta_header, meta_voxels, nrrd_header, nrrd_voxels
 
@@ -65,6 +65,7 @@ def read_image_file(path: Path) -> ImageFile:
     try:
         layers, affine, fields = (*read_nifti(path), {}) if file_format == _NIFTI else _read_by_itk(path, file_format)
     except (RuntimeError, EOFError) as error:
+        raise_if_out_of_memory(error)
         raise InputError(
             f"{path} is damaged, cut short or not the format that its name says. Export it again."
         ) from error

@@ -1,6 +1,7 @@
 """How large an image may be. Each limit is checked on the header, before any voxel is read."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from nodalstaging.core.errors import InputError
@@ -35,6 +36,12 @@ def check_spacing(spacing_mm: Sequence[float], shape: Sequence[int], what: str) 
             f"{what} has voxels of {' x '.join(f'{step:.4g}' for step in spacing_mm)} mm, which no patient scan has. "
             "Export it again with its pixel spacing in millimetres."
         )
+
+
+def raise_if_out_of_memory(error: Exception) -> None:
+    """Raise the `MemoryError` that ITK reports as a RuntimeError, so that a sound file is not called damaged."""
+    if re.search("bad.alloc|failed to allocate", str(error), re.IGNORECASE):
+        raise MemoryError from error
 
 
 def check_node_count(count: int, what: str) -> None:

@@ -41,14 +41,16 @@ def read_nifti(path: Path) -> tuple[NDArray, NDArray[np.float64] | None]:
     if rank < 3:
         raise InputError(f"{path} has {rank} dimensions. Give one three-dimensional volume.")
     if header["datatype"][0] not in _TYPES:
-        raise InputError(f"{path} holds colours or complex numbers, so it is neither a scan nor a mask.")
+        raise InputError(
+            f"{path} holds colours or complex numbers, so it is neither a scan nor a mask. Choose another."
+        )
     dtype = np.dtype(order + _TYPES[header["datatype"][0]])
     shape = (math.prod(sizes[3:rank]), *sizes[2::-1])
     check_size(shape[1:], dtype.itemsize * shape[0], str(path))
     offset = max(header_size + 4, int(header["vox_offset"][0]))
     size = offset + math.prod(shape) * dtype.itemsize
     stored = np.fromfile(path, np.uint8).data
-    data = inflated(stored, size) if stored[:2] == GZIP else stored
+    data = inflated(stored, size, spare=4096) if stored[:2] == GZIP else stored
     if len(data) < size:
         raise EOFError
     voxels = np.frombuffer(data, dtype, math.prod(shape), offset).astype(dtype.newbyteorder("="), copy=False)

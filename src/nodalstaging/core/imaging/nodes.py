@@ -46,19 +46,20 @@ def list_contours(path: Path | str, scan: Volume) -> list[ListedContour]:
     path = Path(path)
     if is_image_file(path):
         contours = [ListedContour.of(node) for node in _read_mask(path, scan)]
-    elif masks := mask_files(path):
-        contours = [contour for mask in masks for contour in _folder_contours(mask, scan)]
     else:
-        from nodalstaging.core.imaging.dicom.contours import list_dicom_contours
+        from nodalstaging.core.imaging.dicom.contours import contour_files, list_dicom_contours
 
-        contours = list_dicom_contours(path, scan)
+        masks = _mask_files(path)
+        if masks and not contour_files(path, scan):
+            contours = [contour for mask in masks for contour in _folder_contours(mask, scan)]
+        else:
+            contours = list_dicom_contours(path, scan)
     if not contours:
         raise InputError(f"The mask {path} is empty. Contour at least one node in it.")
     return contours
 
 
-def mask_files(folder: Path) -> list[Path]:
-    """List the image files that lie directly in a folder."""
+def _mask_files(folder: Path) -> list[Path]:
     files = sorted(folder.iterdir()) if folder.is_dir() else []
     return [file for file in files if is_image_file(file) and not file.name.startswith(".")]
 
@@ -197,7 +198,10 @@ def _channel_nodes(image: ImageFile, path: Path) -> list[Node]:
 
 
 def _label_values(labels: Volume, path: Path) -> list[int]:
-    values = np.unique(labels.voxels[labels.voxels != 0])
+    # Every value starts a row or follows another, which spares sorting a whole body's voxels.
+    changes = (plane[:, 1:][plane[:, 1:] != plane[:, :-1]] for plane in labels.voxels)
+    values = np.unique(np.concatenate([labels.voxels[:, :, 0].ravel(), *map(np.unique, changes)]))
+    values = values[values != 0]
     if (values < 0).any():
         raise InputError(f"{path} has negative values, so it is not a mask. Give the scan first and the mask second.")
     if not np.isfinite(values).all() or (values != np.rint(values)).any():

@@ -5,8 +5,6 @@ raises EOFError for a damaged file, and returns None for a layout that it leaves
 """
 
 import glob
-import gzip
-import io
 import math
 import os
 import re
@@ -123,25 +121,23 @@ def _header(path: Path, end: bytes) -> bytes:
     return start[: found.end()] if found else b""
 
 
-def inflated(packed: memoryview, size: int) -> memoryview:
-    """Give exactly `size` bytes of a gzip or zlib stream whose checksum holds."""
+def inflated(packed: memoryview, size: int, spare: int = 0) -> memoryview:
+    """Give the `size` bytes of a gzip or zlib stream whose checksum holds. It may hold up to `spare` more."""
     if size > _BEST_DEFLATE_RATIO * len(packed):
         raise EOFError
-    is_gzip = packed[:2] == GZIP
     if deflate is not None:
         with suppress(deflate.DeflateError):  # it reads only one gzip member; the standard library judges the rest
-            if len(data := (deflate.gzip_decompress if is_gzip else deflate.zlib_decompress)(packed, size)) == size:
+            inflate = deflate.gzip_decompress if packed[:2] == GZIP else deflate.zlib_decompress
+            if len(data := inflate(packed, size)) == size:
                 return memoryview(data)
-    try:
-        if is_gzip:
-            with gzip.GzipFile(fileobj=io.BytesIO(packed)) as members:
-                whole = members.read(size + 1)
-        else:
-            stream = zlib.decompressobj()
-            whole = stream.decompress(packed, size + 1)
-            whole = whole if stream.eof else b""
-    except (gzip.BadGzipFile, zlib.error) as error:
-        raise EOFError from error
-    if len(whole) != size:
-        raise EOFError
-    return memoryview(bytearray(whole))
+    whole, rest = bytearray(), bytes(packed)
+    while len(whole) < size:
+        member = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either kind, by its first bytes
+        try:
+            whole += member.decompress(rest, size + spare + 1 - len(whole))
+        except zlib.error as error:
+            raise EOFError from error
+        if not member.eof or len(whole) > size + spare:
+            raise EOFError
+        rest = member.unused_data
+    return memoryview(whole)

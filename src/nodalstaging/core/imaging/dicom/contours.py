@@ -54,7 +54,7 @@ def contour_files(folder: Path, scan: Volume) -> list[Path]:
 
 
 def _contour_headers(path: Path) -> list[Dataset]:
-    return [header for header in dicom_headers(path) if header.get("Modality") in ("SEG", "RTSTRUCT")]
+    return [header for header in dicom_headers(path, brief=True) if header.get("Modality") in ("SEG", "RTSTRUCT")]
 
 
 def _belongs(header: Dataset, scan: Volume) -> bool:

@@ -12,6 +12,7 @@ from pydicom.dataset import Dataset
 from pydicom.tag import Tag
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.dicom.brief_headers import BriefHeader
 from nodalstaging.core.imaging.dicom.headers import decimals, number
 from nodalstaging.core.imaging.limits import check_size, check_spacing
 
@@ -85,7 +86,7 @@ def check_geometry(frame: Frame, what: str) -> None:
 
 def frames_of(header: Dataset) -> list[Frame]:
     """The slices that have pixels and a place in the patient: none for a report, a dose page or a screen capture."""
-    if _PIXEL_DATA not in header or "Rows" not in header:
+    if not (isinstance(header, BriefHeader) or _PIXEL_DATA in header) or "Rows" not in header:
         return []
     shape, count = (int(header.Rows), int(header.Columns)), int(header.get("NumberOfFrames") or 1)
     if count > 1 and count != len(header.get("PerFrameFunctionalGroupsSequence", ())):
@@ -115,6 +116,8 @@ def _steps(cosines: tuple[float, ...], spacing: tuple[float, ...]) -> NDArray[np
 
 def _holder(header: Dataset, index: int, group: str, keyword: str) -> Dataset:
     """An enhanced file has a value in the frame's functional groups or the shared ones; a classic file, at the top."""
+    if isinstance(header, BriefHeader):
+        return header
     for groups, item in ((_PER_FRAME, index), (_SHARED, 0)):
         if groups in header and (items := header[groups].value):
             found = items[item].get(group)

@@ -21,8 +21,9 @@ from pydicom.tag import Tag
 from pydicom.valuerep import DA
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.dicom.brief_headers import BriefHeader, brief_header
 from nodalstaging.core.imaging.image_files import check_exists
-from nodalstaging.core.imaging.limits import MAX_FILES
+from nodalstaging.core.imaging.limits import MAX_FILES, raise_if_out_of_memory
 from nodalstaging.core.imaging.volume import ScanFacts, identity_digest
 
 _OUTLINES = 0x30060039  # ROI Contour Sequence
@@ -57,6 +58,7 @@ def reading(path: Path | str) -> Iterator[None]:
         except (FileNotFoundError, PermissionError):
             raise
         except (*_DAMAGE, OSError) as error:  # OSError is pydicom's word for a sequence that ends early
+            raise_if_out_of_memory(error)
             raise damaged(path) from error
 
 
@@ -72,9 +74,9 @@ class FolderHeaders:
     unreadable: list[Path]  # damaged too early to say what they belong to
 
 
-def dicom_headers(path: Path, recursive: bool = True) -> list[Dataset]:
+def dicom_headers(path: Path, recursive: bool = True, brief: bool = False) -> list[Dataset]:
     """Read the header of the file, or of every whole DICOM file in the folder. Pixels stay on disk until used."""
-    found = read_headers(files_under(path, recursive))
+    found = read_headers(files_under(path, recursive), brief)
     if not is_folder(path) and (found.cut_short or found.unreadable):
         raise damaged(path)
     return found.whole
@@ -87,7 +89,7 @@ def files_under(path: Path, recursive: bool = True) -> list[Path]:
         return [path]
     files: list[Path] = []
     for parent, folders, names in os.walk(path if path.is_dir() else path.parent):
-        files += [Path(parent, name) for name in names]
+        files += map(Path(parent).joinpath, names)
         if len(files) > MAX_FILES:
             raise InputError(f"{path} holds more than {MAX_FILES:,} files. Choose the folder of one examination.")
         if not recursive:
@@ -100,13 +102,18 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() or path.stem.upper() == "DICOMDIR"
 
 
-def read_headers(files: Iterable[Path]) -> FolderHeaders:
-    """Read the headers of those files that are DICOM, without a structure set's outlines."""
+def read_headers(files: Iterable[Path], brief: bool = False) -> FolderHeaders:
+    """Read the headers of those files that are DICOM, without a structure set's outlines.
+
+    If `brief`, that of a CT slice may be a `BriefHeader`.
+    """
     found = FolderHeaders([], [], [])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for file in files:
-            if not is_folder(file) and file.is_file() and is_dicom(file):
+            if brief and (slice_header := brief_header(file)) is not None:
+                found.whole.append(slice_header)
+            elif not is_folder(file) and file.is_file() and is_dicom(file):
                 try:
                     header, is_whole = _header(file)
                 except (*_DAMAGE, OSError, MemoryError):  # bytes that are not DICOM can state any length
@@ -116,6 +123,14 @@ def read_headers(files: Iterable[Path]) -> FolderHeaders:
                 elif _has_preamble(file) or file.suffix.lower() == ".dcm":
                     found.unreadable.append(file)
     return found
+
+
+def whole_header(header: Dataset) -> Dataset:
+    """Read the rest of a brief header."""
+    if not isinstance(header, BriefHeader):
+        return header
+    with reading(header.filename):
+        return whole_dataset(header.filename)
 
 
 def whole_dataset(file: Path | str) -> Dataset:

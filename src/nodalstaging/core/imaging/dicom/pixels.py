@@ -8,7 +8,7 @@ from pydicom.pixels import get_decoder
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.dicom.frames import Frame, frames_of
-from nodalstaging.core.imaging.dicom.headers import reading
+from nodalstaging.core.imaging.dicom.headers import reading, whole_header
 
 # pydicom has no decoder for these among the packages that Slicer bundles; SimpleITK has.
 _BY_SIMPLEITK = (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit)
@@ -37,8 +37,9 @@ class PixelReader:
             return self._decoded.reshape(-1, *frame.shape)[frame.index]
 
     def _decode(self, header: Dataset) -> None:
+        self._header, header = header, whole_header(header)
         syntax = header.file_meta.TransferSyntaxUID
-        self._header, self._is_rescaled = header, syntax in _BY_SIMPLEITK
+        self._is_rescaled = syntax in _BY_SIMPLEITK
         if self._is_rescaled and len({frame.rescale for frame in frames_of(header)}) == 1:
             import SimpleITK as sitk
 

@@ -20,6 +20,7 @@ from nodalstaging.core.imaging.dicom.headers import (
     number,
     read_headers,
     reading,
+    whole_header,
 )
 from nodalstaging.core.imaging.series_choice import SeriesChoice, SeveralSeriesError
 
@@ -35,20 +36,21 @@ class Series:
 
     @property
     def header(self) -> Dataset:
+        """The first slice's, whole."""
         return self.frames[0].header
 
 
 def find_series(path: Path, files: Sequence[Path] = ()) -> list[Series]:
     """Sort the slices of a folder, or only these files of it, into series. One slice's file stands for its series."""
     if files or is_folder(path):
-        found = read_headers(files or files_under(path))
+        found = read_headers(files or files_under(path), brief=True)
     else:
         own = dicom_headers(path)
         if not own:
             raise InputError(
                 f"{path} is not a scan that can be read. Give a NRRD, NIfTI or MHA file, or a DICOM folder."
             )
-        found = read_headers(files_under(path.parent, recursive=False))
+        found = read_headers(files_under(path.parent, recursive=False), brief=True)
         uid = own[0].get("SeriesInstanceUID")
         found = replace(found, whole=[header for header in found.whole if header.get("SeriesInstanceUID") == uid])
     broken = [*(header.filename for header in found.cut_short), *found.unreadable]
@@ -99,6 +101,8 @@ def series_among(headers: list[Dataset], path: Path) -> list[Series]:
         raise InputError(f"{path} holds no DICOM files. Choose the folder with the slices; unpack an archive first.")
     with reading(path):
         stacks = [part for stack in _parallel_stacks(headers) for part in _phases(stack) if len(part) > 1]
+        for stack in stacks:
+            stack[0] = replace(stack[0], header=whole_header(stack[0].header))
         stacks.sort(key=lambda stack: (_series_number(stack), stack[0].header.get("SeriesInstanceUID", "")))
         totals, seen = Counter(map(_series_number, stacks)), Counter[int]()
         found = []
@@ -144,6 +148,8 @@ def _phases(stack: list[Frame]) -> list[list[Frame]]:
     for frame in stack:
         acquisitions[number(frame.header.get("AcquisitionNumber")) or 0].append(frame)
     parts = [acquisitions[acquisition] for acquisition in sorted(acquisitions)]
+    if len(parts) == 1:
+        return parts
     normal = stack[0].normal
     spans = sorted((min(heights), max(heights)) for heights in ([f.position @ normal for f in part] for part in parts))
     overlap = any(start < end - 0.01 for (_, end), (start, _) in pairwise(spans))
