@@ -25,7 +25,13 @@ def fill(yes, *texts):
 
 
 def because(reason):
-    return fill("Record it", reason)
+    """An answer for the dialog that asks why: type the reason, and press Enter."""
+
+    def answer(dialog):
+        gui.type_text(box := dialog.findChild(qt.QLineEdit), reason)
+        gui.press("Return", box)
+
+    return answer
 
 
 def idle(panel):

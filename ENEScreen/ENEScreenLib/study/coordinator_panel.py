@@ -125,6 +125,7 @@ class CoordinatorPanel:
         def ask(cover: StudyCover) -> None:
             assert folder is not None
             self._asking = True
+            self.title.setText(cover.title)
             self._show()
             self.gate.show_study(folder, cover)
 

@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui.dialogs import ask
 from nodalstaging.core.ui.forms import Note, form, grid, text_box
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label
+from nodalstaging.core.ui.widgets import MessageLine, button, column
 from nodalstaging.core.worker.calls import Call, call
 from nodalstaging.study.jobs import StudyCover, open_study, open_with_new_passphrase
 
@@ -48,14 +48,12 @@ class PassphrasePage:
     def __init__(self, messages: MessageLine, on_open: Callable[[Path, str, Call[None]], object]) -> None:
         self._on_open = on_open
         self._folder, self._has_passphrase = Path(), True
-        self.title = plain_label(bold=True)
         self.name, self.passphrase = text_box(_("Recorded with each change")), _secret_box()
         self.open_button = button(_("Open the study"), messages.guarded(self._open))
         self.lost_button = button(_("I have lost it…"), messages.guarded(self._replace_passphrase))
         for box in (self.name, self.passphrase):
             box.returnPressed.connect(self.open_button.click)
         self.widget = column(
-            self.title,
             form([(_("Your name"), self.name), (_("Passphrase"), self.passphrase)]),
             grid([self.open_button, self.lost_button], 2),
             Note(what_it_stops()).label,
@@ -63,7 +61,6 @@ class PassphrasePage:
 
     def show_study(self, folder: Path, cover: StudyCover) -> None:
         self._folder, self._has_passphrase = folder, cover.has_passphrase
-        self.title.setText(cover.title)
         self.clear()
         self.passphrase.setPlaceholderText("" if cover.has_passphrase else _("None yet: you will be asked for one"))
         for control in (self.passphrase, self.lost_button):

@@ -58,7 +58,7 @@ def ask(title: str, question: str, fields: qt.QWidget, yes: str, check: Callable
     """Ask for what `fields` holds. What `check` refuses is shown, and the dialog stays open with all that was typed."""
     dialog = qt.QDialog(slicer.util.mainWindow())
     dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(480)
+    fields.setMinimumWidth(520)
     messages = MessageLine()
 
     def agree() -> None:
@@ -66,10 +66,12 @@ def ask(title: str, question: str, fields: qt.QWidget, yes: str, check: Callable
         dialog.accept()
 
     buttons = qt.QDialogButtonBox(qt.QDialogButtonBox.Cancel)
-    buttons.addButton(yes, qt.QDialogButtonBox.AcceptRole).setDefault(True)
+    yes_button = buttons.addButton(yes, qt.QDialogButtonBox.AcceptRole)
     buttons.connect("accepted()", messages.guarded(agree))
     buttons.connect("rejected()", dialog.reject)
     column(plain_label(question), fields, messages, buttons, holder=dialog)
+    buttons.button(qt.QDialogButtonBox.Cancel).setAutoDefault(False)
+    yes_button.setDefault(True)  # only now that it is in the dialog; otherwise Enter cancels
     dialog.layout().setSizeConstraint(qt.QLayout.SetMinimumSize)
     agreed = dialog.exec_()
     dialog.deleteLater()

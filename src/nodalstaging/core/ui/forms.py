@@ -112,7 +112,7 @@ class ComboChoice:
 _CHOICE_STYLE = (
     "QPushButton { border: 1px solid rgba(140, 140, 140, 170); border-radius: 3px; padding: 3px 2px; }"
     f"QPushButton:hover, QPushButton:focus {{ border-color: {BLUE}; }}"
-    f"QPushButton:checked {{ background: {BLUE}; border-color: {BLUE}; color: white; font-weight: bold; }}"
+    f"QPushButton:checked {{ background: {BLUE}; border-color: {BLUE}; color: white; }}"
 )
 
 
@@ -141,6 +141,10 @@ class ButtonChoice:
         return pushed
 
 
+# Qt draws no border without a background.
+_URGENT_STYLE = f"QLabel {{ border-left: 3px solid {AMBER}; background: rgba(217, 154, 27, 30); padding-left: 3px; }}"
+
+
 class Note:
     """A line of small print that takes no room while it is empty."""
 
@@ -155,7 +159,7 @@ class Note:
             self.label.hide()
 
     def say(self, text: str, urgent: bool = False) -> None:
-        set_style(self.label, f"QLabel {{ border-left: 3px solid {AMBER}; padding-left: 3px; }}" if urgent else "")
+        set_style(self.label, _URGENT_STYLE if urgent else "")
         if bool(text) != bool(self.label.text):
             self.label.setVisible(bool(text))
         self.label.setText(text[:1].upper() + text[1:])
