@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from benchmark.timing import Figure, command, median_seconds
+from benchmark.timing import Figure, command, median_seconds, peak_megabytes
 from nodalstaging.core.files.table_output import write_csv
 from nodalstaging.core.imaging.scans import read_ct, write_volume
 from nodalstaging.study.export import export_study
 from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import collect, pack_study
 from nodalstaging.study.record import Study
+from nodalstaging.study.repair import verify_study
 from nodalstaging.study.status import study_status
 from support.dualnet import write_narrow_model
 from support.slicer_app import call_in_slicer, why_slicer_cannot_run
@@ -87,10 +88,14 @@ def _full_size_scans(folder, model):
     pack, by_script = median_seconds(
         lambda: pack_study(made[0], folder / f"packs{next(names)}"), anonymise_for_four, repeats=1, warm_up=False
     )
-    script = "stripping headers with SimpleITK, then copying"
+    script = "stripping headers with SimpleITK, which leaves the face, then copying"
+    create = "study", "create", folder / "again", "--cases", folder / "source/cases.csv", "--coordinator", "C"
+    (verify,) = median_seconds(lambda: verify_study(made[0]), repeats=1, warm_up=False)
     figures = [
         Figure("Create and freeze with a narrow model, a 512 x 512 x 107 scan", prepare / len(scans)),
         Figure("Pack that scan for four readers, once created", pack / len(scans), "s", script, by_script / len(scans)),
+        Figure("Verify that scan and its results", verify / len(scans)),
+        Figure("`study create` on such scans, peak memory", peak_megabytes(*create), "MB", at_most=800),
     ]
     if why_slicer_cannot_run():
         return figures

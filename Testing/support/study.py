@@ -13,7 +13,7 @@ from nodalstaging.core.imaging.scans import write_volume
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.journal import Event, Journal
-from nodalstaging.study.pack import OpenPack, journal_owner
+from nodalstaging.study.pack import OpenPack
 from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.reading import Reading
@@ -151,5 +151,5 @@ def read_in_one_transaction(folder, steps_left=0):
     pack.scan, pack.prefetch = lambda _code: scan, lambda _code: None
     read_steps(Reading(pack), len(pack.manifest.steps) - steps_left)
     pack.close()
-    Journal(folder / "answers.sqlite", journal_owner(pack.manifest.study, pack.manifest.reader)).merge(events)
+    Journal(folder / "answers.sqlite", pack.manifest.owner).merge(events)
     return events

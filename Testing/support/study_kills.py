@@ -10,11 +10,13 @@ import shutil
 import signal
 import sys
 import time
+import traceback
 from pathlib import Path
 
 from nodalstaging.study.journal import Journal
 from nodalstaging.study.pack import OpenPack, journal_owner, read_manifest
 from nodalstaging.study.reading import Reading
+from nodalstaging.study.voxels import load_scan
 from support.study import opened, rule_score
 
 
@@ -28,7 +30,7 @@ def all_actions(manifest):
 
 
 def next_action(reading):
-    item = None if all(map(reading.is_complete, reading.items)) else reading.item
+    item = None if all(reading.answer(each).score for each in reading.items) else reading.item
     score = item and rule_score(reading.pack.manifest.reader, reading.step, item)
     return [reading.step.case, reading.step.condition.value, item, score]
 
@@ -59,6 +61,8 @@ def kill_once(pack, rng, actions_left):
     if not (child := os.fork()):
         try:
             read_until_killed(pack, speak)
+        except Exception:
+            traceback.print_exc()
         finally:
             os._exit(1)
     os.close(speak)
@@ -78,6 +82,7 @@ def kill_once(pack, rng, actions_left):
 def main(template, scratch, kills):
     manifest, rng, pack = read_manifest(template), random.Random(0), scratch / "killed"
     expected = all_actions(manifest)
+    load_scan(template, manifest.steps[0].case)  # so that no reader is killed while it imports the codec
     stored, tally = expected, {"kills": 0, "confirmed": 0, "kills_inside_a_write": 0}
     while tally["kills"] < kills:
         if stored == expected:

@@ -76,7 +76,7 @@ def test_a_paused_read_keeps_its_answer_and_its_time(stored):
     with opened(stored / "crossover/pack") as reading:
         reading.present()
         answer = reading.answer(reading.items[0])
-        assert (answer.score, answer.signs) == (3, ("lobular",))
+        assert (answer.score, answer.replies) == (3, {"signs": ("Lobular contour",)})
         assert reading.items[0] in reading.stopwatch.seconds()
 
 
