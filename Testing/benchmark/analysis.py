@@ -10,7 +10,10 @@ from sklearn.metrics import roc_auc_score
 from benchmark.study import PAPER_SCANS, READERS
 from benchmark.timing import Figure, command, median_seconds
 from nodalstaging.core.stats import mrmc
+from nodalstaging.study.analysis_plan import AnalysisPlan
 from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.planning import nodes_by_readers
+from nodalstaging.study.protocol import Endpoint
 from nodalstaging.study.reports.study_report import study_page
 from support.dualnet import write_narrow_model
 from support.simulated_ratings import null_ratings, rating_rows, write_ratings
@@ -23,7 +26,9 @@ REFITTING = "scikit-learn's AUC without each patient in turn"
 
 def run():
     with tempfile.TemporaryDirectory() as scratch:
-        return [figure for times in (1, 10) for figure in at_size(Path(scratch, str(times)), times)]
+        figures = [figure for times in (1, 10) for figure in at_size(Path(scratch, str(times)), times)]
+    (seconds,) = median_seconds(partial(nodes_by_readers, Endpoint(), AnalysisPlan()))
+    return [*figures, Figure("Nodes needed for 2 to 15 readers, API", seconds, at_most=0.05)]
 
 
 def at_size(folder, times):
@@ -35,6 +40,9 @@ def at_size(folder, times):
     study = finished_study(folder, scans)
     (seconds,) = median_seconds(command("study", "report", study, "--out", page), repeats=3, warm_up=False)
     yield Figure(f"`study report`, cold, {scans} scans", seconds, at_most=5 * times)
+    with_manuscript = command("study", "report", study, "--out", page, "--manuscript", folder / "paper.docx")
+    (seconds,) = median_seconds(with_manuscript, repeats=3, warm_up=False)
+    yield Figure(f"`study report --manuscript`, cold, {scans} scans", seconds)
 
     ratings = null_ratings(np.random.default_rng(7), patients=scans, readers=len(READERS))
     ours, theirs = median_seconds(partial(mrmc.analyse, ratings), partial(refit, ratings), repeats=1, warm_up=False)

@@ -1,4 +1,4 @@
-"""The power that a plan states, beside the share of simulated studies that succeed. Run it to print every scenario."""
+"""How often simulated studies succeed. From Testing, `python -m support.simulated_power` prints every scenario."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,13 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from nodalstaging.core.stats import mrmc
+from nodalstaging.core.stats.equal_terms import at_readers_points, on_readers_scales
 from nodalstaging.core.stats.planning_variances import PlanningVariances
 from nodalstaging.study.analysis.contrast import Contrast
 from nodalstaging.study.analysis_plan import AnalysisPlan, PilotEstimate, PowerAssumptions
 from nodalstaging.study.planning import nodes_needed, planned_power
 from nodalstaging.study.protocol import Endpoint, Measure
-from support.simulated_ratings import planned_ratings
+from support.simulated_ratings import equal_skill_ratings, planned_ratings
 
 # The scores' variance that is due to the node, node by treatment, node by reader, and the rest.
 SHARES = (0.4, 0.1, 0.3, 0.2)
@@ -83,6 +84,21 @@ def error_correlation(score_correlation):
     return float(np.corrcoef(ndtr(np.sqrt(2) * ndtri(AUC) + np.array(scores)))[0, 1])
 
 
+def gaps_on_equal_terms(ratings):
+    matched = (at_readers_points(ratings, 3, measure) for measure in ("sensitivity", "specificity"))
+    return [each.difference(0, 1) for each in (mrmc.analyse(on_readers_scales(ratings)), *matched)]
+
+
+def equal_skill_rejections(runs, seed=1):
+    """The share of tests that tell a model from readers of the same skill: uncut, then on equal terms."""
+    random, p_values = np.random.default_rng(seed), []
+    for _ in range(runs):
+        ratings = equal_skill_ratings(random)
+        p_values.append([mrmc.analyse(ratings).test().p, *(gap.p for gap in gaps_on_equal_terms(ratings))])
+    return np.mean(np.array(p_values) < 0.05, axis=0)
+
+
 if __name__ == "__main__":
+    print("Equal skill: uncut AUC, cut AUC, matched sensitivity, matched specificity", equal_skill_rejections(4000))
     for name, each in SCENARIOS.items():
         print("{}: stated {:.3f}, simulated {:.3f}".format(name, *stated_and_simulated(each, runs=4000)), flush=True)

@@ -12,6 +12,7 @@ from nodalstaging.study.planning import (
 )
 from nodalstaging.study.protocol import Comparison, Endpoint, Measure, Protocol, Target
 
+_BORROWED = "These error correlations and this variance are those of the AUC in the study of Van Dyke et al. (1993)"
 TARGETS = {Target.ANY_ENE: "any ENE", Target.OVER_1_MM: "ENE over 1 mm"}
 
 
@@ -26,7 +27,7 @@ def plan_text(protocol: Protocol, readers: int | None = None) -> str:
     lines = [
         f"Primary endpoint: {endpoint_text(endpoint, plan)}.",
         f"Success: {success_text(endpoint, plan)}.",
-        f"Analysed: {plan.population.wording}. A node that a reader cannot assess is left out of that reader's pairs, "
+        f"Analysed: {population_text(protocol)}. A node that a reader cannot assess is left out for that reader, "
         "and a second analysis counts it as a wrong answer.",
         "Method: Obuchowski-Rockette with Hillis's degrees of freedom, readers and patients random.",
         f"Size: {size} {assumptions_text(endpoint, plan)}",
@@ -46,6 +47,13 @@ def endpoint_text(endpoint: Endpoint, plan: AnalysisPlan) -> str:
     by_auc = endpoint.measure is Measure.AUC and not plan.co_primary
     terms = "on each reader's scale" if by_auc else "at its frozen threshold"
     return f"{text}, with the model {terms}"
+
+
+def population_text(protocol: Protocol) -> str:
+    """Word whose reads are analysed."""
+    wording = protocol.analysis.population.wording
+    paired = protocol.endpoint.comparison is Comparison.AIDED_VS_UNAIDED
+    return wording if paired else wording.replace("pair of reads", "read")
 
 
 def success_text(endpoint: Endpoint, plan: AnalysisPlan) -> str:
@@ -94,4 +102,4 @@ def _variation_text(endpoint: Endpoint, power: PowerAssumptions) -> str:
             f"and a variance of {power.var_reader + power.var_treatment_reader:g} between readers"
         )
     borrowed = all(getattr(power, name) == getattr(PowerAssumptions, name) for name in used)
-    return f"{text} (the values for the AUC in the reader study of Van Dyke et al., 1993)" if borrowed else text
+    return f"{text}. {_BORROWED}" if borrowed else text

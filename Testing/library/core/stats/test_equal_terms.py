@@ -4,32 +4,26 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from nodalstaging.core.stats import mrmc, roc
+from nodalstaging.core.stats import roc
 from nodalstaging.core.stats.crossover import period_effect
-from nodalstaging.core.stats.equal_terms import at_readers_points, on_readers_scales, on_scale_of
+from nodalstaging.core.stats.equal_terms import at_readers_points, on_scale_of
+from support.simulated_power import equal_skill_rejections, gaps_on_equal_terms
 from support.simulated_ratings import equal_skill_ratings, null_ratings
 
 RUNS = 400
 
 
-def comparisons(ratings):
-    matched = (at_readers_points(ratings, 3, measure) for measure in ("sensitivity", "specificity"))
-    return [each.difference(0, 1) for each in (mrmc.analyse(on_readers_scales(ratings)), *matched)]
-
-
 def test_with_equal_skill_five_percent_of_tests_reject():
-    random, p_values = np.random.default_rng(1), []
-    for _ in range(RUNS):
-        ratings = equal_skill_ratings(random)
-        p_values.append([mrmc.analyse(ratings).test().p, *(gap.p for gap in comparisons(ratings))])
-    uncut, *on_equal_terms = np.mean(np.array(p_values) < 0.05, axis=0)
+    uncut, *on_equal_terms = equal_skill_rejections(RUNS)
     lowest, highest = np.array(stats.binom.interval(0.999, RUNS, 0.05)) / RUNS
     assert all(lowest <= rate <= highest for rate in on_equal_terms), on_equal_terms
     assert uncut > 0.14
 
 
 def test_a_better_model_is_found_better():
-    assert all(gap.low > 0 for gap in comparisons(equal_skill_ratings(np.random.default_rng(2), model_gain=1.2)))
+    assert all(
+        gap.low > 0 for gap in gaps_on_equal_terms(equal_skill_ratings(np.random.default_rng(2), model_gain=1.2))
+    )
 
 
 @pytest.mark.parametrize("seed", range(10))

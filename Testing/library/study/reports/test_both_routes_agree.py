@@ -71,5 +71,5 @@ def test_each_look_is_recorded_until_the_study_is_closed(cli, study, tmp_path):
     report = WrittenReport(tmp_path)
     assert len(Study(study).looks) == len(report.rows("looks")) == before + 1
     assert "nterim" not in report.text
-    assert "Filbert was withdrawn" in report.text
+    assert "Filbert (18 of 24 scan reads) was withdrawn" in report.text
     assert (tmp_path / "a.docx").exists()

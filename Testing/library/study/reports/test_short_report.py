@@ -97,8 +97,8 @@ def test_the_methods_say_what_happened(report):
         "The protocol asked for a washout of 28 days. The shortest time between a scan's two reads was 9 days.",
         "The washout was shorter than the protocol's for R2.",
         "R1 had reviewed the contours, and so saw scans before reading them.",
-        "R6 was withdrawn, with 30 of 120 scan reads done, and counts on those.",
-        "The period effect on AUC",
+        "R6 (30 of 120 scan reads) was withdrawn; the completed reads count.",
+        "the period effect on AUC",
     ):
         assert sentence in report.text
     assert not re.search(r"(?<![\d.,])1 (scans|nodes|readers|reads|times|days|patients)\b", report.text)

@@ -81,6 +81,7 @@ def _blank(title: str, stamp: str) -> Document:
     section = document.sections[0]
     section.page_width, section.page_height = Mm(210), Mm(297)
     section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Mm(20)
+    section.header_distance = section.footer_distance = Mm(9)
     section.header.paragraphs[0].text = stamp
     section.footer.paragraphs[0].text = f"NodalStaging {__version__}. Research use only."
     about = document.core_properties

@@ -25,7 +25,7 @@ from nodalstaging.study.protocol import Comparison, Condition, Design, Target
 
 FIRST_TREATMENT = {Comparison.AIDED_VS_UNAIDED: "aided", Comparison.MODEL_VS_READERS: "model"}  # against unaided
 AS_WRONG = "Unassessable reads counted as wrong"
-_POPULATIONS = {Population.ALL_PAIRS: "Every completed pair of reads", Population.FINISHED: "Finished readers only"}
+_POPULATIONS = {Population.ALL_PAIRS: "All readers", Population.FINISHED: "Finished readers only"}
 # For each comparison that the design allows, and each target.
 Analyses = dict[Comparison, dict[Target, Contrasts]]
 

@@ -63,10 +63,10 @@ def study_flow(data: StudyData, analysed: Collection[str]) -> Flow:
     results, truth = data.results, data.truth[data.targets[0]]
     aided = results.protocol.endpoint.comparison is Comparison.AIDED_VS_UNAIDED
     conditions, nodes = list(Condition) if aided else [Condition.UNAIDED], {node.id for node in results.nodes}
-    reads = [read for read in results.reads if read.node in nodes and read.condition in conditions]
-    locked = Counter((read.reader, read.node) for read in reads)
-    scored = Counter((read.reader, read.node) for read in reads if read.score is not None)
-    read_pairs, scored_pairs = (sum(count == len(conditions) for count in each.values()) for each in (locked, scored))
+    locked = Counter(
+        (one.reader, one.node) for one in results.reads if one.node in nodes and one.condition in conditions
+    )
+    read_pairs = Counter(reader in analysed for (reader, _), count in locked.items() if count == len(conditions))
     counted = np.isin(data.readers, list(analysed))[:, None]
     counted = counted & ~np.isnan([data.given[condition] for condition in conditions]).any(axis=0)
 
@@ -92,13 +92,13 @@ def study_flow(data: StudyData, analysed: Collection[str]) -> Flow:
         unknown_extent=int(np.sum(data.truth[Target.ANY_ENE] & np.isnan(extents_mm(results.nodes)))),
         readers=len(results.readers),
         finished=states["finished"],
-        unfinished=states["did not finish"],
+        unfinished=states["had not finished"],
         withdrawn=states["was withdrawn"],
         analysed_readers=tuple(reader for reader in data.readers if reader in analysed),
         pairs_planned=planned,
-        pairs_unread=planned - read_pairs,
-        pairs_unassessable=read_pairs - scored_pairs,
-        pairs_of_other_readers=scored_pairs - int(counted.sum()),
+        pairs_unread=planned - read_pairs.total(),
+        pairs_unassessable=read_pairs[True] - int(counted.sum()),
+        pairs_of_other_readers=read_pairs[False],
         pairs=int(counted.sum()),
         calls={condition: call_counts(condition) for condition in conditions},
     )
@@ -106,7 +106,7 @@ def study_flow(data: StudyData, analysed: Collection[str]) -> Flow:
 
 def reader_state(reader: ReaderProgress) -> str:
     """Word how a reader's part ended, to follow their name."""
-    return "was withdrawn" if reader.withdrawn else "finished" if reader.finished else "did not finish"
+    return "was withdrawn" if reader.withdrawn else "finished" if reader.finished else "had not finished"
 
 
 def unassessable_rates(data: StudyData) -> dict[Condition, UnassessableRate]:

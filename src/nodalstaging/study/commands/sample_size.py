@@ -41,3 +41,4 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(f"{size.total:,} cases ({size.positives:,} positive, {size.negatives:,} negative) are needed to {goal}.")
         print("This takes cases as independent. With several nodes from one patient, more are needed.")
+        print("It sizes one AUC alone. To compare aided with unaided readers, or a model with readers, use `power`.")

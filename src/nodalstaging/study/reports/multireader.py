@@ -99,5 +99,6 @@ def _add_periods(page: Page, findings: Findings) -> None:
             for measure, of in findings.periods.items()
         ],
         "The period effect is the second pass minus the first: half the difference between the two gains. It may be "
-        "learning, or memory of the first read, and this design cannot tell those apart.",
+        "learning, or memory of the first read, and this design cannot tell those apart. The intervals hold for these "
+        "readers, and come from a jackknife by patient.",
     )

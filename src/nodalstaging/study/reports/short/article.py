@@ -21,7 +21,7 @@ from nodalstaging.study.reports.short.tables import cohort_table, main_table
 
 
 def short_report(findings: Findings) -> list[Part]:
-    """Give the parts of the short report, from the cautions to the references."""
+    """Give the parts of the short report, with the figures and tables last, as journals ask."""
     endpoint = findings.data.results.protocol.endpoint
     pair = "read pair" if endpoint.comparison is Comparison.AIDED_VS_UNAIDED else "unaided read"
     meaning = "one reader's unaided and aided score" if pair == "read pair" else "one reader's score"
@@ -43,6 +43,8 @@ def short_report(findings: Findings) -> list[Part]:
         Heading("Results"),
         *(Paragraph(text, lead) for lead, text in paragraphs.items() if text),
         Paragraph(" ".join(pointers)),
+        Heading("References"),
+        References(REFERENCES),
         ArticleFigure(
             "flow",
             f"Flow of scans, nodes and reads, after STARD [4]. Each {pair} is {meaning} of one node.",
@@ -51,15 +53,13 @@ def short_report(findings: Findings) -> list[Part]:
         cohort_table(findings),
         main_table(findings),
         *(figure for _, figure in figures),
-        Heading("References"),
-        References(REFERENCES),
     ]
 
 
 def _roc_figure(findings: Findings) -> list[tuple[str, ArticleFigure]]:
     caption = (
-        f"ROC curves for {TARGETS[findings.data.targets[0]]}. A readers' curve is the mean of their sensitivities at "
-        "each false-positive rate, and the model's is of its uncut probability. Markers show the yes/no calls."
+        f"ROC curves for {TARGETS[findings.data.targets[0]]}. Readers' sensitivities are averaged at each "
+        "false-positive rate, and the model's curve is of its uncut probability. Markers show the yes/no calls."
     )
     figure = ArticleFigure("mean-roc-curves", caption, partial(mean_roc_figure, findings.curves))
     return [("the ROC curves", figure)] if findings.curves else []

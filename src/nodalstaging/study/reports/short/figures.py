@@ -20,7 +20,7 @@ _STROKES = {"Unaided": ("--", "o"), "Aided": ("-", "s"), "Model": (":", "D")}
 
 def flow_figure(flow: Flow, target: str, pair: str) -> Figure:
     """Draw the STARD diagram. `pair` is the noun for one reader's reading of one node."""
-    readers = f"{flow.finished} finished, {flow.unfinished} did not, {flow.withdrawn} withdrawn"
+    readers = f"{flow.finished} finished, {flow.unfinished} unfinished, {flow.withdrawn} withdrawn"
     steps = [
         (
             f"{counted(flow.scans_entered, 'scan')} entered",
@@ -40,8 +40,8 @@ def flow_figure(flow: Flow, target: str, pair: str) -> Figure:
             f"{counted(flow.pairs_planned, pair)} planned for {counted(flow.readers, 'reader')}\n({readers})",
             [
                 f"Not completed: {flow.pairs_unread:,}",
-                f"'Cannot assess': {flow.pairs_unassessable:,}",
                 f"By readers who are not analysed: {flow.pairs_of_other_readers:,}",
+                f"'Cannot assess': {flow.pairs_unassessable:,}",
             ],
         ),
         (f"{counted(flow.pairs, pair)} analysed, by {counted(len(flow.analysed_readers), 'reader')}", []),
@@ -116,7 +116,7 @@ def change_figure(panels: Mapping[str, Contrast], margins: Mapping[str, float | 
     height, slot = tall + 0.7, (_WIDTH_INCHES - left) / len(panels)
     figure = Figure(figsize=(_WIDTH_INCHES, height))
     for place, (title, contrast) in enumerate(panels.items()):
-        box = ((left + place * slot) / _WIDTH_INCHES, 0.6 / height, (slot - 0.25) / _WIDTH_INCHES, tall / height)
+        box = ((left + place * slot) / _WIDTH_INCHES, 0.6 / height, (slot - 0.35) / _WIDTH_INCHES, tall / height)
         axes = figure.add_axes(box, ylim=(len(names) - 0.4, -0.6))
         axes.axvline(0, color=GREY, linewidth=0.8)
         if margin := margins[title]:

@@ -7,7 +7,7 @@ from nodalstaging.study.analysis.data import StudyData
 from nodalstaging.study.analysis.findings import Findings
 from nodalstaging.study.analysis.flow import washouts_days
 from nodalstaging.study.analysis_plan import PowerAssumptions
-from nodalstaging.study.plan_text import assumptions_text, endpoint_text, success_text
+from nodalstaging.study.plan_text import assumptions_text, endpoint_text, population_text, success_text
 from nodalstaging.study.planning import goal_text
 from nodalstaging.study.protocol import Design, NodeMarker, Scale, Target
 
@@ -26,8 +26,9 @@ _DESIGNS = {
     "shown.",
     Design.UNAIDED_FIRST: "A reader scored and locked all scans unaided, then scored them again in the same order with "
     "the model's result shown.",
-    Design.CROSSOVER: "In a crossover, each reader read every scan in two passes, once unaided and once with the "
-    "model's result shown. About half of a reader's scans were aided in the first pass, and the rest in the second.",
+    Design.CROSSOVER: "In a crossover, each reader was to read every scan in two passes, once unaided and once "
+    "with the model's result shown. About half of a reader's scans were aided in the first pass."
+    " The rest were aided in the second.",
     Design.UNAIDED: "Readers never saw the model's result.",
 }
 
@@ -125,7 +126,7 @@ def _statistics(data: StudyData) -> list[str]:
     opening = "The co-primary endpoints were" if plan.co_primary else "The primary endpoint was the"
     return [
         f"{opening} {endpoint_text(endpoint, plan)}. Success means that {success_text(endpoint, plan)}.",
-        f"The analysis took {plan.population.wording}, at the first locked answer. No missing answer was imputed.",
+        f"The analysis took {population_text(protocol)}, at the first locked answer. No missing answer was imputed.",
         "Areas under the ROC curve (AUC) are empirical. Means over readers and their differences have t intervals by "
         "the method of Obuchowski and Rockette [1] with Hillis's degrees of freedom [2], which takes readers and cases "
         f"as random; covariances came from {jackknife}",

@@ -1,5 +1,7 @@
 """The main result, the cautions that go with it, and the Results, in sentences."""
 
+from collections import defaultdict
+
 from nodalstaging.core.pages.cells import counted, estimate_text, interval_text, listed, number_text
 from nodalstaging.study.analysis.comparisons import by_measure
 from nodalstaging.study.analysis.contrast import MATCHED_SENSITIVITY, SCALED_AUC
@@ -10,7 +12,9 @@ from nodalstaging.study.planning import measure_name
 from nodalstaging.study.protocol import Comparison
 from nodalstaging.study.reports.multireader import WORDING
 from nodalstaging.study.reports.readers.sentences import result_sentences
+from nodalstaging.study.results import ReaderProgress
 
+_MOST_READERS_DETAILED = 4
 INTERIM = "Interim report: the study is not closed, so these results can still change."
 
 
@@ -97,22 +101,26 @@ def who_and_what(findings: Findings) -> str:
         f"The primary analysis rests on {len(flow.analysed_readers)} of {counted(flow.readers, 'reader')}"
         + (f" ({listed(flow.analysed_readers)})." if flow.analysed_readers else "."),
     ]
+    fates = defaultdict(list)
     for reader in results.readers:
-        counts = reader.name in flow.analysed_readers
-        if reader.withdrawn or not reader.finished or not counts:
-            why = (
-                "is outside the protocol's population"
-                if reader.reads_done and reader.name not in findings.data.readers
-                else "completed too few to be analysed"
-            )
-            lines.append(
-                f"{reader.name} {reader_state(reader)}, with {reader.reads_done:,} of "
-                f"{counted(reader.reads_planned, 'scan read')} done, and {'counts on those' if counts else why}."
-            )
+        if reader.withdrawn or not reader.finished or reader.name not in flow.analysed_readers:
+            fates[reader_state(reader), _fate(findings, reader)].append(reader)
+    for (state, fate), readers in fates.items():
+        names = [reader.name for reader in readers]
+        if len(readers) <= _MOST_READERS_DETAILED:
+            names = [f"{one.name} ({one.reads_done:,} of {counted(one.reads_planned, 'scan read')})" for one in readers]
+        lines.append(f"{listed(names)} {state.replace('was', 'were') if len(names) > 1 else state}; {fate}.")
     if results.looks:
         before = "the study was closed" if results.closed_at else "this report"
         lines.append(f"The results were looked at {counted(len(results.looks), 'time')} before {before}.")
     return " ".join(lines)
+
+
+def _fate(findings: Findings, reader: ReaderProgress) -> str:
+    if reader.name in findings.flow.analysed_readers:
+        return "the completed reads count"
+    outside = reader.reads_done and reader.name not in findings.data.readers
+    return "the protocol leaves those reads out" if outside else "that is too little to analyse"
 
 
 def aided_reading(findings: Findings) -> str:
@@ -141,7 +149,7 @@ def aided_reading(findings: Findings) -> str:
                 f"{counted(changes.could_mislead, 'time')}."
             )
     lines += [
-        f"The period effect on {measure_name(measure)}, second pass minus first, was "
+        f"For these readers, the period effect on {measure_name(measure)}, second pass minus first, was "
         f"{estimate_text(findings.periods[measure].period, '+.3f')}."
         for measure in findings.primary
         if measure in findings.periods
