@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -51,8 +51,13 @@ def test_a_period_effect_is_told_from_the_treatment():
     second_period = np.array([~early, early])
     # Every positive case is called with chance 0.5, plus 0.1 under the first treatment and 0.2 in the second period.
     chance = 0.5 + np.array([0.1, 0])[:, None, None] + 0.2 * second_period
-    calls = replace(ratings, scores=(random.random(chance.shape) < chance).astype(float))
-    found = period_effect(calls, early, "sensitivity")
-    for estimate, true in ((found.period, 0.2), (found.gain_when_early, -0.1), (found.gain_when_late, 0.3)):
-        assert estimate.low < true < estimate.high < estimate.low + 0.2
+    true, estimates = np.array([0.2, -0.1, 0.3]), []
+    for _ in range(RUNS):
+        calls = replace(ratings, scores=(random.random(chance.shape) < chance).astype(float))
+        found = period_effect(calls, early, "sensitivity")
+        estimates.append([astuple(each)[:3] for each in (found.period, found.gain_when_early, found.gain_when_late)])
+    values, lows, highs = np.array(estimates).transpose(2, 0, 1)
+    assert values.mean(axis=0) == pytest.approx(true, abs=0.005)
+    covered, (fewest, most) = np.sum((lows < true) & (true < highs), axis=0), stats.binom.interval(0.999, RUNS, 0.95)
+    assert np.all((fewest <= covered) & (covered <= most)), covered
     assert period_effect(calls, np.ones_like(early), "sensitivity") is None

@@ -40,7 +40,7 @@ class MeanRoc:
 
 
 @dataclass(frozen=True)
-class Findings:
+class StudyFindings:
     data: StudyData
     analyses: Analyses
     primary: Contrasts  # by auc, sensitivity or specificity
@@ -55,14 +55,14 @@ class Findings:
     power: float | None  # of the analysed readers and nodes, under the protocol's assumptions
 
 
-def study_findings(data: StudyData) -> Findings:
+def study_findings(data: StudyData) -> StudyFindings:
     """Run the analyses of all readers together."""
     protocol, analyses = data.results.protocol, compare_all(data)
     endpoint, plan = protocol.endpoint, protocol.analysis
     primary = primary_of(data, analyses[endpoint.comparison][endpoint.target])
     flow = study_flow(data, {reader for each in primary.values() if each for reader in each.analysis.readers})
     readers, model = len(flow.analysed_readers), _model_alone(data)
-    return Findings(
+    return StudyFindings(
         data,
         analyses,
         primary,

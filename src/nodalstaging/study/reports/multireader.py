@@ -6,7 +6,7 @@ from nodalstaging.core.pages.cells import P_VALUE, Column, Columns
 from nodalstaging.core.pages.page import Page
 from nodalstaging.study.analysis.comparisons import FIRST_TREATMENT, by_measure, measure_labels
 from nodalstaging.study.analysis.data import StudyData, target_heading
-from nodalstaging.study.analysis.findings import Findings
+from nodalstaging.study.analysis.findings import StudyFindings
 from nodalstaging.study.plan_text import TARGETS
 from nodalstaging.study.protocol import Comparison, Target
 from nodalstaging.study.reports.colours import AIDED_COLOUR, UNAIDED_COLOUR
@@ -27,7 +27,7 @@ WORDING = {
 }
 
 
-def add_multireader(page: Page, data: StudyData, findings: Findings) -> None:
+def add_multireader(page: Page, data: StudyData, findings: StudyFindings) -> None:
     """Add the analyses of all readers together."""
     page.section("Multi-reader analysis")
     for comparison, by_target in findings.analyses.items():
@@ -53,7 +53,7 @@ def add_multireader(page: Page, data: StudyData, findings: Findings) -> None:
             _add_variants(page, findings)
 
 
-def _add_before_after(page: Page, findings: Findings, target: Target) -> None:
+def _add_before_after(page: Page, findings: StudyFindings, target: Target) -> None:
     comparison = Comparison.AIDED_VS_UNAIDED
     series = {1: ("Unaided", UNAIDED_COLOUR), 0: ("Aided", AIDED_COLOUR)}
     shown = by_measure(findings.analyses[comparison][target], comparison)
@@ -65,7 +65,7 @@ def _add_before_after(page: Page, findings: Findings, target: Target) -> None:
     )
 
 
-def _add_variants(page: Page, findings: Findings) -> None:
+def _add_variants(page: Page, findings: StudyFindings) -> None:
     if not findings.variants:
         return
     results, comparison = findings.data.results, findings.data.results.protocol.endpoint.comparison
@@ -84,7 +84,7 @@ def _add_variants(page: Page, findings: Findings) -> None:
     )
 
 
-def _add_periods(page: Page, findings: Findings) -> None:
+def _add_periods(page: Page, findings: StudyFindings) -> None:
     if not findings.periods:
         return
     labels = measure_labels(Comparison.AIDED_VS_UNAIDED)

@@ -10,7 +10,7 @@ from nodalstaging.core.pages.page import Page
 from nodalstaging.core.predictions.result import DEMO_NOTICE
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.analysis.data import StudyData, study_data
-from nodalstaging.study.analysis.findings import Findings, study_findings
+from nodalstaging.study.analysis.findings import StudyFindings, study_findings
 from nodalstaging.study.analysis.scanner_codes import with_scanner_codes
 from nodalstaging.study.closing import record_look
 from nodalstaging.study.codes import with_codes
@@ -58,7 +58,7 @@ def study_page(results: StudyResults, progress: Progress = no_progress, by_patie
     return findings_page(study_findings(study_data(results, by_patient)), progress)
 
 
-def findings_page(findings: Findings, progress: Progress = no_progress) -> Page:
+def findings_page(findings: StudyFindings, progress: Progress = no_progress) -> Page:
     """Lay out the short report and every section of its supplement."""
     results = findings.data.results
     page = Page(results.protocol.title, _subtitle(results), DEMO_NOTICE if results.model.synthetic else "")
@@ -82,7 +82,7 @@ def findings_page(findings: Findings, progress: Progress = no_progress) -> Page:
     return page
 
 
-def write_study_manuscript(findings: Findings, path: Path) -> None:
+def write_study_manuscript(findings: StudyFindings, path: Path) -> None:
     """Write the short report as a Word file."""
     from nodalstaging.core.pages.manuscript import write_manuscript
 

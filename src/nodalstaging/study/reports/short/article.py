@@ -11,7 +11,7 @@ from nodalstaging.study.analysis.contrast import (
     SENSITIVITY,
     SPECIFICITY,
 )
-from nodalstaging.study.analysis.findings import Findings
+from nodalstaging.study.analysis.findings import StudyFindings
 from nodalstaging.study.plan_text import TARGETS
 from nodalstaging.study.protocol import Comparison
 from nodalstaging.study.reports.short import results
@@ -20,7 +20,7 @@ from nodalstaging.study.reports.short.methods import REFERENCES, methods
 from nodalstaging.study.reports.short.tables import cohort_table, main_table
 
 
-def short_report(findings: Findings) -> list[Part]:
+def short_report(findings: StudyFindings) -> list[Part]:
     """Give the parts of the short report, with the figures and tables last, as journals ask."""
     endpoint = findings.data.results.protocol.endpoint
     pair = "read pair" if endpoint.comparison is Comparison.AIDED_VS_UNAIDED else "unaided read"
@@ -56,7 +56,7 @@ def short_report(findings: Findings) -> list[Part]:
     ]
 
 
-def _roc_figure(findings: Findings) -> list[tuple[str, ArticleFigure]]:
+def _roc_figure(findings: StudyFindings) -> list[tuple[str, ArticleFigure]]:
     caption = (
         f"ROC curves for {TARGETS[findings.data.targets[0]]}. Readers' sensitivities are averaged at each "
         "false-positive rate, and the model's curve is of its uncut probability. Markers show the yes/no calls."
@@ -65,7 +65,7 @@ def _roc_figure(findings: Findings) -> list[tuple[str, ArticleFigure]]:
     return [("the ROC curves", figure)] if findings.curves else []
 
 
-def _change_figure(findings: Findings) -> list[tuple[str, ArticleFigure]]:
+def _change_figure(findings: StudyFindings) -> list[tuple[str, ArticleFigure]]:
     protocol = findings.data.results.protocol
     comparison = protocol.endpoint.comparison
     contrasts = findings.analyses[comparison][protocol.endpoint.target]

@@ -4,7 +4,7 @@ from nodalstaging import __version__
 from nodalstaging.core.pages.article import Paragraph, Part
 from nodalstaging.core.pages.cells import counted, listed
 from nodalstaging.study.analysis.data import StudyData
-from nodalstaging.study.analysis.findings import Findings
+from nodalstaging.study.analysis.findings import StudyFindings
 from nodalstaging.study.analysis.flow import washouts_days
 from nodalstaging.study.analysis_plan import PowerAssumptions
 from nodalstaging.study.plan_text import assumptions_text, endpoint_text, population_text, success_text
@@ -33,7 +33,7 @@ _DESIGNS = {
 }
 
 
-def methods(findings: Findings) -> list[Part]:
+def methods(findings: StudyFindings) -> list[Part]:
     """Word the design, the blinding, the model and reference standard, the statistics and the sample size."""
     return [
         Paragraph(" ".join(_design(findings)), "Design."),
@@ -57,7 +57,7 @@ def days_text(days: float) -> str:
     return "less than a day" if days < 1 else counted(int(days), "day")
 
 
-def _design(findings: Findings) -> list[str]:
+def _design(findings: StudyFindings) -> list[str]:
     results, flow = findings.data.results, findings.flow
     protocol, scale = results.protocol, results.protocol.scale
     points = "; ".join(f"{score}, {words}" for score, words in scale.worded.items())
@@ -99,7 +99,7 @@ def _blinding(data: StudyData) -> list[str]:
     return lines
 
 
-def _model_and_reference(findings: Findings) -> list[str]:
+def _model_and_reference(findings: StudyFindings) -> list[str]:
     results, model = findings.data.results, findings.data.results.model
     lines = [
         f"The model ({model.name}) gave each node a probability of ENE, and called it positive above a threshold of "
@@ -142,7 +142,7 @@ def _statistics(data: StudyData) -> list[str]:
     ]
 
 
-def _sample_size(findings: Findings) -> list[str]:
+def _sample_size(findings: StudyFindings) -> list[str]:
     protocol, flow = findings.data.results.protocol, findings.flow
     if findings.power is None:
         return ["Fewer than two readers could be analysed, so no result holds for other readers."]

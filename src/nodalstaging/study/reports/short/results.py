@@ -5,7 +5,7 @@ from collections import defaultdict
 from nodalstaging.core.pages.cells import counted, estimate_text, interval_text, listed, number_text
 from nodalstaging.study.analysis.comparisons import by_measure
 from nodalstaging.study.analysis.contrast import MATCHED_SENSITIVITY, SCALED_AUC
-from nodalstaging.study.analysis.findings import Findings
+from nodalstaging.study.analysis.findings import StudyFindings
 from nodalstaging.study.analysis.flow import reader_state, reads_with_other_advice, washouts_days
 from nodalstaging.study.plan_text import TARGETS, endpoint_text
 from nodalstaging.study.planning import measure_name
@@ -18,7 +18,7 @@ _MOST_READERS_DETAILED = 4
 INTERIM = "Interim report: the study is not closed, so these results can still change."
 
 
-def cautions(findings: Findings) -> list[str]:
+def cautions(findings: StudyFindings) -> list[str]:
     """Word what a reader of the report must know first."""
     data, found = findings.data, []
     results = data.results
@@ -39,7 +39,7 @@ def cautions(findings: Findings) -> list[str]:
     return [*found, " ".join(departures)] if departures else found
 
 
-def main_result(findings: Findings) -> list[str]:
+def main_result(findings: StudyFindings) -> list[str]:
     """Word the primary endpoint's result, with the readers and nodes behind it."""
     protocol = findings.data.results.protocol
     endpoint, plan, wording = protocol.endpoint, protocol.analysis, WORDING[protocol.endpoint.comparison]
@@ -68,7 +68,7 @@ def main_result(findings: Findings) -> list[str]:
     return [" ".join(lines), *_unassessable(findings)]
 
 
-def _unassessable(findings: Findings) -> list[str]:
+def _unassessable(findings: StudyFindings) -> list[str]:
     rates = findings.unassessable
     if not any(rate.count for rate in rates.values()):
         return ["No read was 'cannot assess'."] if findings.data.results.protocol.cannot_assess else []
@@ -79,7 +79,7 @@ def _unassessable(findings: Findings) -> list[str]:
     return [f"Readers answered 'cannot assess' in {listed(shares)}. {_variant(findings, 0)}"]
 
 
-def _variant(findings: Findings, place: int) -> str:
+def _variant(findings: StudyFindings, place: int) -> str:
     name, primary = list(findings.variants.items())[place]
     gaps = [
         f"in {measure_name(measure)} was {estimate_text(contrast.gap, '+.3f')} over "
@@ -90,7 +90,7 @@ def _variant(findings: Findings, place: int) -> str:
     return f"With {name[0].lower()}{name[1:]}, the difference {' and '.join(gaps)}." if gaps else ""
 
 
-def who_and_what(findings: Findings) -> str:
+def who_and_what(findings: StudyFindings) -> str:
     """Word the flow of scans, nodes and readers."""
     flow, results = findings.flow, findings.data.results
     lines = [
@@ -116,14 +116,14 @@ def who_and_what(findings: Findings) -> str:
     return " ".join(lines)
 
 
-def _fate(findings: Findings, reader: ReaderProgress) -> str:
+def _fate(findings: StudyFindings, reader: ReaderProgress) -> str:
     if reader.name in findings.flow.analysed_readers:
         return "the completed reads count"
     outside = reader.reads_done and reader.name not in findings.data.readers
     return "the protocol leaves those reads out" if outside else "that is too little to analyse"
 
 
-def aided_reading(findings: Findings) -> str:
+def aided_reading(findings: StudyFindings) -> str:
     """Word what the model did to readers. Empty where no reader has read aided."""
     target, comparison = findings.data.targets[0], Comparison.AIDED_VS_UNAIDED
     if comparison not in findings.analyses:
@@ -157,7 +157,7 @@ def aided_reading(findings: Findings) -> str:
     return " ".join(lines)
 
 
-def model_alone(findings: Findings) -> str:
+def model_alone(findings: StudyFindings) -> str:
     """Word the model's own accuracy, and how it compares with unaided readers."""
     target, model = findings.data.targets[0], findings.model
     if not (model and (sensitivity := model.calls.sensitivity) and (specificity := model.calls.specificity)):
@@ -183,7 +183,7 @@ def model_alone(findings: Findings) -> str:
     return " ".join(lines)
 
 
-def other_populations(findings: Findings) -> str:
+def other_populations(findings: StudyFindings) -> str:
     """Word the primary result for the readers whom another population would take."""
     first = int(any(rate.count for rate in findings.unassessable.values()))
     return " ".join(_variant(findings, place) for place in range(first, len(findings.variants)))

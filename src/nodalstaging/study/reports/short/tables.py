@@ -7,7 +7,7 @@ from nodalstaging.core.pages.cells import P_VALUE, Column, counted, listed
 from nodalstaging.study.analysis.cohort import Characteristic, characteristics
 from nodalstaging.study.analysis.comparisons import FIRST_TREATMENT
 from nodalstaging.study.analysis.contrast import CALL_AUC, MATCHED_SPECIFICITY, SENSITIVITY, SPECIFICITY
-from nodalstaging.study.analysis.findings import Findings
+from nodalstaging.study.analysis.findings import StudyFindings
 from nodalstaging.study.plan_text import TARGETS
 from nodalstaging.study.protocol import Comparison
 from nodalstaging.study.reports.multireader import WORDING
@@ -17,7 +17,7 @@ from nodalstaging.study.reports.readers.comparison import TOO_FEW
 _MOST_DESCRIBED_ROWS = 20
 
 
-def cohort_table(findings: Findings) -> ArticleTable:
+def cohort_table(findings: StudyFindings) -> ArticleTable:
     """Describe the cohort, as a manuscript's Table 1 does."""
     patients, described, technical = characteristics(findings.data)
     shown, left_out = list[list[str]](), []
@@ -49,7 +49,7 @@ def _rows(*entries: Characteristic) -> Iterator[list[str]]:
         )
 
 
-def main_table(findings: Findings) -> ArticleTable:
+def main_table(findings: StudyFindings) -> ArticleTable:
     """Give each comparison's means and differences for the primary target."""
     target, rows = findings.data.targets[0], list[list[object]]()
     for comparison, by_target in findings.analyses.items():
