@@ -45,6 +45,7 @@ def panel():
     coordinator = tab("STUDY")
     yield coordinator
     coordinator.forget_study()
+    coordinator.setup = None
     qt.QSettings().remove("ENEScreen/HidePathology")
     coordinator.hide_box.setChecked(False)
 
@@ -264,6 +265,17 @@ def test_the_form_gives_the_protocol_that_it_shows_and_lists_every_problem(panel
     assert [picture.caption for picture in protocol.teaching_pictures] == ["Matted nodes"]
     assert (protocol.endpoint.measure, plan.margin, plan.power.effect) == (Measure.SPECIFICITY, 0.05, 0)
     assert (plan.cohort_columns, plan.subgroup_columns) == (("age", "site"), ("site",))
+
+
+def test_a_pilots_variances_size_the_study_and_go_into_its_plan(panel, shared_data):
+    form = fill_in(panel)
+    form.widget.setCurrentWidget(form.plan.size_page)
+    form.plan.readers.setValue(10)
+    form.plan.assumed["effect"].setValue(0.044)
+    (ratings,) = shared_data.glob("statistics/vandyke*.csv")
+    act(panel, menu_item(form.plan.pilot_button, "table"), ratings, "Use it")
+    assert form.protocol().analysis.power.pilot[0].readers == 5
+    assert 155 < form.plan.plot.nodes[10] <= 165, "165 cases give 80.5% for an effect of 0.0438"
 
 
 def test_a_pacs_export_is_taken_with_the_chosen_series_and_its_bad_rows_are_fixed_or_skipped(panel, tmp_path):

@@ -139,11 +139,22 @@ class CoordinatorPanel:
         self.setup.title.setFocus()
 
     def _create(self) -> None:
-        assert self.setup is not None
-        creation, by, needs = self.setup.creation(), self.setup.coordinator.text.strip(), self.setup.model_path
-        if folder := choose_output(_("New folder for the study"), "study"):
-            start = self.messages.guarded(lambda: self._open_after(folder, by, creation(folder)))
-            runtime.require(SCREENING if needs else (), start)
+        setup = self.setup
+        assert setup is not None
+        creation, by = setup.creation(), setup.coordinator.text.strip()
+        if not (folder := choose_output(_("New folder for the study"), "study")):
+            return
+
+        def created(_none: None) -> None:
+            _discard(self.desk, setup.widget)
+            self.setup = None
+            self._show()
+            self._load(folder, by)
+
+        def start() -> None:
+            self.job_bar.run(self._worker, creation(folder), created, _("Creating the study"))
+
+        runtime.require(SCREENING if setup.model_path else (), self.messages.guarded(start))
 
     def _repair(self) -> None:
         """Before any passphrase, since a damaged study may not open. Nothing of the study is shown."""
@@ -178,9 +189,7 @@ class CoordinatorPanel:
         study.load(lambda: self.messages.show_note(note))
 
     def _new_overview(self, study: OpenStudy) -> OverviewPage:
-        if self.setup:
-            _discard(self.desk, self.setup.widget)
-        self.setup, self._asking = None, False
+        self._asking = False
         pages = OtherPages(
             offer=self._offer,
             annotate=lambda code: self._begin(lambda: AnnotationPage(study, self.views, code)),

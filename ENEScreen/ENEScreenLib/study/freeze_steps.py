@@ -10,6 +10,7 @@ from ENEScreenLib.study.setup_form import MODELS
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui.dialogs import TABLES, ask, choose_file, choose_output
 from nodalstaging.core.ui.forms import ComboChoice, form, lines_box, number_box, text_box
+from nodalstaging.core.ui.widgets import plain_label
 from nodalstaging.core.worker.calls import call
 from nodalstaging.core.worker.packages import SCREENING, for_tables
 from nodalstaging.study.dualnet import read_requirements
@@ -60,15 +61,13 @@ class FreezeSteps:
 
     def _ask_point(self, path: Path, chosen: bool, model: ModelRequirements) -> None:
         study, point, reason = self._study, ComboChoice(model.operating_points), text_box()
-        point.choose(
-            study.home.operating_point
-            if study.home.operating_point in model.operating_points
-            else model.operating_point
-        )
-        file = text_box()
-        file.setText(str(path))
-        file.setReadOnly(True)
-        if self._agreed([(_("Model"), file), (_("Operating point"), point.widget)], reason):
+        own, in_full = study.home.operating_point, plain_label()
+        point.choose(own if own in model.operating_points else model.operating_point)
+        in_full.setText(point.widget.currentText)
+        in_full.setMinimumHeight(3 * in_full.fontMetrics().lineSpacing())
+        point.widget.currentTextChanged.connect(in_full.setText)
+        rows = [(_("Model"), plain_label(path.name)), (_("Operating point"), point.widget), ("", in_full)]
+        if self._agreed(rows, reason):
             job = call(
                 freeze_study, study.folder, path if chosen else None, reason.text.strip(), operating_point=point.value
             )
