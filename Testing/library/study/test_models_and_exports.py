@@ -191,3 +191,6 @@ def test_the_ratings_tables_hold_only_the_protocols_population(cli, tmp_path, na
     cli("study", "export", folder, "--out", tmp_path / "tables")
     assert {row["reader"] for row in rows_of(tmp_path / "tables/mrmcaov.csv")} == {"R1"}
     assert {row["reader"] for row in rows_of(tmp_path / "tables/answers.csv") if row["score"]} == {"R1", "R2"}
+    standalone = rows_of(tmp_path / "tables/standalone.csv")
+    assert {(row["reader"], row["treatment"]) for row in standalone} == {("R1", "unaided"), ("Frozen model", "model")}
+    assert [float(row["rating"]) for row in standalone[5:]] == [n.prediction.p_ene for n in load_results(folder).nodes]

@@ -38,6 +38,7 @@ _NODE_COLUMNS = (
     *("model", "model_calibrated", "model_notice", "model_sha256", "read_with_model_sha256"),
     *("shown_p_ene", "shown_ene_call", "shown_threshold", "reader_withdrawn"),
 )
+_RATING_COLUMNS = ("reader", "treatment", "case", "truth", "rating", "patient")
 _AMENDMENT_COLUMNS = ("reader", "case", "node", "condition", "first_score", "score", "reason", "at")
 
 
@@ -108,10 +109,18 @@ def _ratings(results: StudyResults) -> list[Cells]:
     ]
 
 
+def _model_ratings(results: StudyResults) -> Iterator[Cells]:
+    target, patients = results.protocol.endpoint.target, {case.id: case.patient for case in results.cases}
+    for node in results.nodes:
+        about = {"case": node.id, "truth": int(node.is_positive(target)), "patient": patients[node.case]}
+        yield {"reader": "Frozen model", "treatment": "model", "rating": node.prediction.p_ene, **about}
+
+
 def _tables(results: StudyResults, ratings: Sequence[Cells]) -> dict[str, _Sheet]:
     truths = {rating["case"]: rating["truth"] for rating in ratings}
     imrmc: list[tuple[object, ...]] = [("truth", case, "truth", truth) for case, truth in truths.items()]
     imrmc += [(rating["reader"], rating["case"], rating["treatment"], rating["rating"]) for rating in ratings]
+    unaided = [rating for rating in ratings if rating["treatment"] is Condition.UNAIDED]
     imrmc_columns = ("readerID", "caseID", "modalityID", "score")
     on_nodes, on_scans, survey = (results.protocol.questions_about(s) for s in (Scope.NODE, Scope.SCAN, Scope.SURVEY))
     asked = list(_reply_cells((*on_nodes, *on_scans), {}))
@@ -127,7 +136,8 @@ def _tables(results: StudyResults, ratings: Sequence[Cells]) -> dict[str, _Sheet
             [*_READ_COLUMNS, *dict.fromkeys(usual + asked), *_NODE_COLUMNS, *further],
             list(_tidy_rows(results)),
         ),
-        "mrmcaov": (("reader", "treatment", "case", "truth", "rating", "patient"), ratings),
+        "mrmcaov": (_RATING_COLUMNS, ratings),
+        "standalone": (_RATING_COLUMNS, [*unaided, *_model_ratings(results)]),
         "imrmc": (imrmc_columns, [dict(zip(imrmc_columns, row, strict=True)) for row in imrmc]),
         "survey": (
             ("reader", *surveyed),
