@@ -22,7 +22,7 @@ from nodalstaging.core.contouring.marks import (
 )
 from nodalstaging.core.contouring.voxels import Block, Flags, tidied, without_new_islands, without_specks
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.grids import IN_PLANE, corners_lps, tight_mask, voxel_centres_lps
+from nodalstaging.core.imaging.grids import corners_lps, tight_mask
 from nodalstaging.core.imaging.resample import mask_on_grid, padded
 from nodalstaging.core.imaging.volume import Volume
 
@@ -43,21 +43,24 @@ def corrected_voxels(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours
     if not mask.voxels.any():
         raise InputError("That contour is smaller than a voxel of the CT. Remove it, and draw the node again.")
     tissue, points = contour_tissue(ct, mask), mark.points_lps
-    block = Block.around(ct, np.concatenate([corners_lps(mask), points]), 3 + min(radius_mm(mask), 12), neighbours)
+    middle = _start_of_sweep(mask, mark, earlier) if drawn else None
+    extent = [corners_lps(mask), points]
+    if middle is not None:
+        extent.append(corners_lps(mask) + (points - middle) * [1, 1, 0])
+    block = Block.around(ct, np.concatenate(extent), _brush_mm(mask) + 1, neighbours)
     before = block.flags(mask)
     if isinstance(mark, Brush):
         inside = _brushed(block, before, mask, mark, tissue)
     else:
         corners = corners_lps(block.ct)
         near = surroundings(block.ct, corners.mean(axis=0), np.ptp(corners, axis=0).max() / 2, tissue, neighbours)
-        middle = _start_of_sweep(mask, mark, earlier) if drawn else None
         if middle is None or _already_right(block, before, points, tissue):
             inside = _bent(block, before, near, marks)
         else:
             inside = _swept(block, before, near, marks, middle)
         for point in points:
             inside = _pressed(block, inside, point, tissue)
-    touched = ndimage.binary_dilation(inside != before, IN_PLANE)
+    touched = ndimage.maximum_filter(inside != before, (1, 3, 3))
     inside = np.where(touched, without_specks(inside if isinstance(mark, Brush) else tidied(inside)), before)
     inside = without_new_islands(inside & (block.free | before), before)
     if not inside.any():
@@ -101,7 +104,7 @@ def _start_of_sweep(mask: Volume, mark: Line | Edge, earlier: list[Mark]) -> NDA
         return None
     ends, point, slice_mm = earlier[0].points_lps, mark.points_lps[0], mask.spacing_mm[2]
     level = ends[:, 2].mean()
-    centres = voxel_centres_lps(mask)
+    centres = _centres_lps(mask)
     section = centres[np.abs(centres[:, 2] - level) <= 0.51 * slice_mm]
     height_mm = abs(point[2] - level)
     if np.ptp(ends[:, 2]) > 0.3 * span_mm(ends) or not len(section) or height_mm < 0.1:
@@ -120,8 +123,10 @@ def _start_of_sweep(mask: Volume, mark: Line | Edge, earlier: list[Mark]) -> NDA
 def _pressed(block: Block, inside: Flags, point_lps: NDArray[np.float64], tissue: Tissue) -> Flags:
     """Where a fold hid the mark from the viewpoint, press a ball against the surface until it gets there."""
     is_within = distance_mm(block.mask(inside), point_lps, 0) == 0
-    across = voxel_centres_lps(block.mask(ndimage.binary_dilation(inside) & ~inside if is_within else inside))
-    if not len(across) or distance_mm(block.mask(inside != is_within), point_lps, _ON_SURFACE_MM) <= _ON_SURFACE_MM:
+    if not inside.any() or distance_mm(block.mask(inside != is_within), point_lps, _ON_SURFACE_MM) <= _ON_SURFACE_MM:
+        return inside
+    across = _centres_lps(block.mask(ndimage.binary_dilation(inside) & ~inside if is_within else inside))
+    if not len(across):
         return inside
     offset = across[np.square(across - point_lps).sum(axis=1).argmin()] - point_lps
     away_mm = float(np.linalg.norm(offset))
@@ -141,8 +146,7 @@ def _already_right(block: Block, before: Flags, points_lps: NDArray[np.float64],
 
 def _viewpoint(mask: Volume, mark: Mark) -> NDArray[np.float64]:
     """A point deep in the contour, from which the part nearest to a mark is in sight, even on a bent node."""
-    centres = voxel_centres_lps(mask)
-    centres = centres[:: len(centres) // 20000 + 1]
+    centres = _centres_lps(mask)
     middle, radius = centres.mean(axis=0), radius_mm(mask)
     marked = mark.points_lps.mean(axis=0)
     nearest = centres[np.square(centres - marked).sum(axis=1).argmin()]
@@ -161,16 +165,26 @@ def _viewpoint(mask: Volume, mark: Mark) -> NDArray[np.float64]:
 
 def _brushed(block: Block, before: Flags, mask: Volume, mark: Brush, tissue: Tissue) -> Flags:
     """A ball is drawn along the path. What it adds is joined to the node, and what it cuts off falls away."""
-    size_mm, path = float(np.clip(_BRUSH_SHARE * radius_mm(mask), *_BRUSH_RANGE_MM)), mark.points_lps
+    size_mm, path = _brush_mm(mask), mark.points_lps
     touched = block.balls(_evenly(path, size_mm / 3), size_mm)
     if mark.cuts:
         inside = before & ~touched
         return inside & (tidied(inside) | ~ndimage.binary_dilation(touched, iterations=2))
     if not (touched & before).any():
-        gaps_mm, nearest = KDTree(centres := voxel_centres_lps(mask)).query(path)
+        gaps_mm, nearest = KDTree(centres := _centres_lps(mask)).query(path)
         bridge = np.array([path[gaps_mm.argmin()], centres[nearest[gaps_mm.argmin()]]])
         touched |= block.balls(_evenly(bridge, size_mm / 3), size_mm)
     return before | (touched & tidied(before | (touched & block.not_air_or_bone(tissue))))
+
+
+def _brush_mm(mask: Volume) -> float:
+    return float(np.clip(_BRUSH_SHARE * radius_mm(mask), *_BRUSH_RANGE_MM))
+
+
+def _centres_lps(mask: Volume) -> NDArray[np.float64]:
+    """The voxels' centres, or an even sample of them if they are very many."""
+    places = np.flatnonzero(mask.voxels)
+    return mask.to_lps(np.transpose(np.unravel_index(places[:: len(places) // 20000 + 1], mask.voxels.shape)[::-1]))
 
 
 def _evenly(path: NDArray[np.float64], step_mm: float) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from nodalstaging.core.contouring.evidence import Surroundings, values_at
 from nodalstaging.core.contouring.marks import span_mm
-from nodalstaging.core.contouring.surface import RAYS, Surface, bump, directions, fitted, harmonics, through
+from nodalstaging.core.contouring.surface import RAYS, Surface, bump, directions, fitted, harmonics, in_batches, through
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.resample import padded
 from nodalstaging.core.imaging.volume import Volume
@@ -78,7 +78,7 @@ def _recentred(surface: Surface) -> Surface:
     values, vectors = np.linalg.eigh(0.6 * (offsets.T * weights) @ offsets - np.outer(shift, shift))
     moved = Surface(surface.centre + shift, vectors * np.sqrt(5 * values.clip(0.05)) @ vectors.T, np.ones(RAYS))
     towards, radii = moved.polar(surface.points_lps)
-    closeness = np.exp((directions() @ towards.T - 1) / 0.15**2) + 1e-30
+    closeness = np.exp(((in_batches(directions()) @ towards.T).reshape(RAYS, RAYS) - 1) / 0.15**2) + 1e-30
     return replace(moved, radii=closeness @ radii / closeness.sum(axis=1))
 
 

@@ -15,7 +15,7 @@ from nodalstaging.core.contouring.evidence import Surroundings
 from nodalstaging.core.imaging.volume import Volume
 
 RAYS = 500
-_DEGREES = 9  # of spherical harmonics: the finest lobe is 20 degrees wide
+_DEGREES = 8  # of spherical harmonics: the finest lobe is about 20 degrees wide
 _STEPS = 64
 _ROUNDS = 8
 _NEIGHBOURS = 6
@@ -81,8 +81,9 @@ def fitted(
     pull = pin_rows.T @ (pin_precision * (np.log(pin_radii) - to_pins @ np.log(expected.radii)))
     covariance = np.linalg.inv(pinned)
 
-    centred = freedom @ covariance @ pull
-    spread = np.sqrt(((freedom @ covariance) * freedom).sum(axis=1))
+    rows = in_batches(freedom)
+    centred = freedom @ (covariance @ pull)
+    spread = np.sqrt(((rows @ covariance).reshape(freedom.shape) * freedom).sum(axis=1))
     reach = expected.radii * np.exp(centred + np.clip(3 * spread, 0.3, 0.9))
     scores = edge_weight * near.edge_scores(
         expected.centre, expected.centre + expected.rays_mm * reach[:, None], _STEPS
@@ -107,7 +108,8 @@ def fitted(
         )
         precision += 0.5 * (new_precision - others_precision - precision)
         shift += 0.5 * ((others_mean + moved) * new_precision - others_mean * others_precision - shift)
-        gain = freedom @ np.linalg.inv(pinned + (freedom.T * precision) @ freedom)
+        information = (in_batches(freedom * precision[:, None]).transpose(0, 2, 1) @ rows).sum(axis=0)
+        gain = (rows @ np.linalg.inv(pinned + information)).reshape(freedom.shape)
         mean, variance = gain @ (pull + freedom.T @ shift), (gain * freedom).sum(axis=1) + finest
     return replace(expected, radii=expected.radii * np.exp(mean.clip(-3, 3)))
 
@@ -120,6 +122,14 @@ def through(surface: Surface, points_lps: NDArray[np.float64], width: float, sla
     wanted = now.clip(radii - slack, radii + slack)
     heights = np.linalg.solve(bump(towards, towards, width) + 0.01 * np.eye(len(towards)), np.log(wanted / now))
     return replace(surface, radii=surface.radii * np.exp((bump(directions(), towards, width) @ heights).clip(-3, 3)))
+
+
+def in_batches(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Split a row for each ray into batches, whose products are too small for NumPy to share among threads.
+
+    Sharing gains nothing at this size, and is many times slower while the model keeps the other cores busy.
+    """
+    return rows.reshape(20, -1, rows.shape[1])
 
 
 def bump(towards: NDArray[np.float64], peaks: NDArray[np.float64], width: float) -> NDArray[np.float64]:

@@ -97,7 +97,8 @@ class Block:
 
 def tidied(inside: Flags) -> Flags:
     """Fill each slice's holes, and drop spurs and specks one pixel wide, which would lengthen a measured axis."""
-    inside = ndimage.binary_fill_holes(inside, IN_PLANE)
+    around = ndimage.label(np.pad(~inside, ((0, 0), (1, 1), (1, 1)), constant_values=True), IN_PLANE)[0]
+    inside = (around != around[:, :1, :1])[:, 1:-1, 1:-1]  # several times faster than `binary_fill_holes`
     solid = ndimage.uniform_filter(inside.astype(np.float32), (1, 3, 3), mode="nearest") > 0.5
     return solid if solid.any() else inside
 
