@@ -137,8 +137,8 @@ def test_a_column_for_each_reader_reads_like_a_row_for_each_rating(analyze, rows
         wide.setdefault((row["case"], row["treatment"]), about | {"note": "seen"})[row["reader"]] = row["rating"]
     wide = list(wide.values())
     assert analyze(wide, "--json").json == analyze(rows, "--json").json
-    with_age = [row | {"age": 50 + int(row["case"]) % 20} for row in wide]
-    assert "not on the others' scale: 'age'" in analyze(with_age).err
+    with_age = [row | {"years": 50 + int(row["case"]) % 20, "T stage": 1 + int(row["case"]) % 4} for row in wide]
+    assert "do not look like readers: 'years', 'T stage'" in analyze(with_age).err
     assert analyze(with_age, "--readers", "R1", "R2", "R3", "--json").json == analyze(rows, "--json").json
 
 

@@ -100,6 +100,7 @@ def _add_text(document: Document, bold: str, plain: str, style: str = "Normal") 
 def _add_figure(document: Document, number: int, figure: ArticleFigure) -> None:
     paragraph = document.add_paragraph()
     paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, True
+    paragraph.paragraph_format.space_before = Pt(10)
     png, inches = png_for_print(figure.draw)
     paragraph.add_run().add_picture(io.BytesIO(png), width=min(Inches(inches), _TEXT_WIDTH))
     _add_text(document, f"Figure {number}.", figure.caption, "Caption")

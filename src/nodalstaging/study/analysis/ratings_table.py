@@ -21,6 +21,10 @@ MAX_COMBINATIONS = 10_000_000
 ONLY_TREATMENT = "readers"  # of a table with no such column
 MODEL_NAMES = r"(ai|cad|cnn|dla?|dualnet|model|algorithm)(\d*|score|prob|probability)"
 _ALWAYS, _OPTIONAL = ("case", "truth"), ("treatment", "patient")
+_NOT_READERS = (
+    r"age|sex|site|cent(re|er)|arm|grade|(neck)?level|[tnm]?stage"
+    r"|node(id|no)?|id|mean|median|consensus|.*(size|axis).*"
+)
 _MOST_PROBLEMS = 20
 _NOT_RATED = ("", "na", "n/a", "#n/a", "nan")
 _ALIASES = {
@@ -146,12 +150,15 @@ def _refuse_other_columns(headings: Sequence[str], scores: np.ndarray, model: st
     odd = [
         f"'{heading}'"
         for place, heading in enumerate(headings)
-        if on_another_scale(scores[:, place], usual)
-        and not re.fullmatch(f"{MODEL_NAMES}|{plain(model)}", plain(heading))
+        if re.fullmatch(_NOT_READERS, plain(heading))
+        or (
+            on_another_scale(scores[:, place], usual)
+            and not re.fullmatch(f"{MODEL_NAMES}|{plain(model)}", plain(heading))
+        )
     ]
     if odd:
         raise InputError(
-            f"The table has a column for each reader, but these are not on the others' scale: {', '.join(odd)}. "
+            f"The table has a column for each reader, but these do not look like readers: {', '.join(odd)}. "
             "Name the readers' columns with --readers, and a model's with --standalone."
         )
     notify(f"Each of these columns is taken as a reader: {', '.join(headings)}. To choose others, give --readers.")
