@@ -13,7 +13,7 @@ from nodalstaging.core.imaging.grids import corners_lps, in_lps_order
 from nodalstaging.core.imaging.scans import read_ct
 from nodalstaging.core.mrml.volumes import add_volume, read_volume, scan_part, world_grid
 from nodalstaging.ene.preparation import prepare_node
-from support.dicom import save, slices_of
+from support.dicom import enhanced, save, slices_of
 from support.images import ct_with, ellipsoid, grid
 
 NODE = ellipsoid(grid((1, 1, 2), (48, 48, 100)), offset_mm=(0, 0, 20))
@@ -105,3 +105,9 @@ def test_a_scan_that_we_read_keeps_its_gaps_in_the_scene(tmp_path):
     assert world_grid(volume_node).facts.frame_digest == ct.facts.frame_digest
     with pytest.raises(InputError, match="missing slices"):
         prepared(volume_node)
+
+
+def test_a_multi_frame_file_is_refused_only_if_it_has_a_gap(load):
+    assert prepared(load([enhanced(without())])[0]).warnings == prepare_node(CT, NODE).warnings
+    with pytest.raises(InputError, match="missing slices"):
+        prepared(load([enhanced(without(FAR))])[0])

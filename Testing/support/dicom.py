@@ -1,5 +1,7 @@
 """Writes volumes as DICOM, as scanners and planning systems do."""
 
+import copy
+
 import numpy as np
 from pydicom import uid
 from pydicom.dataelem import RawDataElement
@@ -57,6 +59,28 @@ def slices_of(volume, intercept=-1024, **values):
         dataset.update(values)
         datasets.append(dataset)
     return datasets
+
+
+def enhanced(slices):
+    """The slices as one multi-frame file."""
+    whole = copy.deepcopy(slices[0])
+    whole.set_pixel_data(np.stack([one.pixel_array for one in slices]), "MONOCHROME2", 16)
+
+    def moved(*keywords):
+        return [item(**{keyword: whole.pop(keyword).value for keyword in keywords})]
+
+    whole.SharedFunctionalGroupsSequence = [
+        item(
+            PlaneOrientationSequence=moved("ImageOrientationPatient"),
+            PixelMeasuresSequence=moved("PixelSpacing", "SliceThickness"),
+            PixelValueTransformationSequence=moved("RescaleSlope", "RescaleIntercept"),
+        )
+    ]
+    whole.PerFrameFunctionalGroupsSequence = [
+        item(PlanePositionSequence=[item(ImagePositionPatient=one.ImagePositionPatient)]) for one in slices
+    ]
+    whole.SOPClassUID = uid.EnhancedCTImageStorage
+    return whole
 
 
 def save(datasets, folder):

@@ -25,3 +25,14 @@ def test_one_dicom_slice_changes_with_the_other_slices(tmp_path):
     assert file_stamps(tmp_path / "1") == before
     (tmp_path / "2").write_bytes(bytes(128) + b"DICM and more")
     assert file_stamps(tmp_path / "1") != before
+
+
+def test_a_dicomdir_and_a_folder_of_masks_change_with_any_file_that_they_stand_for(tmp_path):
+    (tmp_path / "series").mkdir()
+    (tmp_path / "DICOMDIR").touch()
+    (tmp_path / "LN.mhd").write_text("ElementDataFile = LN.raw\n")
+    for path, file in ((tmp_path / "DICOMDIR", tmp_path / "series" / "IM1"), (tmp_path, tmp_path / "LN.raw")):
+        file.write_bytes(bytes(128) + b"DICM" * (file.name == "IM1"))
+        before = file_stamps(path)
+        file.write_bytes(file.read_bytes() + b"more")
+        assert file_stamps(path) != before

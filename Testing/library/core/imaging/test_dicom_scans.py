@@ -12,7 +12,7 @@ from nodalstaging.core.imaging.grids import in_lps_order
 from nodalstaging.core.imaging.scans import read_ct
 from nodalstaging.core.imaging.series_choice import SeveralSeriesError
 from nodalstaging.core.imaging.volume import Volume
-from support.dicom import item, save, slices_of
+from support.dicom import enhanced, save, slices_of
 from support.images import ct_with, ellipsoid, grid, points_lps, restored
 
 
@@ -179,23 +179,7 @@ def test_files_without_a_preamble_are_read(tmp_path):
 
 def test_an_enhanced_ct_in_one_file_is_read(tmp_path):
     slices = slices_of(CT)[::-1]
-    whole = copy.deepcopy(slices[0])
-    whole.set_pixel_data(np.stack([one.pixel_array for one in slices]), "MONOCHROME2", 16)
-
-    def moved(*keywords):
-        return [item(**{keyword: whole.pop(keyword).value for keyword in keywords})]
-
-    whole.SharedFunctionalGroupsSequence = [
-        item(
-            PlaneOrientationSequence=moved("ImageOrientationPatient"),
-            PixelMeasuresSequence=moved("PixelSpacing", "SliceThickness"),
-            PixelValueTransformationSequence=moved("RescaleSlope", "RescaleIntercept"),
-        )
-    ]
-    whole.PerFrameFunctionalGroupsSequence = [
-        item(PlanePositionSequence=[item(ImagePositionPatient=one.ImagePositionPatient)]) for one in slices
-    ]
-    assert_same(read_ct(save([whole], tmp_path)))
+    assert_same(read_ct(save([enhanced(slices)], tmp_path)))
 
 
 @pytest.mark.parametrize("kept", [0, 150, 400, 700, 2000])

@@ -6,6 +6,7 @@ transform, a missing slice would be a smear that nothing reports.
 
 from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,9 @@ from nodalstaging.core.imaging.slice_layout import SliceLayout, gap_warnings, la
 from nodalstaging.core.imaging.volume import SliceGap, Volume, identity_digest
 from nodalstaging.core.mrml.geometry import WorldTransform
 
-_POSITION, _ORIENTATION, _THICKNESS = "0020,0032", "0020,0037", "0018,0050"
+_MODALITY, _POSITION, _ORIENTATION, _THICKNESS = "0008,0060", "0020,0032", "0020,0037", "0018,0050"
 _DIGESTED = {"frame_digest": "0020,0052", "patient_digest": "0010,0020"}
+_EVERYWHERE_MM = 1e5
 _SAME_PIXELS_MM = 0.1
 _layouts: dict[str, tuple[object, SliceLayout | None]] = {}
 
@@ -41,8 +43,7 @@ def with_gaps(volume: Volume, gaps: tuple[SliceGap, ...], warnings: tuple[str, .
 
 def with_recorded_gaps(volume_node: vtkMRMLScalarVolumeNode, in_world: Volume) -> Volume:
     """Move a scan's gaps into the world. The DICOM database knows those of a series whose transform was hardened."""
-    layout = _recorded_layout(volume_node.GetAttribute("DICOM.instanceUIDs") or "")
-    recorded = layout.gaps if layout else in_world.facts.gaps
+    recorded = _recorded_gaps(volume_node.GetAttribute("DICOM.instanceUIDs") or "") or in_world.facts.gaps
     if not recorded:
         return in_world
     transform, gaps = WorldTransform.to_world(volume_node), []
@@ -86,17 +87,33 @@ def _layout(volume_node: vtkMRMLScalarVolumeNode, stored: Volume) -> SliceLayout
 
 
 @lru_cache(maxsize=8)
-def _recorded_layout(instance_uids: str) -> SliceLayout | None:
+def _recorded_gaps(instance_uids: str) -> tuple[SliceGap, ...]:
+    if len(instance_uids.split()) == 1:
+        return _multi_frame_gaps(instance_uids.strip())
     positions, cosines = _recorded(instance_uids, _POSITION), _recorded(instance_uids.partition(" ")[0], _ORIENTATION)
-    if positions is None or cosines is None or len(positions) < 3:
-        return None
+    if positions is None or cosines is None:
+        return ()
     steps_mm = np.linalg.norm(np.diff(positions, axis=0), axis=1)
     if steps_mm.max() < 1.5 * steps_mm.min():
-        return None
+        return ()
     thicknesses = _recorded(instance_uids, _THICKNESS)
     known = np.zeros(len(positions)) if thicknesses is None else thicknesses[:, 0]
     # The stored images are gone, so no two at one position count as copies.
-    return lay_out_slices(positions, cosines.reshape(2, 3), known, np.array, "The scan")
+    return lay_out_slices(positions, cosines.reshape(2, 3), known, np.array, "The scan").gaps
+
+
+def _multi_frame_gaps(instance_uid: str) -> tuple[SliceGap, ...]:
+    """The module makes no transform for one file of many frames. If they are uneven, none is in its place."""
+    from nodalstaging.core.imaging.dicom.frames import frames_of
+    from nodalstaging.core.imaging.dicom.headers import read_headers
+
+    file = _recorded_text(instance_uid, _MODALITY) and slicer.dicomDatabase.fileForInstance(instance_uid)
+    frames = [frame for header in read_headers([Path(file)] if file else []).whole for frame in frames_of(header)]
+    steps_mm = np.diff(sorted(frame.position @ frames[0].normal for frame in frames))
+    if not steps_mm.size or np.ptp(steps_mm) < 0.25 * np.median(steps_mm):
+        return ()
+    cause = "missing slices or uneven spacing that Slicer's DICOM module did not place (open its folder instead)"
+    return (SliceGap((0.0, 0.0, 1.0), -_EVERYWHERE_MM, _EVERYWHERE_MM, cause),)
 
 
 def _recorded(instance_uids: str, tag: str) -> NDArray[np.float64] | None:

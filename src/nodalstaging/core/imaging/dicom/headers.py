@@ -29,7 +29,7 @@ from nodalstaging.core.imaging.volume import ScanFacts, identity_digest
 _OUTLINES = 0x30060039  # ROI Contour Sequence
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _LYMPH_NODE_CODES = ("59441001", "T-C4000")
-# What pydicom and highdicom raise on a malformed file.
+# What pydicom raises on a malformed file.
 _DAMAGE = (
     AttributeError,
     BytesLengthException,
