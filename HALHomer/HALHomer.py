@@ -25,7 +25,8 @@ class HALHomer(ScriptedLoadableModule):
         parent.contributors = ["The NodalStaging contributors"]
         parent.helpText = _(
             "Predicts the N stage that EBUS-TBNA will find in non-small cell lung cancer. Give the five inputs, or "
-            "mark the tumour and the nodes on the CT and let the images fill them in. Research use only."
+            "mark the tumour and the nodes on the CT and let the images fill them in. Research use only. "
+            '<a href="lung-staging.md">Open the walkthrough.</a>'
         )
         parent.acknowledgementText = _(
             "The models are HOMER, r-HOMER and r-HAL: Martinez-Zayas et al., CHEST 2021;160(3):1108-1120."

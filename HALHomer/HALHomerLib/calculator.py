@@ -1,24 +1,20 @@
 """The top of the panel: the result, the inputs, and the ways to take them along."""
 
-from pathlib import Path
-
 import qt
 import slicer
 from slicer.i18n import tr as _
 
+from HALHomerLib.board_page import BoardPageMaker
 from HALHomerLib.controller import StagingController
 from HALHomerLib.dock import SideDock
 from HALHomerLib.inputs import InputsForm
 from HALHomerLib.results import Results
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.ui.dialogs import choose_output, confirm, open_in_browser
+from nodalstaging.core.ui.dialogs import choose_output, confirm
 from nodalstaging.core.ui.forms import Note
 from nodalstaging.core.ui.widgets import MessageLine, button, column, row
-from nodalstaging.core.worker.calls import call
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case_export import report_text, write_case_row
-from nodalstaging.lung.reports.board import write_board_page
-from nodalstaging.lung.scene.measurements import key_views
 from nodalstaging.lung.scene.pet import suv_source
 
 
@@ -43,6 +39,7 @@ class Calculator:
         self.widget = column(self.results.widget, self._offer, self.inputs.widget, buttons, self.messages)
         self.widget.layout().setSpacing(4)
         self.dock: SideDock | None = None
+        self.page_maker: BoardPageMaker | None = None
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
         session = self._controller.session
@@ -77,15 +74,7 @@ class Calculator:
 
     def _board(self) -> None:
         if path := choose_output(_("Save the page under the case's name"), "lung-case.html", "HTML (*.html)"):
-            controller, record = self._controller, self._controller.session.record
-            assessment, pet_source = self._current()
-            scan_name = record.ct_node.GetName() if record.ct_node else ""
-            job = call(write_board_page, path, assessment, key_views(record, assessment), scan_name, pet_source)
-            controller.job_bar.run(controller.worker, job, self._open_page, _("Making the page"))
-
-    def _open_page(self, path: Path) -> None:
-        self.messages.show_note(_("Saved {name}. Print it from your browser.").format(name=path.name))
-        open_in_browser(path)
+            self.page_maker = BoardPageMaker(self._controller, self.messages, self._current()[0], path)
 
     def _copy(self) -> None:
         qt.QApplication.clipboard().setText(report_text(*self._current()))

@@ -7,13 +7,13 @@ import qt
 from slicer.i18n import tr as _
 
 from HALHomerLib.controller import StagingController
-from nodalstaging.core.ui.forms import ButtonChoice, Note, NumberField, form
+from nodalstaging.core.ui.forms import ButtonChoice, Note, NumberField, form, packed_left
 from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_tip, row
 from nodalstaging.lung.assessment import Assessment, Input, Origin
 from nodalstaging.lung.patient import STAGES, UNKNOWN_HISTOLOGY
 from nodalstaging.lung.spellings import read_age
 
-_CHOICE_WIDTH_PX = 156
+_CHOICE_WIDTH_PX = 164
 
 
 class InputsForm:
@@ -57,7 +57,7 @@ class InputsForm:
             name: button(_("Use images"), guarded(lambda set_own=set_own: set_own(None)), _("Withdraw your own call."))
             for name, set_own in setters.items()
         }
-        self._fields = {"age": row(self.age.edit, self.dicom_age_button)}
+        self._fields = {"age": packed_left(self.age.edit, self.dicom_age_button)}
         self._fields |= {name: choice.widget for name, choice in self.choices.items()}
         labels = _("Age"), _("Histology"), _("Location"), _("CT stage"), _("PET stage")
         rows: list[Sequence[str | qt.QWidget]] = list(zip(labels, map(self._line, self._fields), strict=True))
@@ -81,6 +81,7 @@ class InputsForm:
                 continue
             urgent = bool(text) and not waiting and (given.value is None or given.origin is Origin.OVERRIDE)
             self.origins[name].say(text, urgent)
+            self.origins[name].label.setToolTip(plain_tip(given.detail))
             if name in own:
                 self.revert_buttons[name].setVisible(bool(own[name] and from_images[name]))
 
@@ -102,5 +103,6 @@ def _origin(given: Input) -> str:
         Origin.NONE: given.detail,
         Origin.DICOM: _("From DICOM"),
         Origin.NODES: f"{given.value}: {given.detail}",
+        Origin.OVERRIDE: _("Your call; {found}").format(found=given.detail.split(":")[0]),
         Origin.CONFIRMED: _("From the images, confirmed by you"),
-    }.get(given.origin, "; ".join(filter(None, (_("Your call") if given.detail else _("Yours"), given.detail))))
+    }.get(given.origin, "; ".join(filter(None, (_("Your call") if given.detail else _("Given by you"), given.detail))))

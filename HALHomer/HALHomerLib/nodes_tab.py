@@ -11,7 +11,7 @@ from HALHomerLib.marking import Marking
 from HALHomerLib.station_diagram import StationDiagram, legend
 from nodalstaging.core.ui.forms import ButtonChoice, Note
 from nodalstaging.core.ui.table import Cell, RowTable
-from nodalstaging.core.ui.widgets import button, column, plain_label, plain_tip, row
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import Mark
 from nodalstaging.lung.node_stage import NodeReading
@@ -40,7 +40,7 @@ class NodesTab:
                 {None: measured, True: _("Abnormal"), False: _("Normal")},
                 guarded(lambda call, field=f"{modality}_call": self._change(**{field: call})),
             )
-            for modality, measured in (("ct", _("≥ 10 mm")), ("pet", _("SUV ≥ 2.5")))
+            for modality, measured in (("ct", _("By size")), ("pet", _("By SUV")))
         }
         self._prompt = plain_label(bold=True)
         self.likely_buttons = [
@@ -50,13 +50,14 @@ class NodesTab:
         for each in self.likely_buttons:
             each.setFixedWidth(44)
         self.remove_button = button(_("Remove"), guarded(lambda: marking.remove(str(self.selected))))
-        self.query, self._reminder, self._warnings = Note(), Note(), Note()
+        self.query, self._reminder, self._warnings = MessageLine(), Note(), Note()
         self.keep_button = button("", guarded(self._keep_station))
-        self._query_row = row(self.query.label, self.keep_button, stretch=self.query.label)
+        self._query_row = row(self.query, self.keep_button, stretch=self.query)
         heading = row(self._prompt, *self.likely_buttons, qt.QLabel(legend()), self.remove_button, stretch=self._prompt)
-        labels = Note(_("CT call")).label, Note(_("PET call")).label
+        labels = Note(_("CT: abnormal from 10 mm")).label, Note(_("PET: abnormal from SUV 2.5")).label
         beside = column(self.table.widget, labels[0], self.calls["ct"].widget, labels[1], self.calls["pet"].widget)
         beside.layout().setSpacing(0)
+        beside.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)  # it takes the room that is left
         self._details = column(
             heading, row(self.diagram, beside, stretch=beside), self._query_row, self._reminder.label
         )
@@ -107,9 +108,10 @@ class NodesTab:
         self._query_row.setVisible(queried)
         if queried:
             text = _("{name} {place}, which does not suit {station}. Choose another station, or keep it.")
-            self.query.say(text.format(name=mark.name, place=assessment.query(key), station=mark.station), urgent=True)
+            self.query.show_warning(text.format(name=mark.name, place=assessment.query(key), station=mark.station))
             self.keep_button.setText(_("Keep {station}").format(station=mark.station))
-        if mark.only_hot_spot and mark.ct_call is None:
+            self._reminder.say("")
+        elif mark.only_hot_spot and mark.ct_call is None:
             self._reminder.say(_("For its short axis, drag across it on the CT; or give your own CT call."))
         else:
             self._reminder.say(PARATRACHEAL_BORDER if _PARATRACHEAL & {mark.station, *likely[:1]} else "")

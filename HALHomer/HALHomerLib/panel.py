@@ -14,6 +14,7 @@ from HALHomerLib.suv_scale import SuvScale
 from HALHomerLib.tumour_tab import TumourTab
 from nodalstaging.core.mrml.viewed_scan import volume_on_screen
 from nodalstaging.core.ui.keys import Keys
+from nodalstaging.core.ui.manual import ManualLinks
 from nodalstaging.core.ui.widgets import column
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import TUMOUR
@@ -22,6 +23,7 @@ from nodalstaging.lung.scene.session import NODE
 from nodalstaging.lung.scene.stored_case import StoredCase
 
 SCAN_TAB, TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(4)
+_WIDTH_PX = 530  # what the nodes' step needs, from the start, so that the views keep their size
 _WINDOWS = {TUMOUR_TAB: "lung", NODES_TAB: "soft"}
 
 
@@ -45,8 +47,10 @@ class Panel:
         # The tools come last: their hint changes its height, and must not move the stations under the pointer.
         below = controller.job_bar, controller.messages, self.marking.widget
         self.widget = column(self.calculator.widget, self.tabs, *self._pages, *below)
-        self.widget.layout().setSpacing(4)
-        self._keys = Keys()
+        self.widget.layout().setSpacing(3)
+        self.widget.layout().setContentsMargins(6, 0, 4, 0)
+        self.widget.setMinimumWidth(_WIDTH_PX)
+        self.manual, self._keys = ManualLinks(), Keys()
         self._keys.add("H", self.scans.toggle_fusion)
         self._keys.add("C", self._toggle_contours)
         self._show_tab(SCAN_TAB)
@@ -56,17 +60,22 @@ class Panel:
     def enter(self) -> None:
         viewer = self.controller.viewer
         viewer.take_over()
+        _show_furniture(False)
         if viewer.bar and self.suv_scale is None:
             self.suv_scale = SuvScale()
             viewer.bar.widget.layout().addWidget(self.suv_scale.widget)
         self._keys.set_enabled(True)
+        self.manual.enter()
         self.marking.enter()
         self.controller.changed()
 
     def exit(self) -> None:
         self._keys.set_enabled(False)
+        self.manual.exit()
         self.marking.exit()
         self.suv_scale = None
+        if self.controller.viewer.active and slicer.util.mainWindow():
+            _show_furniture(True)
         self.controller.viewer.give_back()
 
     def cleanup(self) -> None:
@@ -94,7 +103,7 @@ class Panel:
     def _go_on_to(self, index: int) -> None:
         """With the tool ready, where there is something to mark."""
         assessment = self.controller.assessment()
-        if index == TUMOUR_TAB and assessment.inputs["location"].value and TUMOUR in assessment.case.marks:
+        if index == TUMOUR_TAB and assessment.case.confirmed_location:
             index = NODES_TAB
         self.tabs.setCurrentIndex(index)
         self._show_tab(index)
@@ -107,6 +116,7 @@ class Panel:
         for place, page in enumerate(self._pages):
             page.setVisible(place == index)
         self.marking.widget.setVisible(index in _WINDOWS)
+        self.controller.session.boundary.set_wanted(index == TUMOUR_TAB)
         if index not in _WINDOWS:
             self.marking.disarm()
         elif (ct_node := self.controller.session.record.ct_node) and ct_node is volume_on_screen(slicer.mrmlScene):
@@ -124,3 +134,9 @@ class Panel:
     def _toggle_contours(self) -> None:
         if contours := self.controller.session.record.get("contours"):
             contours.SetDisplayVisibility(not contours.GetDisplayVisibility())
+
+
+def _show_furniture(shown: bool) -> None:
+    """The nodes' step needs their room on a screen 1080 pixels high."""
+    slicer.util.setApplicationLogoVisible(shown)
+    slicer.util.setStatusBarVisible(shown)

@@ -33,27 +33,28 @@ class Results:
         self.after_ebus, self.cautions = plain_label(bold=True), MessageLine()
         self.other_models, self._basis, problem = Note(), Note(), Note()
         self.other_models.label.setToolTip(plain_tip(_("An exploratory model is not validated on other patients.")))
-        self.r_homer_box = qt.QCheckBox(_("Show r-HOMER"))
+        self.r_homer_box = qt.QCheckBox(_("r-HOMER"))
         self.r_homer_box.toggled.connect(lambda _shown: controller.changed())
         change = messages.guarded(lambda sensitivity: controller.session.change(sensitivity=sensitivity))
         self.sensitivity = NumberField(read_sensitivity, change, problem)
         self.sensitivity.edit.setToolTip(plain_tip(_("Your own sensitivity of EBUS, such as 0.8 or 80%.")))
+        self.sensitivity.edit.setMaximumWidth(48)
         others, basis = column(self.other_models.label), column(self._basis.label)
+        self._basis_holder = basis  # compact results do not show it, and Qt deletes what nothing holds
         if compact:
             parts = [heading, *lines, others, self.after_ebus]
         else:
-            label, scope = plain_label(_("Sensitivity"), wrap=False), Note(_("NSCLC, T1-3 M0. Research use only."))
+            label, scope = plain_label(_("EBUS sensitivity"), wrap=False), Note(_("NSCLC, T1-3 M0. Research use only."))
             scope.label.setAlignment(qt.Qt.AlignRight)
             basis.setMinimumHeight(2 * self._basis.label.fontMetrics().lineSpacing())  # so that nothing below jumps
             parts = [
                 row(heading, scope.label, stretch=scope.label),
                 *lines,
-                row(others, self.r_homer_box, stretch=others),
-                row(self.after_ebus, label, self.sensitivity.edit, stretch=self.after_ebus),
+                row(others, self.r_homer_box, label, self.sensitivity.edit, stretch=others),
+                self.after_ebus,
                 basis,
                 problem.label,
             ]
-        self._unplaced = basis  # Qt deletes a widget that nothing holds
         self.widget = column(*parts, self.cautions)
         self.widget.layout().setSpacing(1)
 

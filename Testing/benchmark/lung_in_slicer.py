@@ -1,50 +1,78 @@
 """The half of the lung benchmark that runs inside Slicer."""
 
+import tempfile
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
+from unittest import mock
 
 import numpy as np
+import slicer
 
 from benchmark.panel_in_slicer import timed
 from benchmark.timing import Figure
+from nodalstaging.core.imaging.resample import resample
+from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.mrml import segments
 from nodalstaging.lung.scene.session import NODE
+from nodalstaging.samples.chest import chest_case
+from nodalstaging.samples.scene.chest import open_sample
+from support import gui
 from support import lung_panel as lung
+
+
+def real_size_sample():
+    """On a CT of 512 x 512 x 300."""
+    sample = chest_case()
+    affine = np.diag([0.7, 0.7, 0.75, 1.0])
+    affine[:3, 3] = -179, -179, -112
+    return replace(sample, ct=resample(sample.ct, affine, (300, 512, 512), order=0, fill=-1000))
 
 
 def measure():
     start = time.perf_counter()
     panel = lung.open_panel()
     figures = [Figure("Opening HALHomer for the first time", time.perf_counter() - start)]
-    lung.load_sample(panel)
+    session, sample, stroke = panel.controller.session, real_size_sample(), panel.marking.editor.stroke
+    open_sample(session, sample)
     lung.open_tab(panel, lung.NODES_TAB)
-    session, bar = panel.controller.session, panel.calculator.results.bars["homer"].bars["n23"]
-    handlers = []
-
-    def add(what, action, finished):
-        total, handler, _painting = timed(action, finished)
-        figures.append(Figure(what, total))
-        handlers.append(handler)
-
-    before = bar.probability
-    squamous = panel.calculator.inputs.choices["histology"].buttons["squamous"]
-    add("Panel: a click to new probabilities", squamous.click, lambda: bar.probability != before)
-    centre = panel.controller.assessment().findings.nodes[panel.nodes.selected].centre_lps
-    session.remove_mark(panel.nodes.selected)
-    panel.marking.draw_button.click()
     lung.idle(panel)
-    stroke, ends = panel.marking.editor.stroke, np.add(centre, [(-7, 0, 0), (7, 0, 0)])
-    stroke.add_line(*ends)  # it waits for the worker to start
+    contours, small = session.record.get("contours"), sample.nodes[3].node.mask
+    for place in range(36):
+        moved = replace(small, affine=small.affine.copy())
+        moved.affine[:3, 3] += (place % 3 * 12 + 30, place // 3 % 3 * 14 - 20, place // 9 * 15 - 60)
+        key = session.follow_contour(segments.add_segment(contours, Node(f"Extra {place}", moved)))
+        session.keep(session.case.with_mark_changed(key, station="7", kept_station="7", ct_call=True))
+    panel.marking.draw_button.click()
+    centre = sample.nodes[0].centre_lps_mm
+    stroke.add_line(*np.add(centre, [(-7, -40, 30), (7, -40, 30)]))  # it waits for the worker to start
     lung.idle(panel)
     stroke.undo()
     lung.idle(panel)
-    add(
-        "Panel: a stroke to its measurements",
-        lambda: stroke.add_line(*ends),
-        lambda: not (stroke.busy or session.measuring),
+
+    def add(what, action, finished=lambda: True):
+        def done():
+            return not (stroke.busy or session.measuring or panel.controller.worker.busy) and finished()
+
+        total, handler, _painting = timed(action, done)
+        figures.append(Figure(f"Panel, 40 nodes: {what}", total))
+        figures.append(Figure(f"Panel, 40 nodes: longest handler of {what}", handler, at_most=0.05))
+        gui.settle(0.05)
+
+    bar, squamous = (
+        panel.calculator.results.bars["n23"],
+        panel.calculator.inputs.choices["histology"].buttons["squamous"],
     )
-    for step in range(36):
-        session.add_ruler(NODE, *np.add(ends, (0, step, 0)))
-    lung.idle(panel)
-    add("Panel: measuring 40 nodes again", lambda: session.change(own_side="right"), lambda: not session.measuring)
-    figures.append(Figure("Panel: longest handler", max(handlers), at_most=0.05))
+    before = bar.probability
+    add("a click to new probabilities", squamous.click, lambda: bar.probability != before)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch("HALHomerLib.calculator.choose_output", return_value=Path(folder, "board.html")),
+        mock.patch("HALHomerLib.board_page.open_in_browser") as opened,
+    ):
+        add("the board's page", panel.calculator.board_button.click, lambda: opened.called)
+    add("a stroke to its measurements", lambda: stroke.add_line(*np.add(centre, [(-7, -40, 30), (7, -40, 30)])))
+    add("a ruler to its measurements", lambda: session.add_ruler(NODE, (0, 0, 60), (11, 0, 60)))
+    add("measuring everything again", session.confirm_pet)
+    slicer.mrmlScene.Clear()
     return [asdict(figure) for figure in figures]

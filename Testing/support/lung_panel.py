@@ -76,12 +76,13 @@ def needs_scrolling(panel):
     while not area.inherits("QScrollArea"):
         area = area.parentWidget()
     gui.settle(0.05)
-    return area.verticalScrollBar().maximum() > 0 or area.horizontalScrollBar().maximum() > 0
+    return area.verticalScrollBar().maximum > 0 or area.horizontalScrollBar().maximum > 0
 
 
 def save_board_page(panel, path):
-    with mock.patch("HALHomerLib.calculator.open_in_browser") as opened, gui.answering(path):
+    with mock.patch("HALHomerLib.board_page.open_in_browser") as opened, gui.answering(path):
         gui.click(panel.calculator.board_button)
+        gui.wait_until(lambda: not panel.calculator.page_maker.copying)
         idle(panel)
     opened.assert_called_once_with(path)
     return path.read_text(encoding="utf-8")

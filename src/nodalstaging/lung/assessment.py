@@ -98,7 +98,7 @@ class Assessment:
     def hot_spot_caution(self) -> str:
         count = len(self.hot_spots)
         subject = "1 hot spot on the PET is" if count == 1 else f"{count} hot spots on the PET are"
-        return f"{subject} neither accepted nor dismissed, and so not counted." if count else ""
+        return f"{subject} undecided, and so not counted." if count else ""
 
     @property
     def cautions(self) -> list[str]:

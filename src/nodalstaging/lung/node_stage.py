@@ -7,6 +7,7 @@ from nodalstaging.lung.stations import STATIONS, n_category
 
 ABNORMAL_FROM = {"ct": 10.0, "pet": 2.5}  # short axis in mm; SUVmax
 _DECIMALS = {"ct": 1, "pet": 2}
+_MOST_NAMED = 2
 _EXACT_DECIMALS = 4  # beyond these lies only the rounding of files
 
 
@@ -73,6 +74,8 @@ def stage_from_nodes(nodes: Sequence[NodeReading], tumour_side: str | None) -> N
     by_station = {STATIONS[str(node.station)][0]: node for node in reversed(setting)}
     named = [node for node in setting if node in by_station.values()] if highest == 2 else setting[:1]
     stage = f"N{highest}" if highest != 2 else "N2a" if len(by_station) == 1 else "N2b"
+    if len(named) > _MOST_NAMED:
+        return NodeStage(stage, "stations " + ", ".join(str(node.station) for node in named))
     return NodeStage(stage, "; ".join(f"{node.name} at {node.station}, {node.evidence}" for node in named))
 
 

@@ -308,7 +308,7 @@ def test_the_boards_page_has_the_case_and_nothing_meant_for_the_panel(session, t
     source_of(session.record, TUMOUR).node.GetSegmentation().GetNthSegment(1).SetName("<b>mine</b>")
     session.change(histology="unknown", m1=True)
     found = measured(session)
-    views = key_views(session.record, found)
+    views = dict(key_views(session.record, found))
     page = write_board_page(tmp_path / "A & B.html", found, views, "CT", lung_pet.suv_source(session.record))
     text = page.read_text(encoding="utf-8")
     for words in (

@@ -28,10 +28,10 @@ FINDING_COLOURS = {
     StationFinding.NORMAL: ("#c8ecd0", "#000000"),
 }
 # Up to so many figures, so many pictures go across the page, which keeps it one page.
-_PICTURES_ACROSS = ((2, 4), (6, 6), (12, 8), (20, 10))
-_MOST_ACROSS = 14
-_ROOMY_FIGURES = 12
-_MOST_NORMAL_NODES_LISTED = 8
+_PICTURES_ACROSS = ((2, 4), (6, 6), (8, 8), (15, 10), (28, 14))
+_MOST_ACROSS = 20
+_ROOMY_FIGURES, _MOST_NOTES = 8, 4
+_MOST_NORMAL_NODES_LISTED = 4
 
 
 def write_board_page(
@@ -50,7 +50,7 @@ def write_board_page(
         *_probabilities(staging),
         f'<div class="halves"><div>{_inputs(assessment)}</div><div>{_stations(assessment)}</div></div>',
         *_key_images(assessment, views),
-        _paragraph(" ".join(case_notes(assessment, pet_source)), "quiet"),
+        _notes(case_notes(assessment, pet_source)),
         f"<footer>HOMER: {escape(staging.models[0].source)} NodalStaging {__version__}.</footer></body></html>\n",
     ]
     write_text(out, "\n".join(parts))
@@ -59,6 +59,11 @@ def write_board_page(
 
 def _paragraph(text: str, kind: str = "") -> str:
     return f'<p class="{kind}">{escape(text)}</p>' if text else ""
+
+
+def _notes(notes: list[str]) -> str:
+    more = f" The copied report has {len(notes) - _MOST_NOTES} more notes." if len(notes) > _MOST_NOTES + 1 else ""
+    return _paragraph(" ".join(notes[:_MOST_NOTES] if more else notes) + more, "quiet")
 
 
 def _probabilities(staging: Staging) -> list[str]:
@@ -136,7 +141,7 @@ def _key_images(assessment: Assessment, views: Mapping[str, KeyView]) -> list[st
     figures = []
     for key, view in views.items():
         if key == TUMOUR:
-            title, detail = "Tumour", f"{assessment.side.value or ''} {assessment.size_text}"
+            title, detail = "Tumour", ", ".join(filter(None, (assessment.side.value, assessment.size_text)))
         else:
             title, detail = _node_title(assessment, key, crowded), assessment.evidence(key, brief=crowded)
         sources = (f"data:image/png;base64,{base64.b64encode(png).decode()}" for png in key_pictures(view))
@@ -144,7 +149,7 @@ def _key_images(assessment: Assessment, views: Mapping[str, KeyView]) -> list[st
         caption = f"<figcaption><b>{escape(title)}</b>: {escape(detail)}</figcaption>"
         figures.append(f"<figure><div>{pictures}</div>{caption}</figure>")
     columns = f"grid-template-columns: repeat({across // 2 if fused else across}, 1fr)"
-    scale = f" The PET runs from red to white at SUV {SHOWN_SUV[1]:g}." if fused else ""
+    scale = f" The PET runs from red to yellow at SUV {SHOWN_SUV[1]:g}." if fused else ""
     return [
         f'<h2>Key images</h2><div class="pictures{" crowded" if crowded else ""}" style="{columns}">',
         *figures,

@@ -14,7 +14,7 @@ SHOWN_SUV = (1.0, 8.0)  # clear below the first, brightest from the second
 SCALE_BAR_MM = 20
 _PIXELS = 320
 _PET_OPACITY = 0.55
-_HOT_COLOURS = np.array([(0, 0, 0), (230, 0, 0), (255, 210, 0), (255, 255, 255)])
+_HOT_COLOURS = np.array([(0, 0, 0), (230, 0, 0), (255, 130, 0), (255, 235, 0)])
 _MARKER_COLOUR = (0, 220, 255)
 
 

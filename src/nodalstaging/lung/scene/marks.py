@@ -116,8 +116,15 @@ class Boundary:
     def __init__(self, scene: vtkMRMLScene) -> None:
         self._scene = scene
         self.node: vtkMRMLNode = None
+        self._wanted, self._known = True, False
+
+    def set_wanted(self, wanted: bool) -> None:
+        self._wanted = wanted
+        if self.node is not None:
+            self.node.SetDisplayVisibility(wanted and self._known)
 
     def show(self, centrality: Centrality | None) -> None:
+        self._known = centrality is not None
         if self.node is not None and not self._scene.IsNodePresent(self.node):
             self.node = None
         if centrality is None:
@@ -131,7 +138,7 @@ class Boundary:
         surface.SetPolys(triangles)
         self.node = self.node or self._new_node()
         self.node.SetAndObservePolyData(surface)
-        self.node.SetDisplayVisibility(True)
+        self.node.SetDisplayVisibility(self._wanted)
 
     def remove(self) -> None:
         node, self.node = self.node, None

@@ -1,6 +1,6 @@
 """What has been measured of a case, kept for as long as each mark stays as it was."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
@@ -70,9 +70,9 @@ class Measurements:
         return self.survey is not None and self.survey.hot_spots is None and counted_pet(record) is not None
 
 
-def key_views(record: StoredCase, assessment: Assessment) -> dict[str, KeyView]:
-    """Copy the scans around the tumour and each abnormal node, for the board's page."""
-    views, pet_node = {}, counted_pet(record)
+def key_views(record: StoredCase, assessment: Assessment) -> Iterator[tuple[str, KeyView]]:
+    """Copy the scans around the tumour and each abnormal node in turn, for the board's page."""
+    pet_node = counted_pet(record)
     for key in (TUMOUR, *assessment.abnormal_nodes):
         found = assessment.findings.nodes.get(key)
         if found is None or found.centre_lps is None:
@@ -82,8 +82,7 @@ def key_views(record: StoredCase, assessment: Assessment) -> dict[str, KeyView]:
         corners = np.add(found.centre_lps, field_mm / 2 * np.array([(-1, -1, 0), (-1, 1, 0), (1, -1, 0), (1, 1, 0)]))
         ct, pet = volume_around(record.ct_node, corners, 0), volume_around(pet_node, corners, 0) if pet_node else None
         window = WINDOWS_HU["lung"] if key == TUMOUR else SOFT_TISSUE_WINDOW_HU
-        views[key] = KeyView(found.centre_lps, field_mm, ring_mm, window, ct, pet)
-    return views
+        yield key, KeyView(found.centre_lps, field_mm, ring_mm, window, ct, pet)
 
 
 def _stamp(record: StoredCase, key: str) -> Hashable:

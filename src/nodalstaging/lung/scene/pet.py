@@ -32,12 +32,24 @@ def has_suv(pet_node: vtkMRMLScalarVolumeNode) -> bool:
 
 def identity_of(volume_node: vtkMRMLScalarVolumeNode) -> ScanIdentity:
     """Read what is known of a volume's DICOM."""
-    return load_record(ScanIdentity, json.loads((volume_node and volume_node.GetAttribute(_IDENTITY)) or "{}"))
+    if volume_node is None:
+        return ScanIdentity()
+    if stored := volume_node.GetAttribute(_IDENTITY):
+        return load_record(ScanIdentity, json.loads(stored))
+    try:
+        return ScanIdentity.of(stored_volume(volume_node).facts)
+    except InputError:
+        return ScanIdentity()
 
 
 def set_identity(volume_node: vtkMRMLScalarVolumeNode, identity: ScanIdentity) -> None:
     """Keep what its DICOM says with a volume."""
     volume_node.SetAttribute(_IDENTITY, json.dumps(asdict(identity)))
+
+
+def forget_identity(volume_node: vtkMRMLScalarVolumeNode) -> None:
+    """Drop it, for when the node has been given another scan."""
+    volume_node.RemoveAttribute(_IDENTITY)
 
 
 def pet_match(record: StoredCase) -> PetMatch:

@@ -333,7 +333,7 @@ class LungSession:
         arrived = [node for node in known if node not in self._known and node is not self.record.node]
         self._known = known
         if self.record.scan_replaced:
-            lung_pet.set_identity(self.record.ct_node, ScanIdentity())
+            lung_pet.forget_identity(self.record.ct_node)
         try:
             for node in arrived:
                 _show_marks(StoredCase(self.scene, node.GetNodeReference("ct"), node), False)
