@@ -101,6 +101,12 @@ def test_loaded_contours_are_no_step_to_undo_and_a_click_selects_one(desk):
     assert (desk.queue.selected, desk.state()) == (keys[1], loaded)
 
 
+def test_undoing_a_stray_line_selects_the_node_before_it(desk):
+    desk.work(across(-14), across(14))
+    desk.queue.undo()
+    assert [key for key, *_ in desk.state()] == [desk.queue.selected]
+
+
 def test_an_edit_made_while_a_mark_is_worked_out_is_kept(desk):
     desk.work(across(-14))
     desk.queue.add(click(-14, 0, 5))

@@ -98,7 +98,7 @@ def _bent(block: Block, before: Flags, near: Surroundings, marks: Sequence[Mark]
     return (before | added) & ~removed
 
 
-def _start_of_sweep(mask: Volume, mark: Line | Edge, earlier: list[Mark]) -> NDArray[np.float64] | None:
+def _start_of_sweep(mask: Volume, mark: Mark, earlier: list[Mark]) -> NDArray[np.float64] | None:
     """If the mark is the first above or below an axial line, and over the node, the middle of the drawn section."""
     if not (isinstance(mark, Edge) and earlier and isinstance(earlier[0], Line)):
         return None

@@ -58,6 +58,11 @@ class ContourHistory:
         """The contours that are not empty, by segment ID."""
         return {key: each.node.mask for key, each in self._now.items() if each.node.mask is not segments.NO_MASK}
 
+    @property
+    def last_changed(self) -> list[str]:
+        """The segments of the step that `undo` would take back."""
+        return list(self._past[-1]) if self._past else []
+
     def sketch(self, segment_id: str | None) -> Sketch:
         return self._now[segment_id].sketch if segment_id in self._now else Sketch()
 

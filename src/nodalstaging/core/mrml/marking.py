@@ -98,8 +98,15 @@ class MarkQueue:
         elif self.busy:
             self._cancel()
         elif self.history:
-            for segment_id in self.history.undo():
+            changed = self.history.undo()
+            for segment_id in changed:
                 self._events.undone(segment_id)
+            # After a stray line, the reader goes on with the node that they were marking.
+            masks = self.history.masks
+            resumed = next((each for each in changed + self.history.last_changed if each in masks), None)
+            if changed and resumed not in (None, self.selected):
+                self.selected = resumed
+                self._events.selected(str(resumed))
         self._events.changed()
 
     def redo(self) -> None:
