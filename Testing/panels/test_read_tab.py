@@ -153,8 +153,8 @@ def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
             press("X")
             assert np.array_equal(slicer.util.arrayFromVolume(background()), panel.pack.scan(step.case).voxels)
             press("F")
-            now, locked = page.table.widget.item(0, 3).text().split("\n")
-            assert ("3: Adjacent" in now, locked.startswith("Locked: "), "1: Perinodal" in locked) == (True,) * 3
+            shown = page.table.widget.item(0, 3).text()
+            assert shown.endswith("3: Adjacent structures · Yes · 70  (locked: 1: Perinodal fat)")
             gui.screenshot("read-amend")
             press("Return", "L")
         press("0", "0", "1", "Return", "K", "K", "K", "Return")

@@ -93,12 +93,12 @@ class AnswerButton(qt.QPushButton):
 class PercentSlider(qt.QWidget):
     """A click or a drag gives 0 to 100. Until then it has no handle, which would suggest an answer."""
 
-    def __init__(self, on_set: Callable[[int], object]) -> None:
+    def __init__(self, on_set: Callable[[int], object], width_px: int) -> None:
         super().__init__()
         self._on_set = on_set
         self.shown: float | None = None
         self.setFixedHeight(line_height() + 6)
-        self.setMinimumWidth(120)
+        self.setMinimumWidth(width_px)
         self.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
 
     def show_value(self, value: float | None) -> None:
@@ -148,7 +148,7 @@ class QuestionRow:
             text = wrapped(f"{option_keys[place] if option_keys else ''}  {option}".strip(), width_px)
             tip = question.definitions[place] if question.definitions else ""
             self.options[option] = AnswerButton(text, partial(on_option, option), tip)
-        self.slider = PercentSlider(on_slide) if question.kind is QuestionKind.SLIDER else None
+        self.slider = PercentSlider(on_slide, width_px // 2) if question.kind is QuestionKind.SLIDER else None
         self.field = None if question.has_options else _field(question)
         parts = [self.title, *self.options.values()]
         if self.field is not None:

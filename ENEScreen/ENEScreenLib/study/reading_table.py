@@ -67,15 +67,12 @@ def _score_text(answer: Answer | None) -> str:
 
 
 def _answers_text(work: Answering, item: str, earlier_heading: str) -> str:
-    """All of an item's answers, and below them the earlier replies where those differ."""
-    answer, earlier = work.answer(item), work.earlier_answer(item)
-    text = " · ".join([_score_text(answer), *_reply_texts(work, item, answer)])
-    if earlier and earlier.replies and earlier.replies != answer.replies:
-        text += f"\n{earlier_heading}: {' · '.join(_reply_texts(work, item, earlier))}"
-    return text
-
-
-def _reply_texts(work: Answering, item: str, answer: Answer) -> list[str]:
+    """All of an item's answers, and after them each earlier reply that differs."""
+    answer, earlier = work.answer(item), work.earlier_answer(item) or Answer()
     gap = "" if answer.cannot_assess else "–"
-    texts = (reply_text(answer.replies.get(each.key)) or gap * each.required for each in work.questions(item))
-    return list(filter(None, texts))
+    replies = (reply_text(answer.replies.get(each.key)) or gap * each.required for each in work.questions(item))
+    text = " · ".join(filter(None, (_score_text(answer), *replies)))
+    before = (earlier.replies.get(each.key) for each in work.questions(item))
+    now = (answer.replies.get(each.key) for each in work.questions(item))
+    differing = [reply_text(was) for was, reply in zip(before, now, strict=True) if was not in (None, reply)]
+    return f"{text}  ({earlier_heading.lower()}: {' · '.join(differing)})" if differing else text

@@ -18,7 +18,7 @@ class StudyViews:
     """The shared viewer, with nothing but the study in it."""
 
     def __init__(self) -> None:
-        self.view = StudyView(slicer.mrmlScene, _("The model's heat map"))
+        self.view = StudyView(slicer.mrmlScene, _("Heat map"))
         self.viewer = Viewer()
 
     def take_over(self, reading_mode: bool = False) -> None:

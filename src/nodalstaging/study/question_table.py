@@ -21,8 +21,6 @@ def read_questions(path: Path) -> tuple[Question, ...]:
         with problems.noted():
             questions.append(_question(row, [question.key for question in (*ready_made(*READY_MADE), *questions)]))
     problems.refuse_any()
-    if not questions:
-        raise InputError(f"{path.name} holds no question. Give each question a row.")
     return tuple(questions)
 
 
