@@ -7,6 +7,7 @@ import pytest
 from nodalstaging.study.analysis_plan import AnalysisPlan, Population
 from nodalstaging.study.closing import close_study
 from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.protocol import Comparison, Endpoint
 from nodalstaging.study.readers import withdraw_reader
 from nodalstaging.study.record import Study
 from support.dualnet import write_narrow_model
@@ -22,13 +23,19 @@ def score_or_decline(reader, step, item):
     return None if declined and reader in ("Almond", "Beech") else rule_score(reader, step, item)
 
 
-@pytest.fixture(scope="module", params=[Population.ALL_PAIRS, Population.FINISHED])
+@pytest.fixture(
+    scope="module",
+    params=[(Population.ALL_PAIRS, Comparison.AIDED_VS_UNAIDED), (Population.FINISHED, Comparison.MODEL_VS_READERS)],
+    ids=["aided", "model"],
+)
 def study(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("six")
     rows = write_cases(folder / "source", SCANS)
     for row in rows:
         row["patient"] = f"MRN-{int(row['id'][-3:]) % 10:05}"
-    options = {"cannot_assess": True, "analysis": AnalysisPlan(request.param, margin=0.1)}
+    population, comparison = request.param
+    plan, endpoint = AnalysisPlan(population, margin=0.1), Endpoint(comparison=comparison)
+    options = {"cannot_assess": True, "analysis": plan, "endpoint": endpoint}
     study = make_study(folder, write_narrow_model(folder / "model.onnx"), rows, tuple(STEPS), **options)
     packs = pack_study(study, folder / "packs")
     for pack, steps in zip(packs, STEPS.values(), strict=True):
@@ -41,20 +48,21 @@ def study(request, tmp_path_factory):
 def test_the_report_and_analyze_give_one_answer(cli, study, tmp_path):
     assert cli("study", "report", study, "--out", tmp_path).code == 0
     assert cli("study", "export", study, "--out", tmp_path / "tables").code == 0
-    found = cli("analyze", tmp_path / "tables" / "mrmcaov.csv", "--positive-from", 3, "--margin", 0.1, "--json").json
+    aided = Study(study).protocol.endpoint.comparison is Comparison.AIDED_VS_UNAIDED
+    if aided:
+        table, options, group = "mrmcaov.csv", (), "Aided against unaided reading"
+        rows = {"mrmc": "AUC of the score (primary)", "sensitivity": "Sensitivity", "specificity": "Specificity"}
+    else:
+        table, options, group = "standalone.csv", ("--standalone", "Frozen model"), "The model against readers"
+        rows = {"mrmc": "AUC on the reader's scale (primary)", "sensitivity": "Sensitivity at the reader's specificity"}
+    found = cli("analyze", tmp_path / "tables" / table, *options, "--positive-from", 3, "--json").json
     report = WrittenReport(tmp_path)
     columns = "Readers", "Nodes", "Difference", "Difference, lower 95% limit", "Difference, upper 95% limit", "p"
-    rows = {"mrmc": "AUC of the score (primary)", "sensitivity": "Sensitivity", "specificity": "Specificity"}
     for key, measure in rows.items():
-        theirs = [
-            len(found[key]["by_reader"]),
-            *(found[key][part] for part in ("cases", "difference", "low", "high", "p")),
-        ]
-        assert report.numbers("main-results", ("Aided against unaided reading", measure), *columns) == pytest.approx(
-            theirs, rel=1e-9, abs=1e-12
-        )
-    everyone = Study(study).protocol.analysis.population is Population.ALL_PAIRS
-    assert len(found["mrmc"]["by_reader"]) == (6 if everyone else 3)
+        theirs = [found[key][part] for part in ("cases", "difference", "low", "high", "p")]
+        ours = report.numbers("main-results", (group, measure), *columns)
+        assert ours == pytest.approx([len(found[key]["by_reader"]), *theirs], rel=1e-9, abs=1e-12)
+    assert len(found["mrmc"]["by_reader"]) == (6 if aided else 3)
 
     for file in (tmp_path / "report.html", *report.files.iterdir()):
         text = file.read_text(encoding="utf-8")
