@@ -15,6 +15,11 @@ set(EXTENSION_README_FILE ${CMAKE_CURRENT_SOURCE_DIR}/README.md)
 find_package(Slicer REQUIRED)
 include(${Slicer_USE_FILE})
 
+# The modules' help opens the manual. Slicer installs whatever lies in this folder.
+set(modules ${CMAKE_BINARY_DIR}/${Slicer_QTSCRIPTEDMODULES_LIB_DIR})
+file(COPY docs DESTINATION ${modules})
+file(COPY Resources/Screenshots DESTINATION ${modules}/Resources)
+
 add_subdirectory(src)
 add_subdirectory(ENEScreen)
 add_subdirectory(HALHomer)

@@ -2,8 +2,11 @@
 set(MODULE_PYTHON_SCRIPTS
   HALHomer.py
   HALHomerLib/__init__.py
+  HALHomerLib/board_page.py
   HALHomerLib/calculator.py
   HALHomerLib/controller.py
+  HALHomerLib/dock.py
+  HALHomerLib/hot_spot_list.py
   HALHomerLib/inputs.py
   HALHomerLib/lists_tab.py
   HALHomerLib/marking.py
@@ -13,6 +16,7 @@ set(MODULE_PYTHON_SCRIPTS
   HALHomerLib/results.py
   HALHomerLib/scans.py
   HALHomerLib/station_diagram.py
+  HALHomerLib/suv_scale.py
   HALHomerLib/tumour_tab.py
   )
 

@@ -7,7 +7,9 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/__init__.py
   nodalstaging/core/cases/__init__.py
   nodalstaging/core/cases/case_list.py
+  nodalstaging/core/cases/measuring.py
   nodalstaging/core/cases/node_choice.py
+  nodalstaging/core/cases/node_names.py
   nodalstaging/core/cases/pathology.py
   nodalstaging/core/cases/sameness.py
   nodalstaging/core/cases/scan_folder.py
@@ -17,12 +19,18 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/commands/output.py
   nodalstaging/core/commands/segment.py
   nodalstaging/core/contouring/__init__.py
+  nodalstaging/core/contouring/corrections.py
   nodalstaging/core/contouring/evidence.py
   nodalstaging/core/contouring/jobs.py
+  nodalstaging/core/contouring/lobes.py
+  nodalstaging/core/contouring/marks.py
+  nodalstaging/core/contouring/shapes.py
   nodalstaging/core/contouring/stroke.py
   nodalstaging/core/contouring/surface.py
+  nodalstaging/core/contouring/voxels.py
   nodalstaging/core/errors.py
   nodalstaging/core/files/__init__.py
+  nodalstaging/core/files/drafts.py
   nodalstaging/core/files/names.py
   nodalstaging/core/files/records.py
   nodalstaging/core/files/table_output.py
@@ -31,14 +39,17 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/files/workbooks.py
   nodalstaging/core/files/writing.py
   nodalstaging/core/imaging/__init__.py
+  nodalstaging/core/imaging/body.py
   nodalstaging/core/imaging/cleaning.py
   nodalstaging/core/imaging/codec.py
   nodalstaging/core/imaging/dicom/__init__.py
+  nodalstaging/core/imaging/dicom/brief_headers.py
   nodalstaging/core/imaging/dicom/contours.py
   nodalstaging/core/imaging/dicom/frames.py
   nodalstaging/core/imaging/dicom/headers.py
   nodalstaging/core/imaging/dicom/pet_times.py
   nodalstaging/core/imaging/dicom/pixels.py
+  nodalstaging/core/imaging/dicom/segments.py
   nodalstaging/core/imaging/dicom/series.py
   nodalstaging/core/imaging/dicom/stacking.py
   nodalstaging/core/imaging/dicom/suv_factors.py
@@ -46,22 +57,30 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/imaging/hounsfield.py
   nodalstaging/core/imaging/image_files.py
   nodalstaging/core/imaging/limits.py
+  nodalstaging/core/imaging/listed_contour.py
   nodalstaging/core/imaging/measure.py
+  nodalstaging/core/imaging/nifti.py
   nodalstaging/core/imaging/nodes.py
+  nodalstaging/core/imaging/outlines.py
   nodalstaging/core/imaging/payloads.py
+  nodalstaging/core/imaging/pieces.py
   nodalstaging/core/imaging/planar.py
   nodalstaging/core/imaging/resample.py
   nodalstaging/core/imaging/scan_part.py
   nodalstaging/core/imaging/scans.py
   nodalstaging/core/imaging/series_choice.py
+  nodalstaging/core/imaging/slice_layout.py
   nodalstaging/core/imaging/suv.py
   nodalstaging/core/imaging/suv_inputs.py
   nodalstaging/core/imaging/synthetic_mark.py
   nodalstaging/core/imaging/volume.py
   nodalstaging/core/mrml/__init__.py
+  nodalstaging/core/mrml/acquisition.py
+  nodalstaging/core/mrml/contour_history.py
   nodalstaging/core/mrml/geometry.py
   nodalstaging/core/mrml/heat_map.py
   nodalstaging/core/mrml/host.py
+  nodalstaging/core/mrml/marking.py
   nodalstaging/core/mrml/observers.py
   nodalstaging/core/mrml/segments.py
   nodalstaging/core/mrml/strokes.py
@@ -71,8 +90,10 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/mrml/voxel_digest.py
   nodalstaging/core/notices.py
   nodalstaging/core/pages/__init__.py
+  nodalstaging/core/pages/article.py
   nodalstaging/core/pages/cells.py
   nodalstaging/core/pages/figures.py
+  nodalstaging/core/pages/manuscript.py
   nodalstaging/core/pages/page.py
   nodalstaging/core/predictions/__init__.py
   nodalstaging/core/predictions/heat_colours.py
@@ -82,8 +103,12 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/stats/accuracy.py
   nodalstaging/core/stats/agreement.py
   nodalstaging/core/stats/calibration.py
+  nodalstaging/core/stats/crossover.py
+  nodalstaging/core/stats/equal_terms.py
   nodalstaging/core/stats/estimate.py
   nodalstaging/core/stats/mrmc.py
+  nodalstaging/core/stats/mrmc_power.py
+  nodalstaging/core/stats/planning_variances.py
   nodalstaging/core/stats/power.py
   nodalstaging/core/stats/ratings.py
   nodalstaging/core/stats/reference_standard.py
@@ -93,9 +118,12 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/ui/__init__.py
   nodalstaging/core/ui/contour_editor.py
   nodalstaging/core/ui/dialogs.py
+  nodalstaging/core/ui/editable_table.py
   nodalstaging/core/ui/forms.py
   nodalstaging/core/ui/job_bar.py
+  nodalstaging/core/ui/keys.py
   nodalstaging/core/ui/line_tool.py
+  nodalstaging/core/ui/manual.py
   nodalstaging/core/ui/packages_folder.py
   nodalstaging/core/ui/runtime.py
   nodalstaging/core/ui/sample_data.py
@@ -103,21 +131,28 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/ui/table.py
   nodalstaging/core/ui/theme.py
   nodalstaging/core/ui/timers.py
+  nodalstaging/core/ui/viewer.py
+  nodalstaging/core/ui/viewer_bar.py
+  nodalstaging/core/ui/viewer_drawing.py
+  nodalstaging/core/ui/viewer_mouse.py
   nodalstaging/core/ui/widgets.py
   nodalstaging/core/ui/worker.py
   nodalstaging/core/worker/__init__.py
   nodalstaging/core/worker/calls.py
   nodalstaging/core/worker/faults.py
+  nodalstaging/core/worker/graphics_card.py
   nodalstaging/core/worker/install.py
   nodalstaging/core/worker/packages.py
   nodalstaging/core/worker/protocol.py
   nodalstaging/core/worker/server.py
   nodalstaging/ene/__init__.py
+  nodalstaging/ene/case_reading.py
   nodalstaging/ene/cohort/__init__.py
   nodalstaging/ene/cohort/checkpoint.py
   nodalstaging/ene/cohort/run.py
   nodalstaging/ene/cohort/tables.py
   nodalstaging/ene/commands/__init__.py
+  nodalstaging/ene/commands/check.py
   nodalstaging/ene/commands/cohort.py
   nodalstaging/ene/commands/cohort_options.py
   nodalstaging/ene/commands/model_calibrate.py
@@ -126,8 +161,10 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/ene/commands/model_info.py
   nodalstaging/ene/commands/model_options.py
   nodalstaging/ene/commands/model_train.py
+  nodalstaging/ene/commands/result_folder.py
   nodalstaging/ene/commands/screen.py
   nodalstaging/ene/demo_model.py
+  nodalstaging/ene/device_check.py
   nodalstaging/ene/dualnet/__init__.py
   nodalstaging/ene/dualnet/architecture.py
   nodalstaging/ene/dualnet/card.py
@@ -147,6 +184,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/ene/dualnet/plain_graph.py
   nodalstaging/ene/dualnet/published.py
   nodalstaging/ene/jobs.py
+  nodalstaging/ene/model_jobs.py
   nodalstaging/ene/perturbations.py
   nodalstaging/ene/preparation.py
   nodalstaging/ene/reports/__init__.py
@@ -158,8 +196,10 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/ene/scene/__init__.py
   nodalstaging/ene/scene/export.py
   nodalstaging/ene/scene/model_keeper.py
+  nodalstaging/ene/scene/node_tags.py
   nodalstaging/ene/scene/queue.py
   nodalstaging/ene/scene/saved_results.py
+  nodalstaging/ene/scene/scan_contours.py
   nodalstaging/ene/scene/scan_nodes.py
   nodalstaging/ene/scene/session.py
   nodalstaging/ene/screener.py
@@ -179,15 +219,18 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/ene/training/splitting.py
   nodalstaging/lung/__init__.py
   nodalstaging/lung/assessment.py
+  nodalstaging/lung/calibration_measures.py
   nodalstaging/lung/case.py
   nodalstaging/lung/case_export.py
   nodalstaging/lung/centrality.py
   nodalstaging/lung/centre_effects.py
+  nodalstaging/lung/characteristics.py
   nodalstaging/lung/commands/__init__.py
   nodalstaging/lung/commands/stage.py
   nodalstaging/lung/commands/stage_fit.py
   nodalstaging/lung/commands/stage_scenarios.py
   nodalstaging/lung/findings.py
+  nodalstaging/lung/hot_spots.py
   nodalstaging/lung/jobs.py
   nodalstaging/lung/list_scores.py
   nodalstaging/lung/lungs.py
@@ -198,23 +241,34 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/lung/outcomes.py
   nodalstaging/lung/patient.py
   nodalstaging/lung/patient_list.py
+  nodalstaging/lung/pet_match.py
+  nodalstaging/lung/population.py
   nodalstaging/lung/prediction.py
   nodalstaging/lung/reports/__init__.py
+  nodalstaging/lung/reports/board.py
   nodalstaging/lung/reports/centres.py
+  nodalstaging/lung/reports/characteristics.py
+  nodalstaging/lung/reports/figures.py
+  nodalstaging/lung/reports/key_image.py
   nodalstaging/lung/reports/tables.py
   nodalstaging/lung/reports/validation.py
   nodalstaging/lung/scenarios.py
   nodalstaging/lung/scene/__init__.py
   nodalstaging/lung/scene/marks.py
+  nodalstaging/lung/scene/measurements.py
   nodalstaging/lung/scene/pet.py
   nodalstaging/lung/scene/session.py
   nodalstaging/lung/scene/stored_case.py
   nodalstaging/lung/site_fit.py
   nodalstaging/lung/site_model.py
   nodalstaging/lung/spellings.py
+  nodalstaging/lung/station_check.py
+  nodalstaging/lung/station_map.py
   nodalstaging/lung/stations.py
+  nodalstaging/lung/trachea.py
   nodalstaging/lung/tumour_size.py
   nodalstaging/lung/validation.py
+  nodalstaging/lung/validation_study.py
   nodalstaging/samples/__init__.py
   nodalstaging/samples/canvas.py
   nodalstaging/samples/chest.py
@@ -234,22 +288,47 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/samples/scene/neck.py
   nodalstaging/samples/study.py
   nodalstaging/study/__init__.py
+  nodalstaging/study/access.py
   nodalstaging/study/analysis/__init__.py
   nodalstaging/study/analysis/agreement.py
   nodalstaging/study/analysis/assistance.py
   nodalstaging/study/analysis/cohort.py
+  nodalstaging/study/analysis/cohort_columns.py
   nodalstaging/study/analysis/comparisons.py
+  nodalstaging/study/analysis/contrast.py
   nodalstaging/study/analysis/data.py
+  nodalstaging/study/analysis/findings.py
+  nodalstaging/study/analysis/flow.py
+  nodalstaging/study/analysis/population.py
   nodalstaging/study/analysis/raters.py
+  nodalstaging/study/analysis/rating_scale.py
   nodalstaging/study/analysis/ratings_analysis.py
+  nodalstaging/study/analysis/ratings_rows.py
+  nodalstaging/study/analysis/ratings_summary.py
   nodalstaging/study/analysis/ratings_table.py
   nodalstaging/study/analysis/reading.py
+  nodalstaging/study/analysis/replies.py
+  nodalstaging/study/analysis/scanner_codes.py
+  nodalstaging/study/analysis/standalone.py
   nodalstaging/study/analysis/subgroups.py
+  nodalstaging/study/analysis_plan.py
   nodalstaging/study/annotation.py
+  nodalstaging/study/answer_keys.py
+  nodalstaging/study/answering.py
   nodalstaging/study/answers.py
+  nodalstaging/study/case.py
+  nodalstaging/study/case_search.py
+  nodalstaging/study/case_table.py
+  nodalstaging/study/clocks.py
+  nodalstaging/study/closing.py
+  nodalstaging/study/codes.py
+  nodalstaging/study/collecting.py
   nodalstaging/study/commands/__init__.py
+  nodalstaging/study/commands/add.py
+  nodalstaging/study/commands/analysis_options.py
   nodalstaging/study/commands/analyze.py
   nodalstaging/study/commands/annotate.py
+  nodalstaging/study/commands/close.py
   nodalstaging/study/commands/collect.py
   nodalstaging/study/commands/create.py
   nodalstaging/study/commands/decide.py
@@ -258,29 +337,55 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/commands/freeze.py
   nodalstaging/study/commands/options.py
   nodalstaging/study/commands/pack.py
+  nodalstaging/study/commands/power.py
+  nodalstaging/study/commands/protocol_options.py
+  nodalstaging/study/commands/release.py
   nodalstaging/study/commands/report.py
   nodalstaging/study/commands/review.py
   nodalstaging/study/commands/sample_size.py
   nodalstaging/study/commands/status.py
+  nodalstaging/study/commands/update.py
+  nodalstaging/study/commands/verify.py
+  nodalstaging/study/commands/withdraw.py
   nodalstaging/study/creation.py
+  nodalstaging/study/defacing.py
+  nodalstaging/study/discordance.py
   nodalstaging/study/dualnet.py
   nodalstaging/study/export.py
+  nodalstaging/study/found_scans.py
   nodalstaging/study/freezing.py
+  nodalstaging/study/growth.py
+  nodalstaging/study/guide.py
+  nodalstaging/study/intake.py
   nodalstaging/study/jobs.py
   nodalstaging/study/journal.py
+  nodalstaging/study/labelling.py
+  nodalstaging/study/looking_back.py
+  nodalstaging/study/manifests.py
   nodalstaging/study/model.py
   nodalstaging/study/outcome.py
+  nodalstaging/study/outside_results.py
   nodalstaging/study/pack.py
+  nodalstaging/study/pack_files.py
   nodalstaging/study/packing.py
+  nodalstaging/study/pacs_export.py
+  nodalstaging/study/pilot.py
   nodalstaging/study/plan.py
+  nodalstaging/study/plan_text.py
+  nodalstaging/study/planning.py
   nodalstaging/study/protocol.py
+  nodalstaging/study/protocol_text.py
+  nodalstaging/study/question_table.py
   nodalstaging/study/questions.py
+  nodalstaging/study/readers.py
   nodalstaging/study/reading.py
   nodalstaging/study/record.py
+  nodalstaging/study/repair.py
   nodalstaging/study/reports/__init__.py
   nodalstaging/study/reports/assistance.py
   nodalstaging/study/reports/calibration.py
   nodalstaging/study/reports/cohort.py
+  nodalstaging/study/reports/colours.py
   nodalstaging/study/reports/multireader.py
   nodalstaging/study/reports/performance.py
   nodalstaging/study/reports/ratings_report.py
@@ -291,9 +396,15 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/reports/readers/tables.py
   nodalstaging/study/reports/reading.py
   nodalstaging/study/reports/record.py
+  nodalstaging/study/reports/replies.py
+  nodalstaging/study/reports/short/__init__.py
+  nodalstaging/study/reports/short/article.py
+  nodalstaging/study/reports/short/figures.py
+  nodalstaging/study/reports/short/methods.py
+  nodalstaging/study/reports/short/results.py
+  nodalstaging/study/reports/short/tables.py
   nodalstaging/study/reports/study_report.py
   nodalstaging/study/reports/subgroups.py
-  nodalstaging/study/reports/summary.py
   nodalstaging/study/results.py
   nodalstaging/study/review.py
   nodalstaging/study/reviewing.py
@@ -304,6 +415,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/stopwatch.py
   nodalstaging/study/teaching.py
   nodalstaging/study/voxels.py
+  nodalstaging/study/washout.py
   )
 
 set(MODULE_PYTHON_RESOURCES
@@ -312,6 +424,7 @@ set(MODULE_PYTHON_RESOURCES
   nodalstaging/lung/published/homer.json
   nodalstaging/lung/published/r-hal.json
   nodalstaging/lung/published/r-homer.json
+  nodalstaging/lung/reports/board.css
   nodalstaging/py.typed
   )
 

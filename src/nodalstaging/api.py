@@ -1,12 +1,14 @@
 """The Python interface, on the same code as the panels and the commands. Every refusal is an `InputError`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from nodalstaging.core.cases.measuring import measured_contours
+from nodalstaging.core.cases.node_choice import choose_nodes
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.cleaning import checked_nodes
-from nodalstaging.core.imaging.measure import NodeSize, measure_node
-from nodalstaging.core.imaging.nodes import read_nodes
-from nodalstaging.core.imaging.scans import read_ct, read_scan
+from nodalstaging.core.imaging.measure import NodeSize
+from nodalstaging.core.imaging.nodes import list_contours, read_nodes
+from nodalstaging.core.imaging.scans import open_ct, read_ct, read_scan
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.ene.cohort.run import screen_cohort
@@ -47,15 +49,23 @@ def screen(
     layer: str | None = DEFAULT_GRADCAM_LAYER,
     hpv: bool | None = None,
     series: str | None = None,
+    nodes: str | Sequence[str] = (),
 ) -> list[NodeResult]:
-    """A result for each node in the mask. For more than one scan, pass a `Screener`, which loads the model once."""
-    scan = read_ct(ct, series)
-    nodes = prepare_nodes(scan, read_nodes(mask, scan))
+    """Screen each node in the mask. For more than one scan, pass a `Screener`, which loads the model once."""
+    scan = open_ct(ct, series)
+    chosen = choose_nodes(list_contours(mask, scan.grid), _names(nodes))
+    prepared = prepare_nodes(scan.near(chosen), chosen)
     screener = model if isinstance(model, Screener) else Screener(model)
-    return [screener.score(node, layer, hpv) for node in nodes]
+    return [screener.score(node, layer, hpv) for node in prepared]
 
 
-def measure(image: Path | str, mask: Path | str, *, series: str | None = None) -> list[tuple[str, NodeSize]]:
-    """Each node's name and size."""
+def measure(
+    image: Path | str, mask: Path | str, *, series: str | None = None, nodes: str | Sequence[str] = ()
+) -> list[tuple[str, NodeSize]]:
+    """Measure each contour in the mask, or those that `nodes` names."""
     scan = read_scan(image, series)
-    return [(one.node.name, measure_node(one.node, scan)) for one in checked_nodes(read_nodes(mask, scan), scan)]
+    return [(one.name, one.size) for one in measured_contours(list_contours(mask, scan), scan, _names(nodes))]
+
+
+def _names(nodes: str | Sequence[str]) -> Sequence[str]:
+    return [nodes] if isinstance(nodes, str) else nodes

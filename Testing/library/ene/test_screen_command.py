@@ -11,7 +11,9 @@ from nodalstaging import api
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import read_scan, write_volume
 from nodalstaging.core.imaging.volume import Node, Volume
+from support.dicom import ball_outlines, save, slices_of, structure_set, whole_plan
 from support.dualnet import blob_case
+from support.images import CENTRE, ct_with, ellipsoid, grid
 
 CONTRACT = {
     "name",
@@ -101,3 +103,12 @@ def test_screening_turns_telemetry_off_and_imports_no_training_library(files, na
     environment = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
     words = [sys.executable, "-c", script, "screen", *files, "--model", narrow_model]
     assert subprocess.run(words, env=environment, capture_output=True, check=False).stderr == b""
+
+
+def test_the_interface_takes_the_nodes_of_a_whole_plan(narrow_model, tmp_path):
+    ct = ct_with(ellipsoid(grid((1, 1, 2), (96, 96, 120)), (9, 9, 9)))
+    export = save(slices_of(ct), tmp_path / "export")
+    structure_set(whole_plan(ct, {"GTVn": ball_outlines(ct, CENTRE, 9)}), export / "RS.dcm")
+    assert [node.name for node in api.screen(export, export, narrow_model)] == ["GTVn"]
+    assert [node.name for node in api.screen(export, export, narrow_model, nodes="GTVp")] == ["GTVp"]
+    assert [name for name, _ in api.measure(export, export, nodes=["GTVn"])] == ["GTVn"]

@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.files.writing import whole_folder
+from nodalstaging.core.files.writing import rename_patiently, whole_folder
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.core.worker.packages import BUNDLED
 
@@ -36,8 +36,8 @@ def install(
             _pip(["--no-deps", "--no-compile", "--target", str(draft), *source, *lacking], progress)
     try:
         if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
+            rename_patiently(folder, old)
+        rename_patiently(new, folder)
     except OSError as error:
         raise InputError("The packages are in use. Close every other Slicer window and install again.") from error
     shutil.rmtree(old, ignore_errors=True)

@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, BinaryIO, NoReturn
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.drafts import remove_own_drafts
 from nodalstaging.core.notices import showing_notices
 from nodalstaging.core.worker.calls import Call
 from nodalstaging.core.worker.faults import Fault
@@ -69,6 +70,7 @@ class _Server:
         # Killing Slicer's launcher does not end this process, so closed input does, even in the middle of a job.
         self._cancelled_up_to = float("inf")
         self._working.acquire(timeout=_CLEAN_UP_S)
+        remove_own_drafts()
         os._exit(0)
 
     def _answer(self, message: Message) -> None:
