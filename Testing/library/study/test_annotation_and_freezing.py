@@ -7,7 +7,8 @@ import pytest
 from nodalstaging.core.cases.pathology import NodeTruth, Pathology
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.nodes import read_nodes, write_nodes
-from nodalstaging.core.imaging.scans import read_ct
+from nodalstaging.core.imaging.scans import read_ct, write_volume
+from nodalstaging.core.imaging.volume import Node
 from nodalstaging.ene.screener import Screener
 from nodalstaging.study.annotation import annotate_case, annotate_from_table, drafts_of, set_exclusion
 from nodalstaging.study.export import export_contours
@@ -18,7 +19,7 @@ from nodalstaging.study.packing import collect, pack_study
 from nodalstaging.study.record import Study
 from nodalstaging.study.review import decide, open_proposals
 from nodalstaging.study.reviewing import Reviewing
-from support.dualnet import write_narrow_model
+from support.dualnet import stored_otherwise, write_narrow_model
 from support.study import ball, make_study, opened, read_pack, read_steps, tiny_scan, write_cases, write_sheet
 
 
@@ -37,6 +38,19 @@ def test_frozen_results_and_heat_maps_are_those_of_screening(packed, narrow_mode
         assert np.allclose(frozen.heat_map.voxels, expected.heat_map.voxels, atol=1e-3)
         assert np.array_equal(frozen.heat_map.affine, expected.heat_map.affine)
     assert load_results(folder).model.sha256 == screener.card.sha256
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 1, 0)])
+def test_reading_only_the_slices_near_the_nodes_changes_no_result(tmp_path, narrow_model, axes):
+    rows = write_cases(tmp_path / "source", 1, shape=(90, 56, 56))
+    ct = stored_otherwise(read_ct(path := tmp_path / "source" / rows[0]["ct"]), axes, (False, False, False))
+    write_volume(ct, path)
+    (case,) = Study(make_study(tmp_path, narrow_model, rows)).cases.values()
+    for contour, mask in zip(case.contours, case.masks, strict=True):
+        whole = Screener(narrow_model, "cpu").screen(ct, Node("Node", mask), grid_check=True)
+        frozen = case.frozen.predictions[contour.id]
+        assert frozen.p_ene == pytest.approx(whole.p_ene, abs=1e-6)
+        assert (frozen.side, frozen.grid_flips, frozen.warnings) == (whole.side, whole.grid_flips, whole.warnings)
 
 
 def test_freezing_lists_what_is_still_to_annotate_and_a_table_fills_it_in(tmp_path, narrow_model):

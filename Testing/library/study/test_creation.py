@@ -61,7 +61,7 @@ def test_every_problem_is_listed_at_once_and_nothing_is_written(tmp_path, narrow
         "lowest positive score",
         "Row 2, column 'level': '11' is not a neck level",
         "absent.nrrd does not exist",
-        'Case CASE-002: The mask has no contour "misspelt"',
+        'Case CASE-002: Row 5: The mask has no contour "misspelt"',
         "Case CASE-003: 'small reactive': it has an extent of ENE but",
         "'ENE-' could mean no ENE",
         "Case CASE-005: it is the same scan as case CASE-003",

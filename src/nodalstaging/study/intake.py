@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from nodalstaging.core.cases.pathology import NodeTruth, PatientEne
 from nodalstaging.core.cases.sameness import scan_fingerprint
 from nodalstaging.core.cases.scan_folder import read_scan_folder
 from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.scans import read_ct
 from nodalstaging.core.imaging.synthetic_mark import is_synthetic
 from nodalstaging.core.notices import notify
@@ -22,7 +24,7 @@ from nodalstaging.study.journal import Event
 from nodalstaging.study.model import ModelRequirements
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.record import details_events, refuse_reader_as_annotator
-from nodalstaging.study.voxels import save_scan
+from nodalstaging.study.voxels import save_reader_scan, save_scan
 
 _GROWING_FIELDS = ("versions", "truth", "exclusion", "frozen")  # of a case; each has events of its own
 
@@ -186,5 +188,11 @@ def _read(entry: Entry, folder: Path) -> None:
     drafts = drafts_with([], entry.rows, lambda: ct)
     entry.truths = [node.truth for node in drafts]
     entry.events = node_events(entry.case, drafts, lambda: ct, entry.by)
-    if not entry.problems.sentences:
-        save_scan(folder, entry.case.code, ct)
+    if entry.problems.sentences:
+        return
+    contours = [each for event in entry.events if event.kind == "contours" for each in event.data["contours"]]
+    with ThreadPoolExecutor(max_workers=1) as other_core:
+        saving = other_core.submit(save_scan, folder, entry.case.code, ct)
+        if contours:  # now, while the scan is in memory; packing makes it again only if they change
+            save_reader_scan(folder, entry.case.code, [volume_from_text(each["mask"]) for each in contours], ct)
+        saving.result()

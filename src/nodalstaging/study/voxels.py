@@ -4,7 +4,7 @@ Slicer's Add Data has no reader for them, so a pack's scan cannot be loaded and 
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.writing import whole_file
 from nodalstaging.core.imaging.codec import scan_bytes, volume_from, volume_text
 from nodalstaging.core.imaging.grids import shares_lattice, voxel_centres_lps
-from nodalstaging.core.imaging.volume import ScanFacts, Volume
+from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
+
+_LEVEL_WITHIN_MM = 5.0
 
 
 def mask_text(mask: Volume) -> str:
@@ -46,13 +48,13 @@ def reader_scan_path(folder: Path, code: str, masks: Sequence[Volume]) -> Path:
     return folder / "reader-scans" / f"{code}-{contours}.scan"
 
 
-def save_reader_scan(folder: Path, code: str, masks: Sequence[Volume]) -> Path:
+def save_reader_scan(folder: Path, code: str, masks: Sequence[Volume], ct: Volume | None = None) -> Path:
     """Store the scan without its face, air and couch, unless an intact copy is there already. Return its path."""
     from nodalstaging.study.defacing import defaced
 
     path = reader_scan_path(folder, code, masks)
     if not is_intact(path):
-        _write(path, defaced(load_scan(folder, code), masks))
+        _write(path, defaced(ct or load_scan(folder, code), masks))
         for outdated in set(path.parent.glob(f"{code}-*.scan")) - {path}:
             outdated.unlink()
     return path
@@ -67,22 +69,36 @@ def is_intact(path: Path) -> bool:
     return True
 
 
-def read_scan_file(path: Path) -> Volume:
+def read_scan_file(path: Path, slices: Container[int] | None = None) -> Volume:
     """Read a scan's file of either format. Raises `OSError`, or `ValueError` if it is damaged."""
     stored = path.read_bytes()
     is_format_1 = stored.startswith(b'{"shape"')
-    return replace(volume_from(stored if is_format_1 else _checked(stored)), facts=ScanFacts("CT", "HU"))
+    return replace(volume_from(stored if is_format_1 else _checked(stored), slices), facts=ScanFacts("CT", "HU"))
 
 
-def load_scan(folder: Path, code: str) -> Volume:
-    """Read a scan from a study or a pack."""
+def load_scan(folder: Path, code: str, slices: Container[int] | None = None) -> Volume:
+    """Read a scan from a study or a pack. Slices that are not among `slices` may be blank."""
     try:
-        return read_scan_file(scan_path(folder, code))
+        return read_scan_file(scan_path(folder, code), slices)
     except (OSError, ValueError) as error:
         raise InputError(
             f"The scan scans/{code}.scan is {'missing' if isinstance(error, OSError) else 'damaged'}. "
             "Reconnect the drive, or copy the folder 'scans' again, and retry."
         ) from error
+
+
+def load_scan_near(folder: Path, code: str, nodes: Sequence[Node]) -> Volume:
+    """Read what a model needs of a scan, which is far quicker. Slices away from the nodes may be blank."""
+    from nodalstaging.core.imaging.scans import OpenCt
+
+    grid = load_scan(folder, code, ())
+    if grid.voxels[0].any():  # not stored slice by slice, and so read whole already
+        return grid
+    # A node's side is judged on a level section, which crosses every slice of a tilted or upright stack.
+    if np.abs(grid.affine[2, :2]) @ grid.voxels.shape[:0:-1] > _LEVEL_WITHIN_MM:
+        return load_scan(folder, code)
+    # With its first slice, the scan is never taken for a blank one.
+    return OpenCt(grid, lambda slices: load_scan(folder, code, {0, *slices})).near(nodes)
 
 
 def _write(path: Path, ct: Volume) -> None:
