@@ -158,14 +158,18 @@ def test_the_library_refuses_a_word_that_it_does_not_know():
     ("read", "texts", "meaning"),
     [
         (spellings.read_age, ["70", "70.0", "70,0", "070Y", "7.00E+01", "70 years"], 70),
-        (spellings.read_histology, ["Adeno", "ADENOCARCINOMA", "adeno-ca"], "adenocarcinoma"),
+        (
+            spellings.read_histology,
+            ["Adeno", "ADENOCARCINOMA", "adeno-ca", "Invasive mucinous adenocarcinoma"],
+            "adenocarcinoma",
+        ),
         (spellings.read_histology, ["SCC", "Squamous cell carcinoma", "SqCC"], "squamous"),
         (spellings.read_histology, ["NSCLC-NOS", "Non-small cell", "NSCLC, unspecified"], "nsclc"),
         (spellings.read_location, ["Central", "inner 1/3"], "central"),
-        (spellings.read_ct_stage, ["cN2", "2", "n2", "N 2", "2.0", "2,0", "N2a", "cN2b"], "N2"),
+        (spellings.read_ct_stage, ["cN2", "2", "n2", "N 2", "2.0", "2,0", "N2a", "cN2b", "N2a1"], "N2"),
         (spellings.read_ct_stage, ["N0|1", "N0/N1", "0-1"], "N0|1"),
         (spellings.read_pet_stage, ["N2|3", "N2/3", "N2 or N3"], "N2|3"),
-        (spellings.read_ebus_stage, ["pN1", "N1", "1"], "N1"),
+        (spellings.read_ebus_stage, ["pN1", "N1", "1", "N1b"], "N1"),
     ],
 )
 def test_usual_spellings_read_like_the_clean_one(read, texts, meaning):

@@ -23,7 +23,7 @@ from nodalstaging.lung.trachea import Trachea, find_trachea
 
 SAME_SPOT_MM = 5.0  # a peak of uptake this near to a mark is that mark's
 _BALL_VOXELS = 21
-_HILUM_FROM_CARINA_MM = 45.0
+_HILUM_FROM_CARINA_MM, _HILUM_HEIGHT_ROOM_MM = 45.0, 30.0
 _SKETCH_STEP_MM = 3.0
 _CUT_LUNG = "The scan cuts off part of the lung, so the inner third is drawn too small on that side."
 
@@ -135,10 +135,13 @@ def read_images(marked: MarkedImages) -> Findings:
         if hilum_lps is not None and side and not problems:
             try:
                 centrality = locate(centre, hilum_lps, survey.lungs, side)
-                notes = (_CUT_LUNG,) if survey.lungs.cut_by_scan else ()
+                notes: tuple[str, ...] = (_CUT_LUNG,) if survey.lungs.cut_by_scan else ()
+                notes += _hilum_notes(hilum_lps, survey.trachea)
                 findings = replace(findings, centrality=centrality, location_notes=notes)
             except InputError as refusal:
                 findings, hilum_lps = replace(findings, location_notes=refusal.problems), None
+    if hilum_lps is not None and _hilum_notes(hilum_lps, survey.trachea):
+        hilum_lps = None  # the carina then gives the stations' heights
     return replace(
         findings,
         places={key: place(found.centre_lps) for key, found in nodes.items() if found.centre_lps},
@@ -157,6 +160,16 @@ def _survey(marked: MarkedImages) -> ChestSurvey:
                 both = find_lungs(marked.ct)
         survey = ChestSurvey(lungs, find_trachea(marked.ct, both), search_box_lps(both))
     return survey if marked.pet is None else replace(survey, hot_spots=find_hot_spots(marked.pet, survey.search_box))
+
+
+def _hilum_notes(hilum_lps: NDArray[np.float64], trachea: Trachea | None) -> tuple[str, ...]:
+    if trachea is None or not trachea.reaches_carina:
+        return ()
+    above_mm = hilum_lps[2] - trachea.centres_lps[0, 2]
+    if abs(above_mm + CARINA_ABOVE_HILUM_MM) <= _HILUM_HEIGHT_ROOM_MM:
+        return ()
+    where = f"{abs(above_mm):.0f} mm {'above' if above_mm > 0 else 'below'} the carina"
+    return (f"The hilum's mark lies {where}, which is not its usual height.",)
 
 
 def _is_marked(spot: HotSpot, nodes: Mapping[str, NodeFinding]) -> bool:

@@ -1,5 +1,6 @@
 """Scores a spreadsheet of patients into a table of probabilities."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,7 @@ class ScoredTable:
     first_errors: tuple[str, ...]
     has_ebus: bool
     outside_population: int
+    ebus_query: str  # why that column could not be used as it stands
 
     def __str__(self) -> str:
         failures = f"; {self.failed:,} failed, with the reason in the column 'error'" if self.failed else ""
@@ -50,12 +52,15 @@ def score_table(
     write_csv(out, ["id", *numbers, *COLUMNS[1:], "note", "error", "outside_population", *ranges], rows, inputs)
     if sensitivity is not None and len(listed) > 1:
         notify(ONE_SENSITIVITY_CAUTION)
-    if query := zero_or_one_query(columns, "ebus"):
-        notify(query)
+    ids = Counter(each.row.get("id") for each in listed if each.patient)
+    if repeated := [f"'{name}'" for name, rows in ids.items() if rows > 1]:
+        notify(f"IDs in more than one row, each of which was scored: {', '.join(repeated[:_ERRORS_SHOWN])}.")
     errors = tuple(each.error for each in listed if each.error)
-    has_ebus = not query and ("ebus" in columns or "ebus_n23" in columns)
+    has_ebus = "ebus" in columns or "ebus_n23" in columns
     outside = sum(bool(each.extent.outside) for each in listed)
-    return ScoredTable(len(listed), len(errors), errors[:_ERRORS_SHOWN], has_ebus, outside)
+    return ScoredTable(
+        len(listed), len(errors), errors[:_ERRORS_SHOWN], has_ebus, outside, zero_or_one_query(columns, "ebus")
+    )
 
 
 def _scored(listed: ListedPatient, sensitivity: float | None, models: Sequence[StagingModel]) -> dict[str, object]:

@@ -23,6 +23,10 @@ _HISTOLOGY_OF = {
     for histology, words in _HISTOLOGY_WORDS.items()
     for word in (histology, HISTOLOGIES.get(histology, histology), *words.split(","))
 }
+_ADENOCARCINOMA_SUBTYPE = re.compile(
+    "(minimally|invasive|non|mucinous|lepidic|acinar|micro|papillary|solid|colloid|predominant|lung|pulmonary)+"
+    "adenocarcinoma"
+)
 _LOCATION_OF = {
     **dict.fromkeys(("central", "c", "centralthird", "innerthird", "inner13", "central13"), "central"),
     **dict.fromkeys(("peripheral", "p", "periph", "outertwothirds", "outer23"), "peripheral"),
@@ -34,7 +38,7 @@ _FRACTION = re.compile(r"\s*(\d+[.,]?\d*|[.,]\d+)\s*(%?)\s*")
 _SIZE = re.compile(r"\s*(\d+(?:[.,]\d*)?(?:e[+-]?\d+)?|[.,]\d+)\s*(cm|mm)?\s*", re.IGNORECASE)
 _T_STAGE = re.compile(r"c?t?([0-4]|is|x)(?:[abc]|mi|[.,]0+)?")
 _M_STAGE = re.compile(r"c?m?([01x])(?:[ab]|c[12]?|[.,]0+)?")
-_ONE_STAGE = re.compile(r"c?n?(?:([0-3])(?:[.,]0+)?|(2)[ab])")
+_ONE_STAGE = re.compile(r"c?n?(?:([0-3])(?:[.,]0+)?|(1(?=[ab])|2)(?:a[12]?|b))")
 _STAGE_GROUP = re.compile(r"c?n?([02])(?:[|/\-\N{EN DASH}]|or)c?n?([13])")
 
 
@@ -79,6 +83,8 @@ def read_histology(text: str) -> str:
     word = keyword(text)
     if word == "sclc" or word.startswith("smallcell"):
         raise InputError(f"'{text}' is small-cell cancer, for which these models do not hold. Leave this patient out.")
+    if _ADENOCARCINOMA_SUBTYPE.fullmatch(word):
+        return "adenocarcinoma"
     if word not in _HISTOLOGY_OF:
         raise InputError(
             f"'{text}' is not a histology that the models know. Write adenocarcinoma, squamous, nsclc (unspecified), "

@@ -257,6 +257,13 @@ def test_a_station_that_cannot_be_right_holds_the_stage_until_the_reader_keeps_i
     assert "right of the trachea's centre and 40 mm above the hilum; the reader kept station 11L" in report_text(found)
 
 
+def test_a_hilum_clicked_far_too_high_is_named_and_queries_no_station(session, sample):
+    session.new_hilum(np.add(sample.hilum_lps_mm, (0, 0, 50)))
+    found = measured(session)
+    assert "above the carina" in found.findings.location_notes[0]
+    assert stages(found) == ["N2a", "N2a"]
+
+
 def test_a_hot_spot_counts_only_once_accepted_and_has_no_size_until_it_is_measured(empty, sample):
     open_sample_scans(empty, sample)
     empty.change(own_side="right")

@@ -101,7 +101,8 @@ def _run_table(arguments: argparse.Namespace) -> int:
         report = validate(arguments.table, arguments.report, arguments.model, TerminalProgress())
         print(f"The validation is in {report}.", file=sys.stderr)
     elif scored.has_ebus:
-        print("The table has EBUS results: add --report REPORT.html to validate the models on them.", file=sys.stderr)
+        hint = "The table has EBUS results: add --report REPORT.html to validate the models on them."
+        print(scored.ebus_query or hint, file=sys.stderr)
     if arguments.json:
         print_json({**asdict(scored), "out": str(arguments.out), "report": report and str(report)})
     print(*scored.first_errors, scored, sep="\n", file=sys.stderr)

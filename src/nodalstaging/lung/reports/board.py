@@ -115,7 +115,7 @@ def _stations(assessment: Assessment) -> str:
     limits = f"Abnormal from {ABNORMAL_FROM['ct']:g} mm or SUV {ABNORMAL_FROM['pet']:g}, or by the reader's call."
     return (
         f'<h2>Stations (IASLC)</h2><svg viewBox="0 0 {station_map.WIDTH} {station_map.HEIGHT}" font-size="11">'
-        f'{"".join(shapes)}</svg><p class="legend quiet">{" ".join(legend)} {limits} White: no node marked.</p>'
+        f'{"".join(shapes)}</svg><p class="legend quiet">{" ".join(legend)}<br>{limits} White: no node marked.</p>'
     )
 
 
