@@ -4,6 +4,8 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
+import slicer
+
 from benchmark.timing import median_seconds
 from support import gui
 from support.study_tab import unlock
@@ -33,4 +35,5 @@ def measure(folder):
 
 
 def _timed(actions):
-    return dict(zip(actions, median_seconds(*actions.values()), strict=True))
+    with slicer.util.RenderBlocker():  # the handler alone, without the painting that follows it
+        return dict(zip(actions, median_seconds(*actions.values()), strict=True))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.cases_page import ask_exclusion
@@ -28,7 +29,6 @@ from nodalstaging.study.case_table import next_to_annotate, work_left
 from nodalstaging.study.labelling import is_edited, neutral_name, side_and_size
 from nodalstaging.study.record import Case
 from nodalstaging.study.scene.view import CONTOUR_COLOUR
-from nodalstaging.study.voxels import load_scan
 
 
 class AnnotationPage(ScanPage):
@@ -53,7 +53,7 @@ class AnnotationPage(ScanPage):
         self.cases.widget.setFocusPolicy(qt.Qt.NoFocus)  # where a typed letter would jump to another case
         self.cases.widget.connect("activated(int)", guarded(lambda: self._go_to(self.cases.value)))
         self.back_button = button(_("Back"), guarded(partial(self._move, -1)))
-        self.next_button = button("", guarded(partial(self._move, 1)))
+        self.next_button = button("", partial(self._once_drawn, guarded(partial(self._move, 1))))
         self._enter_key.add_button("Enter", self.next_button, _("Save and next"))
         headings = (_("Node"), _("Side"), _("Level"), _("Size"), *(() if self._hidden else (_("Pathology"),)))
         self.table = RowTable(headings, (5, 5), guarded(self._row_chosen))
@@ -63,7 +63,9 @@ class AnnotationPage(ScanPage):
         self.truth = TruthForm(self._truth_edited)
         for key, action in self.truth.key_actions().items():
             self._keys.add(key, partial(self._once_drawn, action))
-        self.next_node_button = self._keys.add_button("D", button("", guarded(self._next_node)), _("Next node"))
+        self.next_node_button = self._keys.add_button(
+            "D", button("", partial(self._once_drawn, guarded(self._next_node))), _("Next node")
+        )
         self.add_button = button(_("Paint a node"), guarded(self._add_node))
         self.remove_button = button(_("Remove node"), guarded(self._remove_node))
         self.save_button = button(_("Save"), guarded(self._save_and_say))
@@ -115,7 +117,8 @@ class AnnotationPage(ScanPage):
             raise InputError(_("Nothing was saved. Save again with a reason, or press “Discard changes”."))
         code, by = self.case.code, self._opened.by
         annotate_case(self._study, code, drafts, patient_ene, by, reason, self._ct, self._as_opened)
-        self._show_saved(self.case)
+        with slicer.util.RenderBlocker():
+            self._show_saved(self.case)
 
     def _drafts(self) -> list[NodeDraft]:
         names, drafts = {draft.id: draft.node.name for draft in self._as_opened.drafts}, []
@@ -159,9 +162,12 @@ class AnnotationPage(ScanPage):
         else:
             self._messages.show_note(_("Saved."))
 
-    def _move(self, places: int) -> None:
+    def _neighbour(self, places: int) -> str:
         box = self.cases.widget
-        self._go_to(list(self._study.cases)[(box.currentIndex + places) % box.count])
+        return str(list(self._study.cases)[(box.currentIndex + places) % box.count])
+
+    def _move(self, places: int) -> None:
+        self._go_to(self._neighbour(places))
         if not any(work_left(self._study, case, self._hidden) for case in self._study.included):
             self._messages.show_note(_("Every case is done."))
 
@@ -172,6 +178,11 @@ class AnnotationPage(ScanPage):
         self._open(code)
 
     def _open(self, code: str) -> None:
+        with slicer.util.RenderBlocker():
+            self._show_case(code)
+        self._scans.prefetch(self._neighbour(1))
+
+    def _show_case(self, code: str) -> None:
         self._study.refresh()
         case, viewer = self._study.cases[code], self._views.viewer
         self.case = self._ct = self._selected = None
@@ -181,7 +192,7 @@ class AnnotationPage(ScanPage):
         self.work_area.setEnabled(False)
         self._view.blank()
         viewer.new_patient()
-        self._ct = load_scan(self._study.folder, code)
+        self._ct = self._scans.scan(code)
         self._show_saved(case)
         self.case = case
         self.work_area.setEnabled(True)
@@ -247,8 +258,9 @@ class AnnotationPage(ScanPage):
             self._row_chosen(ids[(ids.index(self._selected) + 1) % len(ids)] if self._selected in ids else ids[0])
 
     def _row_chosen(self, segment_id: str) -> None:
-        self._measure_and_select(segment_id)
-        self._view.centre_on(segments.read_segment(self._view.segmentation_node, segment_id).mask)
+        with slicer.util.RenderBlocker():
+            self._measure_and_select(segment_id)
+            self._view.centre_on(segments.read_segment(self._view.segmentation_node, segment_id).mask)
 
     def _select(self, segment_id: str | None) -> None:
         self._selected = segment_id

@@ -34,7 +34,7 @@ class CasesPage:
         self._lines: dict[str, CaseLine] = {}
         guarded = study.messages.guarded
         headings = _("Case"), _("Code"), _("Patient"), _("Practice"), _("Series"), _("Nodes"), _("Labels"), _("Reads")
-        self.table = EditableTable((*headings, _("Problems")), guarded(self._edited), widest_px=140)
+        self.table = EditableTable((*headings, _("Problems")), guarded(self._edited), widest_px=165)
         self.table.widget.itemSelectionChanged.connect(self._show_selected)
         self.table.widget.connect("cellDoubleClicked(int,int)", guarded(self._double_clicked, dismiss=False))
         self.counts, self.details = plain_label(bold=True), plain_label()

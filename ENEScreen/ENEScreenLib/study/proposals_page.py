@@ -1,6 +1,6 @@
 """The coordinator's decisions on the readers' corrections."""
 
-from functools import lru_cache, partial
+from functools import partial
 
 from slicer.i18n import tr as _
 
@@ -12,7 +12,6 @@ from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.ui.forms import grid
 from nodalstaging.core.ui.widgets import button, column, plain_label
 from nodalstaging.study.review import decide, open_proposals
-from nodalstaging.study.voxels import load_scan
 
 _PROPOSED_COLOUR = (1.0, 0.6, 0.1)
 
@@ -22,7 +21,6 @@ class ProposalsPage(ScanPage):
         super().__init__(opened, views)
         study, messages = self._study, opened.messages
         self._proposals = open_proposals(study)
-        self._scan = lru_cache(maxsize=1)(partial(load_scan, study.folder))
         self.title, self.summary = plain_label(bold=True), plain_label()
         self.accept_button = button(_("Accept"), messages.guarded(partial(self._decide, True)))
         self.reject_button = button(_("Keep the present contour"), messages.guarded(partial(self._decide, False)))
@@ -39,7 +37,7 @@ class ProposalsPage(ScanPage):
             present = Node(_("Present"), volume_from_text(proposal.contour.mask))
             nodes = {"present": present, **({"proposed": proposal.node} if proposal.mask else {})}
             self._views.viewer.new_patient()
-            self._view.show(self._scan(proposal.case.code), nodes, {"proposed": _PROPOSED_COLOUR})
+            self._view.show(self._scans.scan(proposal.case.code), nodes, {"proposed": _PROPOSED_COLOUR})
             self._view.centre_on(present.mask)
             self.summary.setText(proposal.summary)
             self._choices.show()

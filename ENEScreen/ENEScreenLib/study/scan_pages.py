@@ -1,7 +1,8 @@
 """The pages that step through scans without changing them: the readers' copies, and the discordant nodes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
 
 import qt
 from slicer.i18n import tr as _
@@ -13,6 +14,7 @@ from nodalstaging.core.ui.forms import ComboChoice, picture_of
 from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.table import Cell, RowTable
 from nodalstaging.core.ui.theme import RED, set_style
+from nodalstaging.core.ui.thread_turns import thread_turns
 from nodalstaging.core.ui.widgets import button, column, plain_label, row
 from nodalstaging.core.worker.calls import call
 from nodalstaging.study.annotation import drafts_of
@@ -20,10 +22,10 @@ from nodalstaging.study.discordance import DiscordantNode, JudgedScore, frozen_h
 from nodalstaging.study.jobs import reader_scan
 from nodalstaging.study.protocol import Condition
 from nodalstaging.study.record import Study
-from nodalstaging.study.voxels import load_scan
+from nodalstaging.study.scans_ahead import ScansAhead
 
 
-class ScanPage:
+class ScanPage(ABC):
     """A page of the Study tab that shows a scan in the views. The panel calls these methods."""
 
     widget: qt.QWidget
@@ -31,11 +33,14 @@ class ScanPage:
     def __init__(self, opened: OpenStudy, views: StudyViews) -> None:
         self._opened, self._views, self._view = opened, views, views.view
         self._study = Study(opened.folder)
+        self._scans = ScansAhead(opened.folder)
+        self._turns = thread_turns(lambda: self._scans.prefetching)
+        self._turns.start()
         self._keys = Keys()
         self._keys.add("C", self._toggle_contours)
 
-    def start(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def start(self) -> None: ...
 
     def enter(self) -> None:
         self._keys.set_enabled(True)
@@ -43,11 +48,13 @@ class ScanPage:
     def exit(self) -> None:
         self._keys.set_enabled(False)
 
-    def save(self) -> None:
+    def save(self) -> None:  # noqa: B027
         """Record what was edited, or refuse. Most pages edit nothing."""
 
     def cleanup(self) -> None:
         self._keys.remove()
+        self._turns.stop()
+        self._scans.close()
 
     def _toggle_contours(self) -> None:
         if self._view.in_scene:
@@ -106,7 +113,7 @@ class ReaderScansPage(SteppingPage):
 class DiscordantPage(SteppingPage):
     def __init__(self, opened: OpenStudy, views: StudyViews, nodes: Sequence[DiscordantNode]) -> None:
         super().__init__(opened, views)
-        self._nodes, self._scan = nodes, lru_cache(maxsize=1)(partial(load_scan, opened.folder))
+        self._nodes = nodes
         self._heat: Volume | None = None
         self.choice.offer({place: f"{place + 1} / {len(nodes)}   {node.title}" for place, node in enumerate(nodes)})
         self.truth, self.model = plain_label(bold=True), plain_label()
@@ -133,7 +140,8 @@ class DiscordantPage(SteppingPage):
         self.scores.show_rows(rows)
         contour = next(draft.node for draft in drafts_of(case) if draft.id == node.node_id)
         self._views.viewer.new_patient()
-        self._view.show(self._scan(case.code), {node.node_id: contour})
+        self._view.show(self._scans.scan(case.code), {node.node_id: contour})
+        self._scans.prefetch(self._nodes[(self.choice.value + 1) % len(self._nodes)].case_code)
         self._view.centre_on(contour.mask)
         self._heat = frozen_heat_map(self._study, case, node.node_id)
         self.heat_box.setEnabled(self._heat is not None)
