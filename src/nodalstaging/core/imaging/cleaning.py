@@ -39,6 +39,11 @@ def checked_node(node: Node, scan: Volume) -> CheckedNode:
     pieces = pieces_of(node)
     if not pieces.masks:
         raise empty_contour(node.name)
+    if gap := _gap_near(pieces.masks[0], scan):
+        raise InputError(
+            f'The scan has {gap.cause}, within {NEAR_GAP_MM:g} mm of "{node.name}", so a result would be wrong. '
+            "Export the whole series again."
+        )
     if not any(_within(piece, scan).voxels.any() for piece in pieces.masks):
         raise outside_the_scan(node.name)
     if len(pieces.masks) > 1:
@@ -49,11 +54,6 @@ def checked_node(node: Node, scan: Volume) -> CheckedNode:
     mask = pieces.masks[0]
     if (length_mm := (mask.spacing_mm * mask.voxels.shape[::-1]).max()) > MAX_NODE_MM:
         raise _too_large(node, f"is {length_mm:.0f} mm long")
-    if gap := _gap_near(mask, scan):
-        raise InputError(
-            f'The scan has {gap.cause}, within {NEAR_GAP_MM:g} mm of "{node.name}", so a result would be wrong. '
-            "Export the whole series again."
-        )
     if has_offset_slice(scan, mask):
         raise InputError(
             f'A slice at "{node.name}" lies 1024 HU above its neighbours, as when its Rescale Intercept is lost. '
