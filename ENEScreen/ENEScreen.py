@@ -25,7 +25,9 @@ class ENEScreen(ScriptedLoadableModule):
         parent.contributors = ["The NodalStaging contributors"]
         parent.helpText = _(
             "Screens lymph nodes on contrast-enhanced neck CT for extranodal extension (ENE), and runs reader studies. "
-            "Load a CT, press 'Draw across a node', and drag a line across one. Research use only."
+            "Research use only. Open the walkthrough for "
+            '<a href="screening.md">screening a node</a>, <a href="study-tab.md">running a study</a> or '
+            '<a href="reading.md">reading in one</a>.'
         )
         parent.acknowledgementText = _(
             "The network is DualNet: Kann et al., Lancet Digital Health 2023, doi:10.1016/S2589-7500(23)00046-8."
@@ -37,18 +39,22 @@ class ENEScreen(ScriptedLoadableModule):
 class ENEScreenWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         from ENEScreenLib.tabs import Tabs
+        from nodalstaging.core.ui.manual import ManualLinks
 
         super().setup()
-        self.tabs = Tabs()
+        self.tabs, self.manual = Tabs(), ManualLinks()
         self.layout.addWidget(self.tabs.widget)
 
     def enter(self) -> None:
+        self.manual.enter()
         self.tabs.enter()
 
     def exit(self) -> None:
+        self.manual.exit()
         self.tabs.exit()
 
     def cleanup(self) -> None:
+        self.manual.exit()
         self.tabs.cleanup()
 
 

@@ -47,7 +47,7 @@ def measure(folder, model, cases):
     _total, handler, _painting = timed(panel.screen_all_button.click, lambda: settled(panel))
     figures += [Figure("Longest handler, 100 nodes", handler, at_most=0.05), *refining_click(panel, folder)]
     slicer.mrmlScene.Clear()
-    opening = timed(lambda: panel.opener.open_folder(Path(folder, "dicom")), lambda: panel.screening.volume_node)
+    opening = timed(lambda: panel.opener.open_folder(Path(folder, "dicom")), lambda: panel.screening.volume_node, 0)
     figures.append(Figure("Opening a DICOM folder of 512 x 512 x 300", opening[0]))
     return [asdict(figure) for figure in (*figures, *worker_memory(panel))]
 
@@ -103,7 +103,7 @@ def refining_click(panel, folder):
     yield Figure("From a refining click to the new overlay", statistics.median(times), at_most=0.3)
 
 
-def timed(action, condition):
+def timed(action, condition, pause_s=0.003):
     """Seconds until the condition holds, of the longest turn of the event loop, and of then painting the views."""
     with slicer.util.RenderBlocker():
         start = time.perf_counter()
@@ -115,7 +115,7 @@ def timed(action, condition):
             longest = max(longest, time.perf_counter() - turn)
             if condition():
                 break
-            time.sleep(0.003)
+            time.sleep(pause_s)
         end = time.perf_counter()
     slicer.util.forceRenderAllViews()
     return end - start, longest, time.perf_counter() - end

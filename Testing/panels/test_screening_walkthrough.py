@@ -63,3 +63,12 @@ def test_every_control_that_the_page_names_exists():
     named = re.findall(r"\*\*(.+?)\*\*", (CHECKOUT / "docs/screening.md").read_text(encoding="utf-8"))
     assert len(named) > 10
     assert [name for name in named if not any(text.startswith(name) for text in texts)] == []
+
+
+def test_the_modules_help_opens_the_page():
+    manual = gui.open_module("ENEScreen").manual
+    help_text = slicer.util.mainWindow().findChild(qt.QTextBrowser, "HelpLabel")
+    assert 'href="screening.md"' in help_text.html
+    help_text.anchorClicked(qt.QUrl("screening.md"))
+    assert manual.window.windowTitle == "Screening a node, step by step"
+    manual.window.close()
