@@ -47,8 +47,8 @@ def names(nodes):
 
 NODES = (
     "GTVn|GTVn1|GTVn_2|GTV_N|GTV-N2|GTV n|gtvnd|GTV_LN|GTVln|GTV node|GTV_Nodal|nGTV|GTVnL|GTVn_L_7000|GTV70_N|GTV_L_N|"
-    "GTVN01|GTVn_PET|LN|LN_1|LN2_c00|Node 3|node|Nodes_L|LymphNode|Lymph node level II|Parotid node|External iliac node|"
-    "Adénopathie|Lymphknoten links|GTV LK"
+    "GTVN01|GTVn_PET|LN|LN_1|LN2_c00|Node 3|node|Nodes_L|LymphNode|Lymph node level II|Parotid node|"
+    "External iliac node|Adénopathie|Lymphknoten links|GTV LK"
 )
 OTHERS = (
     "BODY|External|Skin|GTVp|GTV_P|GTVt|GTV primary|GTVp+n|Tumor|CTVn|CTV_N|CTVn_5400|nCTV|PTVn|PTV_node|PTV_GTVn|ITVn|"
