@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import sys
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,7 @@ from support.commands import Outcome, shared_data_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+sys.modules["matplotlib.pyplot"] = None  # no report may load it, because it starts a window system
 
 # CI has the public data and every library. It may lack only these.
 _MAY_BE_SKIPPED = "GPU|CUDA|NVIDIA|3D Slicer|POSIX|fork|Windows"

@@ -28,6 +28,7 @@ _START = (
 _CANCEL_PATIENCE_MS = 5000  # then the process is replaced
 _numbers = itertools.count(1)
 _workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
+_processes: set[qt.QProcess] = set()  # also those that were told to stop and have not yet ended
 
 
 @dataclass(eq=False)
@@ -116,6 +117,7 @@ class Worker:
     def _start_process(self) -> None:
         self._decoder, self._greeting = Decoder(), b""
         self._process = process = qt.QProcess(qt.QCoreApplication.instance())
+        _processes.add(process)
         # What libraries print can name a patient's file, so it stays out of Slicer's log.
         process.setStandardErrorFile(qt.QProcess.nullDevice())
         process.readyReadStandardOutput.connect(lambda: self._read(process))
@@ -142,6 +144,7 @@ class Worker:
 
     def _ended(self, process: qt.QProcess) -> None:
         self._read(process)
+        _processes.discard(process)
         process.deleteLater()
         if process is not self._process:
             return
@@ -208,10 +211,9 @@ def stop_idle_workers() -> None:
 def stop_all_workers() -> None:
     """End every process and wait for it, as the application closes."""
     for worker in list(_workers):
-        process = worker._process
         worker.stop()
-        if process is not None:
-            process.waitForFinished(3000)
+    for process in list(_processes):
+        process.waitForFinished(3000)
 
 
 qt.QCoreApplication.instance().aboutToQuit.connect(stop_all_workers)

@@ -67,16 +67,10 @@ def _size_figure(groups: Mapping[str, np.ndarray]) -> Figure:
         if len(sizes):
             across = place + scatter.uniform(-0.2, 0.2, len(sizes))
             axes.plot(across, sizes, ".", color=SHORT_AXIS_COLOUR, alpha=0.45, markeredgewidth=0)
-            axes.boxplot(
-                sizes,
-                positions=[place],
-                widths=0.55,
-                whis=0,
-                showcaps=False,
-                showfliers=False,
-                medianprops={"color": "black"},
-                manage_ticks=False,
-            )
+            # Not `boxplot`, which loads pyplot and a window system.
+            lower, median, upper = np.percentile(sizes, (25, 50, 75))
+            axes.bar(place, upper - lower, 0.55, lower, fill=False, zorder=3)
+            axes.hlines(median, place - 0.275, place + 0.275, color="black", linewidth=1, zorder=3)
     axes.set_xticks(range(len(groups)), [f"{name}\n({len(sizes)})" for name, sizes in groups.items()], fontsize=8)
     axes.set(ylabel="Short axis (mm)", xlim=(-0.5, len(groups) - 0.5), ylim=(0, None))
     return figure
