@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
@@ -15,15 +14,15 @@ from nodalstaging.core.cases.pathology import NodeTruth
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.records import load_record
 from nodalstaging.core.imaging.codec import volume_from_text
-from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import FORMAT_VERSION, Event, Journal, check_version, hold_alone
 from nodalstaging.study.plan import Step
 from nodalstaging.study.protocol import Protocol, load_protocol
 from nodalstaging.study.results import FrozenModel
+from nodalstaging.study.scans_ahead import ScansAhead
 from nodalstaging.study.seal import unseal
-from nodalstaging.study.voxels import load_scan
 
 MANIFEST = "pack.json"
 ANSWERS = "answers.sqlite"
@@ -127,16 +126,14 @@ def sealed_path(folder: Path, code: str) -> Path:
     return folder / "sealed" / f"{code}.sealed"
 
 
-class OpenPack:
+class OpenPack(ScansAhead):
     """A pack that no other window can open, with its answers and at most two scans in memory."""
 
     def __init__(self, folder: Path) -> None:
+        super().__init__(scans_home(folder))
         self.folder = folder
         self.manifest = read_manifest(folder)
         self._journal = Journal(folder / ANSWERS, self.manifest.owner, _TELL_THE_COORDINATOR)
-        self._home = scans_home(folder)
-        self._scans: dict[str, Future[Volume]] = {}
-        self._loader = ThreadPoolExecutor(max_workers=1)
         self._lock = hold_alone(folder / LOCK)
         try:
             self._merge_conflict_copies()
@@ -175,26 +172,8 @@ class OpenPack:
                 "Reconnect the drive, or copy the folder 'sealed' again, and retry."
             ) from None
 
-    def scan(self, code: str) -> Volume:
-        loading = self._scans.pop(code, None)
-        self._scans.clear()
-        if loading is None or loading.exception():
-            loading = Future()
-            loading.set_result(load_scan(self._home, code))
-        self._scans[code] = loading
-        return loading.result()
-
-    def prefetch(self, code: str) -> None:
-        if code not in self._scans:
-            self._scans[code] = self._loader.submit(load_scan, self._home, code)
-
-    @property
-    def prefetching(self) -> bool:
-        return not all(loading.done() for loading in self._scans.values())
-
     def close(self) -> None:
-        self._loader.shutdown(wait=False, cancel_futures=True)
-        self._scans.clear()
+        super().close()
         self._lock.close()
 
     def _merge_conflict_copies(self) -> None:
