@@ -1,4 +1,5 @@
 import csv
+import shutil
 import zipfile
 from dataclasses import replace
 
@@ -451,3 +452,62 @@ def test_load_sample_gives_a_newcomer_a_study_to_look_at(panel, tmp_path, monkey
     assert column_of(panel.overview.readers.table.widget, 2)[1] == "finished"
     tab("SCREEN")
     assert slicer.app.layoutManager().viewport().isVisible(), "the views are given back"
+
+
+def test_the_seldom_needed_steps_reach_the_study(panel, tmp_path):
+    folder, packs = tmp_path / "study", tmp_path / "packs"
+    prepare(
+        tmp_path,
+        "from nodalstaging.ene.dualnet.card import OperatingPoint as Point\n"
+        "points = Point('low', 'Sensitive', 0.3), Point('high', 'Specific', 0.6)\n"
+        "model = write_narrow_model(folder / 'two.onnx', operating_points=points, operating_point='low')\n"
+        "make_packs(folder, model, design=Design.CROSSOVER)",
+    )
+    overview = unlock(folder, first_time=True).overview
+    cases, readers = overview.cases, overview.readers
+    gui.click_cell(cases.table.widget, 0)
+    act(panel, cases.context_button, fill("Keep", "Left tonsil"), because("Asked for"))
+    gui.click_cell(cases.table.widget, 1)
+    act(panel, cases.exclude_button, fill("Exclude it", "No contrast"))
+    write_csv(
+        tmp_path / "levels.csv", ("id", "node", "level"), [{"id": "CASE-002", "node": "small reactive", "level": "V"}]
+    )
+    assert "changed: 1" in act(panel, overview.import_button, tmp_path / "levels.csv", because("Misread"))
+    overview.tabs.setCurrentWidget(readers.widget)
+    act(panel, readers.add_button, fill("Add", "R3, R4"), because("More readers"))
+    gui.click_cell(readers.table.widget, 0)
+    act(panel, readers.release_button, fill("Release", "Wrong clock"))
+    gui.click_cell(readers.table.widget, 1)
+    act(panel, readers.withdraw_button, "Withdraw", because("Left"))
+
+    def another_point(dialog):
+        gui.choose(dialog.findChild(qt.QComboBox), "Specific")
+        fill("Freeze", "Too sensitive")(dialog)
+
+    assert "Frozen" in act(panel, overview.freeze_button, another_point)
+    assert "up to date: 1" in act(panel, menu_item(overview.more_button, "up to date"), packs / "R1")
+    read(packs, "R1", 1)
+    assert "R1" in act(panel, menu_item(overview.collect_button, "file"), packs / "R1/answers.sqlite")
+    for what in ("contours", "scans"):
+        act(panel, menu_item(overview.more_button, what), tmp_path / what)
+        assert list((tmp_path / what).rglob("*.nrrd"))
+    assert act(panel, menu_item(overview.more_button, "records")) == "Every record of the study is whole."
+    act(panel, menu_item(overview.more_button, "passphrase"), fill("Set it", "new", "new", "Overheard"))
+    act(panel, overview.close_button, "Close the study")
+    act(panel, overview.close_button, fill("Reopen", "Late answers"))
+
+    study = Study(folder)
+    assert (study.case_named("CASE-000").context, study.case_named("CASE-001").exclusion) == (
+        "Left tonsil",
+        "No contrast",
+    )
+    assert (list(study.active_readers), list(study.released), study.closed_at) == (["R1", "R3", "R4"], ["R1"], "")
+    assert study.model.threshold == 0.6
+    assert len(study.answers_of("R1").locks) == 1
+    assert {"Too sensitive", "Overheard", "Late answers"} <= {each.reason for each in study.deviations}
+
+    gui.click(panel.lock_button)
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    scan = next((folder / "scans").iterdir())
+    scan.write_bytes(scan.read_bytes()[:-9])
+    assert act(panel, panel.repair_button, folder, copy) == "Records repaired: 1."
