@@ -41,7 +41,10 @@ def run():
 
 
 def in_slicer():
-    return [asdict(figure) for figure in (*line_times(grow_from_seeds), *line_accuracy(grow_from_seeds), *crowding())]
+    import vtkITK
+
+    alternative = grow_from_seeds if hasattr(vtkITK, "vtkITKGrowCut") else None  # some builds of Slicer lack it
+    return [asdict(figure) for figure in (*line_times(alternative), *line_accuracy(alternative), *crowding())]
 
 
 def real_accuracy(real):

@@ -15,6 +15,7 @@ from nodalstaging.core.imaging.volume import Volume
 _CELLS = 64  # a side of the working cube, whatever the node's size, so that the time is constant
 _AIR_HU, _FAT_HU = -800.0, -90.0
 _DULLEST_RIM_HU, _BRIGHTEST_RIM_HU = 75.0, 120.0
+_VESSEL_HU, _VESSEL_MARGIN_HU = 140.0, 15.0
 _SMOOTHING_MM = 0.7
 _FAINT_EDGE_HU_PER_MM = 6.0
 _FLUID_SPREAD_HU = 10.0
@@ -30,6 +31,11 @@ class Tissue:
     rim_hu: float
     lowest_hu: float
     highest_hu: float
+
+    @property
+    def vessel_hu(self) -> float:
+        """A line through a vessel's blurred rim reads bright, and can bring the vessel itself into the range."""
+        return max(_VESSEL_HU, self.rim_hu + _VESSEL_MARGIN_HU)
 
     def could_be(self, hu: NDArray) -> NDArray[np.bool_]:
         return np.asarray((hu > self.lowest_hu) & (hu < self.highest_hu))

@@ -1,13 +1,15 @@
 """The reader's marks, in LPS mm, and which node each is meant for. Slicer imports this file, so it has no SciPy."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.grids import box_around, corners_lps, is_inside, voxel_volume_mm3
+from nodalstaging.core.imaging.grids import box_around, corners_lps, voxel_volume_mm3
 from nodalstaging.core.imaging.volume import Volume
 
 LINE_RANGE_MM = (2.0, 150.0)
@@ -63,7 +65,7 @@ def span_mm(points_lps: NDArray[np.float64]) -> float:
 def check_mark(mark: Mark, grid: Volume) -> None:
     """Refuse a mark that cannot be on a node of this scan."""
     points = mark.points_lps
-    if not np.isfinite(points).all() or distance_to_scan_mm(grid, points.mean(axis=0)) > _overshoot_mm(mark, grid):
+    if not np.isfinite(points).all() or _distance_to_box_mm(grid, points.mean(axis=0)) > _overshoot_mm(mark, grid):
         what = "line" if isinstance(mark, Line) else "mark"
         raise InputError(f"The {what} lies outside the scan. Put it on a node; typed coordinates are LPS millimetres.")
     length_mm = span_mm(points)
@@ -84,16 +86,28 @@ def check_voxel_count(count: float, most: float = 3 * _MOST_VOXELS) -> None:
         )
 
 
-def distance_to_scan_mm(grid: Volume, point_lps: NDArray[np.float64]) -> float:
+def _distance_to_box_mm(grid: Volume, point_lps: NDArray[np.float64]) -> float:
     """Measure how far a point lies outside a volume's box."""
     ijk = grid.to_ijk(point_lps)
     beyond = ijk - ijk.clip(-0.5, np.array(grid.voxels.shape[::-1]) - 0.5)
     return float(np.linalg.norm(beyond * grid.spacing_mm))
 
 
+def may_reach(mask: Volume, point_lps: NDArray[np.float64], limit_mm: float) -> bool:
+    """Say whether a contour could lie this near to a point, quickly enough to ask of every node at each mark."""
+    middle, size_mm = _ball_around(mask)
+    return math.dist(middle, point_lps) <= size_mm + limit_mm
+
+
+@lru_cache(maxsize=512)
+def _ball_around(mask: Volume) -> tuple[list[float], float]:
+    corners = corners_lps(mask)
+    return corners.mean(axis=0).tolist(), span_mm(corners) / 2
+
+
 def distance_mm(mask: Volume, point_lps: NDArray[np.float64], limit_mm: float) -> float:
     """Measure from a point to the nearest face of a contour's voxels: 0 inside it, and infinite beyond the limit."""
-    if distance_to_scan_mm(mask, point_lps) > limit_mm:
+    if _distance_to_box_mm(mask, point_lps) > limit_mm:
         return np.inf
     part = mask.crop(box_around(mask, cube_around(point_lps, limit_mm), margin_voxels=1))
     gaps = np.maximum(np.abs(np.argwhere(part.voxels)[:, ::-1] - part.to_ijk(point_lps)) - 0.5, 0) * part.spacing_mm
@@ -110,6 +124,11 @@ def cube_around(points_lps: ArrayLike, margin_mm: float) -> NDArray[np.float64]:
 def reach_mm(mask: Volume) -> float:
     """Say how far from a contour a click may be and still mean it: the contour's own diagonal."""
     return max(_LEAST_REACH_MM, span_mm(corners_lps(mask)))
+
+
+def sight_mm(line: Line) -> float:
+    """Say how far from a first line's middle its node is looked for."""
+    return 1.1 * span_mm(line.points_lps) + 16
 
 
 def radius_mm(mask: Volume) -> float:
@@ -136,7 +155,7 @@ def node_meant(mark: Mark, masks: Mapping[str, Volume], selected: str | None) ->
     if away_mm <= {Line: 0.0, Edge: 2.0, Brush: reach}[type(mark)]:
         return selected
     for key, mask in masks.items():
-        if is_inside(mask, middle) and distance_mm(mask, middle, 0.0) == 0:
+        if may_reach(mask, middle, 0.0) and distance_mm(mask, middle, 0.0) == 0:
             return key
     return selected if away_mm <= reach else None
 

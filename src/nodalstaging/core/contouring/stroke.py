@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from nodalstaging.core.contouring import shapes
 from nodalstaging.core.contouring.corrections import corrected_voxels
 from nodalstaging.core.contouring.evidence import line_tissue, surroundings
 from nodalstaging.core.contouring.lobes import lobes_beyond
-from nodalstaging.core.contouring.marks import Line, Mark, check_mark, span_mm
+from nodalstaging.core.contouring.marks import Line, Mark, check_mark, sight_mm
 from nodalstaging.core.contouring.voxels import Block, grown, largest_piece, tidied, without_new_islands, without_specks
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps, in_lps_order, tight_mask
@@ -32,7 +32,7 @@ def contour_from_marks(
     for mark in marks:
         check_mark(mark, ct)
     neighbours = [tight_mask(other.mask if isinstance(other, Node) else other) for other in avoid]
-    mask = _first_contour(ct, marks[0].points_lps, neighbours)
+    mask = _first_contour(ct, marks[0], neighbours)
     for count in range(2, len(marks) + 1):
         mask = refined_contour(ct, mask, marks[:count], neighbours, drawn=True)
     return resized_contour(ct, mask, grow_mm, neighbours)
@@ -70,17 +70,19 @@ def resized_contour(ct: Volume, mask: Volume, grow_mm: float, neighbours: list[V
     return mask_on_grid(block.mask(inside), ct)
 
 
-def _first_contour(ct: Volume, ends: NDArray[np.float64], neighbours: list[Volume]) -> Volume:
-    ordered = in_lps_order(ct)
+def _first_contour(ct: Volume, line: Line, neighbours: list[Volume]) -> Volume:
+    ordered, ends = in_lps_order(ct), line.points_lps
     tissue = line_tissue(ordered, ends, neighbours)
-    near = surroundings(ordered, ends.mean(axis=0), 1.1 * span_mm(ends) + 16, tissue, neighbours)
+    near = surroundings(ordered, ends.mean(axis=0), sight_mm(line), tissue, neighbours)
     surface = shapes.around_line(near, ends)
     lobes = lobes_beyond(near, surface, ends)
     extent = np.concatenate([surface.points_lps, corners_lps(lobes)]) if lobes else surface.points_lps
     block = Block.around(ordered, extent, 0, neighbours)
-    inside = block.within(surface.depth(block.ct), tissue, block.beside([Line(*ends)]))
+    inside = block.within(surface.depth(block.ct), tissue, block.beside([line]))
     if lobes:
         inside |= block.flags(lobes) & tissue.could_be(block.hu)
+    on_drawn_slices = np.abs(block.heights_mm() - ends[:, 2].mean()) <= (np.ptp(ends[:, 2]) + block.steps_mm[0]) / 2
+    inside &= on_drawn_slices | (block.hu < tissue.vessel_hu)
     inside = largest_piece(without_specks(tidied(inside) & block.free))
     if not inside.any():
         raise InputError("No node was found along the line. Drag it across the node, from one edge to the other.")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 
 from nodalstaging.core.contouring import jobs
-from nodalstaging.core.contouring.marks import Line, Mark, check_mark, distance_to_scan_mm, span_mm
+from nodalstaging.core.contouring.marks import Line, Mark, check_mark, may_reach, sight_mm, span_mm
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.scans import checked_ct
@@ -17,7 +17,7 @@ from nodalstaging.core.mrml.contour_history import ContourHistory, Sketch
 from nodalstaging.core.mrml.volumes import stored_volume, volume_around, world_grid
 from nodalstaging.core.worker.calls import Call, call
 
-_ROOM_MM = 25.0
+_ROOM_MM = 20.0
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Stroke:
     def starting(cls, target: StrokeTarget, line: Line, history: ContourHistory) -> "Stroke":
         """Prepare the first line of a node."""
         _check(target.volume_node, line)
-        reach_mm = 1.5 * span_mm(line.points_lps) + _ROOM_MM
+        reach_mm = sight_mm(line) + _ROOM_MM
         middle = line.points_lps.mean(axis=0, keepdims=True)
         ct, avoid = _near(target.volume_node, middle, reach_mm, history, target.replaced_segment_id)
         return cls(target, call(jobs.start, ct, line, avoid), Sketch((line,), drawn=True))
@@ -121,4 +121,4 @@ def _near(
         raise InputError("That contour lies outside the CT. Choose the scan that it was drawn on.")
     middle, reach_mm = points_lps.mean(axis=0), span_mm(points_lps) / 2 + margin_mm
     others = (mask for key, mask in history.masks.items() if key != own_id)
-    return ct, [mask for mask in others if distance_to_scan_mm(mask, middle) < reach_mm]
+    return ct, [mask for mask in others if may_reach(mask, middle, reach_mm)]
