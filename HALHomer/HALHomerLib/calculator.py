@@ -38,13 +38,15 @@ class Calculator:
         buttons = row(self.board_button, self.copy_button, self.export_button, self.clear_button, self.dock_button)
         self.widget = column(self.results.widget, self._offer, self.inputs.widget, buttons, self.messages)
         self.widget.layout().setSpacing(4)
+        self._case = session.case
         self.dock: SideDock | None = None
         self.page_maker: BoardPageMaker | None = None
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
         session = self._controller.session
-        if new_case:
+        if new_case or assessment.case != self._case:  # what was saved or copied is no longer this
             self.messages.dismiss()
+        self._case = assessment.case
         self.inputs.show(assessment, new_case)
         self.results.show(assessment, new_case)
         self._offer.setVisible(session.typed_earlier is not None)
