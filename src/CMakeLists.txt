@@ -130,6 +130,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/ui/stroke.py
   nodalstaging/core/ui/table.py
   nodalstaging/core/ui/theme.py
+  nodalstaging/core/ui/thread_turns.py
   nodalstaging/core/ui/timers.py
   nodalstaging/core/ui/viewer.py
   nodalstaging/core/ui/viewer_bar.py
@@ -408,6 +409,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/results.py
   nodalstaging/study/review.py
   nodalstaging/study/reviewing.py
+  nodalstaging/study/scans_ahead.py
   nodalstaging/study/scene/__init__.py
   nodalstaging/study/scene/view.py
   nodalstaging/study/seal.py

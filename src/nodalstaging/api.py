@@ -18,10 +18,12 @@ from nodalstaging.ene.dualnet.keras_import import import_keras
 from nodalstaging.ene.preparation import prepare_nodes
 from nodalstaging.ene.screener import Screener
 from nodalstaging.lung.patient import Patient
+from nodalstaging.lung.population import DiseaseExtent
 from nodalstaging.lung.prediction import Staging, stage_patient
 
 __all__ = [
     "Calibration",
+    "DiseaseExtent",
     "InputError",
     "ModelCard",
     "Node",

@@ -40,7 +40,7 @@ def defaced(ct: Volume, masks: Sequence[Volume]) -> Volume:
     if (chin := _chin_slice(body, cells.voxels > _BONE_HU, size_mm)) is not None:
         face[chin:] = _face(body[chin:], size_mm)
     # Two cells of margin keep the skin's own edge.
-    kept = ndimage.binary_dilation(body, np.ones((3, 5, 5))) & ~face | _near(cells, masks)
+    kept = ndimage.maximum_filter(body, (3, 5, 5)) & ~face | _near(cells, masks)
 
     rows, columns = (np.arange(size) // stride for size, stride in zip(ordered.voxels.shape[1:], step[1:], strict=True))
     for height, plane in enumerate(ordered.voxels):
