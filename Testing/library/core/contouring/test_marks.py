@@ -6,6 +6,7 @@ from nodalstaging.core.contouring.marks import Brush, Edge, Line, distance_mm, n
 from nodalstaging.core.contouring.stroke import contour_from_marks, refined_contour
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import IN_PLANE, tight_mask
+from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import read_scan, write_volume
 from nodalstaging.core.imaging.volume import Volume
 from support import reader_marks
@@ -177,3 +178,14 @@ def test_the_command_takes_repeated_lines_and_edges_in_any_order(cli, tmp_path):
     assert cli("segment", tmp_path / "ct.nrrd", *options, "--out", tmp_path / "mask.nrrd", "--json").json
     mask = tight_mask(read_scan(tmp_path / "mask.nrrd"))
     assert max(off_surface_mm(mask, point) for mark in marks for point in mark.points_lps) <= 1.5
+
+
+def test_avoiding_a_folder_of_structures_keeps_out_of_its_nodes_but_not_of_the_body(cli, tmp_path):
+    write_volume(MUSCLE, tmp_path / "ct.nrrd")
+    (folder := tmp_path / "structures").mkdir()
+    neighbour = ellipsoid(grid(), offset_mm=(9, 0, 0))
+    write_nodes([neighbour], folder / "GTVn.nrrd")
+    write_nodes([ellipsoid(grid(), (25, 22, 20))], folder / "BODY.nrrd")
+    line = "--diameter=" + ",".join(map(str, LINE.points_lps.ravel()))
+    assert cli("segment", tmp_path / "ct.nrrd", line, "--avoid", folder, "--out", tmp_path / "mask.nrrd", "--json").json
+    assert places(tight_mask(read_scan(tmp_path / "mask.nrrd"))).isdisjoint(places(neighbour.mask))

@@ -107,6 +107,22 @@ def test_undoing_a_stray_line_selects_the_node_before_it(desk):
     assert [key for key, *_ in desk.state()] == [desk.queue.selected]
 
 
+def test_a_line_within_the_bodys_outline_starts_a_node(desk):
+    affine = np.diag([20.0, 20, 20, 1])
+    affine[:3, 3] = CENTRE - 100
+    desk.queue.selected = segments.add_segment(desk.contours, Node("BODY", Volume(np.ones((11,) * 3, bool), affine)))
+    (body,) = desk.state()
+    desk.work(across(-14))
+    assert desk.state()[0] == body
+    assert len(desk.state()[1][2] & places(LEFT.mask)) > 0.9 * len(places(LEFT.mask))
+
+
+def test_a_name_that_is_not_utf8_keeps_its_letters(desk):
+    key = segments.add_segment(desk.contours, LEFT)
+    desk.contours.GetSegmentation().GetSegment(key).SetName("Adénopathie".encode("cp1252"))
+    assert segments.segment_names(desk.contours) == {key: "Adénopathie"}
+
+
 def test_an_edit_made_while_a_mark_is_worked_out_is_kept(desk):
     desk.work(across(-14))
     desk.queue.add(click(-14, 0, 5))

@@ -4,9 +4,10 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+from nodalstaging.core.cases.node_choice import node_verdict
 from nodalstaging.core.commands.options import add_series_option
 from nodalstaging.core.commands.output import add_json_option, print_json
-from nodalstaging.core.contouring.marks import Edge, Line
+from nodalstaging.core.contouring.marks import Edge, Line, check_mark, gap_mm
 from nodalstaging.core.contouring.stroke import contour_from_marks
 from nodalstaging.core.imaging.cleaning import checked_node
 from nodalstaging.core.imaging.measure import measure_node
@@ -51,8 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     ct = read_ct(arguments.ct, arguments.series)
-    neighbours = [node for path in arguments.avoid for node in read_nodes(path, ct)]
     first = next(mark for mark in arguments.marks if isinstance(mark, Line))
+    check_mark(first, ct)
+    others = [node for path in arguments.avoid for node in read_nodes(path, ct)]
+    neighbours = [node for node in others if not _encloses(node, first)]
     marks = [first, *(mark for mark in arguments.marks if mark is not first)]
     checked = checked_node(Node(arguments.name, contour_from_marks(ct, marks, neighbours, arguments.grow)), ct)
     write_nodes([checked.node], arguments.out, [arguments.ct, *arguments.avoid], grid=ct)
@@ -61,6 +64,11 @@ def run(arguments: argparse.Namespace) -> None:
         print_json({"nodes": [{"name": arguments.name, **asdict(size), "warnings": warnings}]})
     else:
         print("\n  ".join([f"Wrote {arguments.out}: {size}", *warnings]))
+
+
+def _encloses(node: Node, line: Line) -> bool:
+    """A structure set's body outline and target volumes hold the node, so it cannot keep out of them."""
+    return node.in_set and node_verdict(node) is False and gap_mm(line, node.mask, 0.0) == 0
 
 
 def _line(text: str) -> Line:

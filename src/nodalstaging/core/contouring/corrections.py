@@ -20,7 +20,7 @@ from nodalstaging.core.contouring.marks import (
     reach_mm,
     span_mm,
 )
-from nodalstaging.core.contouring.voxels import Block, Flags, tidied, without_new_islands, without_specks
+from nodalstaging.core.contouring.voxels import CtBlock, Flags, tidied, without_new_islands, without_specks
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps, tight_mask
 from nodalstaging.core.imaging.resample import mask_on_grid, padded
@@ -47,7 +47,7 @@ def corrected_voxels(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours
     extent = [corners_lps(mask), points]
     if middle is not None:
         extent.append(corners_lps(mask) + (points - middle) * [1, 1, 0])
-    block = Block.around(ct, np.concatenate(extent), _brush_mm(mask) + 1, neighbours)
+    block = CtBlock.around(ct, np.concatenate(extent), _brush_mm(mask) + 1, neighbours)
     before = block.flags(mask)
     if isinstance(mark, Brush):
         inside = _brushed(block, before, mask, mark, tissue)
@@ -69,7 +69,7 @@ def corrected_voxels(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours
 
 
 def _swept(
-    block: Block, before: Flags, near: Surroundings, marks: Sequence[Mark], middle_lps: NDArray[np.float64]
+    block: CtBlock, before: Flags, near: Surroundings, marks: Sequence[Mark], middle_lps: NDArray[np.float64]
 ) -> Flags:
     """Remake the part of the contour between the drawn slice and a click at the node's end."""
     end = marks[-1].points_lps[0]
@@ -80,7 +80,7 @@ def _swept(
     return np.where(beyond, block.within(surface.depth(block.ct), near.tissue, block.beside(marks)), before)
 
 
-def _bent(block: Block, before: Flags, near: Surroundings, marks: Sequence[Mark]) -> Flags:
+def _bent(block: CtBlock, before: Flags, near: Surroundings, marks: Sequence[Mark]) -> Flags:
     """Move the nearest part of the surface to the last mark."""
     mask, tissue, points = tight_mask(block.mask(before)), near.tissue, marks[-1].points_lps
     old = shapes.outline_of(mask, _viewpoint(mask, marks[-1]))
@@ -120,7 +120,7 @@ def _start_of_sweep(mask: Volume, mark: Mark, earlier: list[Mark]) -> NDArray[np
     return middle if aside_mm < max(height_mm, 0.5 * section_mm) else None
 
 
-def _pressed(block: Block, inside: Flags, point_lps: NDArray[np.float64], tissue: Tissue) -> Flags:
+def _pressed(block: CtBlock, inside: Flags, point_lps: NDArray[np.float64], tissue: Tissue) -> Flags:
     """Where a fold hid the mark from the viewpoint, press a ball against the surface until it gets there."""
     is_within = distance_mm(block.mask(inside), point_lps, 0) == 0
     if not inside.any() or distance_mm(block.mask(inside != is_within), point_lps, _ON_SURFACE_MM) <= _ON_SURFACE_MM:
@@ -135,7 +135,7 @@ def _pressed(block: Block, inside: Flags, point_lps: NDArray[np.float64], tissue
     return inside & ~ball if is_within else inside | (ball & block.not_air_or_bone(tissue))
 
 
-def _already_right(block: Block, before: Flags, points_lps: NDArray[np.float64], tissue: Tissue) -> bool:
+def _already_right(block: CtBlock, before: Flags, points_lps: NDArray[np.float64], tissue: Tissue) -> bool:
     """The mark is on the surface, and fat outlines the node so clearly that a sweep could only do worse."""
     at_mark = before[block.balls(points_lps, 2 * _ON_SURFACE_MM)]
     shell = ndimage.binary_dilation(before) & ~before
@@ -163,7 +163,7 @@ def _viewpoint(mask: Volume, mark: Mark) -> NDArray[np.float64]:
     return centres[np.square(centres - middle).sum(axis=1).argmin()] if distance_mm(mask, middle, 0) else middle
 
 
-def _brushed(block: Block, before: Flags, mask: Volume, mark: Brush, tissue: Tissue) -> Flags:
+def _brushed(block: CtBlock, before: Flags, mask: Volume, mark: Brush, tissue: Tissue) -> Flags:
     """A ball is drawn along the path. What it adds is joined to the node, and what it cuts off falls away."""
     size_mm, path = _brush_mm(mask), mark.points_lps
     touched = block.balls(_evenly(path, size_mm / 3), size_mm)

@@ -14,6 +14,7 @@ from nodalstaging.core.imaging.volume import Volume
 
 LINE_RANGE_MM = (2.0, 150.0)
 _MOST_VOXELS = 8e6  # in a cube as wide as the marks
+_REGION_DIAGONAL_MM = 250.0
 _LEAST_REACH_MM = 30.0
 _NEAR_SHARE_OF_LINE = 0.2  # the middle of a line across a touching neighbour is further away than this
 
@@ -97,6 +98,11 @@ def may_reach(mask: Volume, point_lps: NDArray[np.float64], limit_mm: float) -> 
     """Say whether a contour could lie this near to a point, quickly enough to ask of every node at each mark."""
     middle, size_mm = _ball_around(mask)
     return math.dist(middle, point_lps) <= size_mm + limit_mm
+
+
+def is_region(mask: Volume) -> bool:
+    """Say whether a contour is too large for a node, as a structure set's body or lung is."""
+    return 2 * _ball_around(mask)[1] > _REGION_DIAGONAL_MM
 
 
 @lru_cache(maxsize=512)

@@ -10,7 +10,14 @@ from nodalstaging.core.contouring.corrections import corrected_voxels
 from nodalstaging.core.contouring.evidence import line_tissue, surroundings
 from nodalstaging.core.contouring.lobes import lobes_beyond
 from nodalstaging.core.contouring.marks import Line, Mark, check_mark, sight_mm
-from nodalstaging.core.contouring.voxels import Block, grown, largest_piece, tidied, without_new_islands, without_specks
+from nodalstaging.core.contouring.voxels import (
+    CtBlock,
+    grown,
+    largest_piece,
+    tidied,
+    without_new_islands,
+    without_specks,
+)
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps, in_lps_order, tight_mask
 from nodalstaging.core.imaging.resample import mask_on_grid
@@ -61,7 +68,7 @@ def resized_contour(ct: Volume, mask: Volume, grow_mm: float, neighbours: list[V
         )
     if not grow_mm:
         return mask
-    block = Block.around(in_lps_order(ct), corners_lps(mask), max(grow_mm, 0), neighbours)
+    block = CtBlock.around(in_lps_order(ct), corners_lps(mask), max(grow_mm, 0), neighbours)
     before = block.flags(mask)
     inside = grown(before, block.steps_mm, grow_mm) & (block.free | before)
     inside = without_new_islands(without_specks(inside), before)
@@ -77,7 +84,7 @@ def _first_contour(ct: Volume, line: Line, neighbours: list[Volume]) -> Volume:
     surface = shapes.around_line(near, ends)
     lobes = lobes_beyond(near, surface, ends)
     extent = np.concatenate([surface.points_lps, corners_lps(lobes)]) if lobes else surface.points_lps
-    block = Block.around(ordered, extent, 0, neighbours)
+    block = CtBlock.around(ordered, extent, 0, neighbours)
     inside = block.within(surface.depth(block.ct), tissue, block.beside([line]))
     if lobes:
         inside |= block.flags(lobes) & tissue.could_be(block.hu)

@@ -24,12 +24,14 @@ _CLICK_RADIUS_MM, _SPINDLE_RADIUS_MM = 4.0, 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class CtBlock:
     ct: Volume
     free: Flags  # not part of another contour
 
     @classmethod
-    def around(cls, ct: Volume, points_lps: NDArray[np.float64], margin_mm: float, neighbours: list[Volume]) -> "Block":
+    def around(
+        cls, ct: Volume, points_lps: NDArray[np.float64], margin_mm: float, neighbours: list[Volume]
+    ) -> "CtBlock":
         part = ct.crop(box_around(ct, cube_around(points_lps, margin_mm), margin_voxels=1))
         check_voxel_count(part.voxels.size)
         block = cls(part, np.ones(part.voxels.shape, bool))

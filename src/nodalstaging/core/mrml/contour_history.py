@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from slicer import vtkMRMLSegmentationNode
 
-from nodalstaging.core.contouring.marks import Mark
+from nodalstaging.core.contouring.marks import Mark, is_region
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments
 
@@ -57,6 +57,11 @@ class ContourHistory:
     def masks(self) -> dict[str, Volume]:
         """The contours that are not empty, by segment ID."""
         return {key: each.node.mask for key, each in self._now.items() if each.node.mask is not segments.NO_MASK}
+
+    @property
+    def nodes(self) -> dict[str, Volume]:
+        """The contours that marks may change and must keep out of: a line within the body's outline is a new node."""
+        return {key: mask for key, mask in self.masks.items() if self._now[key].sketch.drawn or not is_region(mask)}
 
     @property
     def last_changed(self) -> list[str]:

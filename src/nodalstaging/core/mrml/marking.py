@@ -57,7 +57,7 @@ class MarkQueue:
     @property
     def has_selection(self) -> bool:
         """The selected node has a contour that marks and the size control can change."""
-        return self.history is not None and self.selected in self.history.masks
+        return self.history is not None and self.selected in self.history.nodes
 
     def show_contours(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
         """Work on these from now on. Either may be None."""
@@ -143,7 +143,7 @@ class MarkQueue:
         if shown and history and in_scene(shown):
             segments.make_editable(shown.segmentation_node)
             history.catch_up()
-            masks = history.masks
+            masks = history.nodes
         if isinstance(request, _Resized):
             if shown and history and request.segment_id in masks:
                 return Stroke.resizing(shown, request.segment_id, request.grow_mm, history)

@@ -11,6 +11,7 @@ import vtk
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLScene, vtkMRMLSegmentationNode, vtkOrientedImageData, vtkSegmentation
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.names import readable
 from nodalstaging.core.imaging.grids import tight_mask
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml.geometry import FLIP, WorldTransform, fill_image, image_volume, vtk_matrix
@@ -45,7 +46,7 @@ def scan_of(segmentation_node: vtkMRMLSegmentationNode) -> vtkMRMLScalarVolumeNo
 def segment_names(segmentation_node: vtkMRMLSegmentationNode) -> dict[str, str]:
     """List the segments' names by ID, in the segmentation's order."""
     segmentation = segmentation_node.GetSegmentation()
-    return {each: segmentation.GetSegment(each).GetName() or "" for each in segmentation.GetSegmentIDs()}
+    return {each: _text(segmentation.GetSegment(each).GetName()) for each in segmentation.GetSegmentIDs()}
 
 
 def read_segment(
@@ -166,6 +167,11 @@ def make_editable(segmentation_node: vtkMRMLSegmentationNode) -> None:
             "Choose an effect in the Segment Editor, which offers to convert them."
         )
     segmentation.SetSourceRepresentationName(_LABEL_MAP)
+
+
+def _text(name: str | bytes | None) -> str:
+    """VTK gives bytes for a name that is not UTF-8."""
+    return readable(name.decode("utf-8", "surrogateescape")) if isinstance(name, bytes) else name or ""
 
 
 @lru_cache(maxsize=8)

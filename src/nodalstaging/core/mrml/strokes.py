@@ -120,5 +120,5 @@ def _near(
     if not ct.voxels.size:
         raise InputError("That contour lies outside the CT. Choose the scan that it was drawn on.")
     middle, reach_mm = points_lps.mean(axis=0), span_mm(points_lps) / 2 + margin_mm
-    others = (mask for key, mask in history.masks.items() if key != own_id)
+    others = (mask for key, mask in history.nodes.items() if key != own_id)
     return ct, [mask for mask in others if may_reach(mask, middle, reach_mm)]
