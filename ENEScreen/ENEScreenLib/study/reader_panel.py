@@ -1,6 +1,5 @@
 """The Read tab: opening and closing a pack. While one is open, nothing else in the module can be used."""
 
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,13 +15,13 @@ from ENEScreenLib.study.views import StudyViews, scene_may_be_closed
 from nodalstaging.core.mrml.observers import Observers
 from nodalstaging.core.ui.dialogs import choose_folder, confirm
 from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.thread_turns import thread_turns
 from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.study.pack import OpenPack, Purpose, read_manifest
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.reviewing import Reviewing
 
-_YIELD_EVERY_MS, _YIELD_SECONDS = 10, 0.005
 _WIDTH_IN_LETTERS, _NARROWEST_PX = 72, 500
 
 
@@ -54,8 +53,7 @@ class ReaderPanel:
         self.widget.layout().setContentsMargins(GAP_PX, 0, GAP_PX, 0)
         self.widget.layout().setStretchFactor(self._holder, 20)
         self.widget.layout().setStretchFactor(message_box, 1)
-        self._yielder = qt.QTimer()
-        self._yielder.timeout.connect(self._let_prefetch_run)
+        self._yielder = thread_turns(lambda: self.pack is not None and self.pack.prefetching)
         self._show()
 
     def enter(self) -> None:
@@ -99,7 +97,7 @@ class ReaderPanel:
         self._holder.layout().addWidget(self.page.widget)
         self._titles.layout().addWidget(self.page.title)
         self._observers.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], self.page.pause)
-        self._yielder.start(_YIELD_EVERY_MS)
+        self._yielder.start()
         self.enter() if self._entered else self.exit()
         self._show()
 
@@ -137,11 +135,6 @@ class ReaderPanel:
 
     def _load_sample(self) -> None:
         make_sample(self.job_bar, self._worker, lambda _study, pack: self.open(pack))
-
-    def _let_prefetch_run(self) -> None:
-        """Slicer keeps Python's lock while it is idle, so another thread runs only when this one sleeps."""
-        if self.pack and self.pack.prefetching:
-            time.sleep(_YIELD_SECONDS)
 
     def _show(self) -> None:
         self._closed.setVisible(self.pack is None)
