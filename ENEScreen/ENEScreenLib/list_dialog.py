@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from nodalstaging.core.ui.widgets import column, plain_label
 
@@ -32,7 +33,7 @@ def tick_some(question: str, labels: Sequence[str], ticked: Collection[int]) -> 
 
 def _dialog(question: str, labels: Sequence[str]) -> tuple[qt.QDialog, qt.QListWidget]:
     dialog, choices = qt.QDialog(slicer.util.mainWindow()), qt.QListWidget()
-    dialog.setWindowTitle("ENEScreen")
+    dialog.setWindowTitle(_("ENEScreen"))
     dialog.setMinimumWidth(520)
     choices.addItems(list(labels))
     buttons = qt.QDialogButtonBox()

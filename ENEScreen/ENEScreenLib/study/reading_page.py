@@ -102,7 +102,7 @@ class ReadingPage:
         keep.setCheckable(False)
         self.keep_button = self._keys.add_button("K", keep, _("Keep my answers"))
         self.lock_button = button("", self._slot(self._finish))
-        self.start_button = button(f"Enter   {_('Start reading')}", self._slot(self._present))
+        self.start_button = button(f"{_('Enter')}   {_('Start reading')}", self._slot(self._present))
         self.save_button = button(_("Save answers file…"), self._slot(self._save_answers))
         for control in (self.lock_button, self.start_button, self.save_button):
             control.setFocusPolicy(qt.Qt.NoFocus)
@@ -278,7 +278,7 @@ class ReadingPage:
         self.form.question_area.setEnabled(not learning)
         self.keep_button.setEnabled(work.earlier_answer(item) is not None and not learning)
         finish = _("Continue") if learning else _("Save amendment…") if self._amending else _("Lock")
-        self.lock_button.setText(f"Enter   {finish}")
+        self.lock_button.setText(f"{_('Enter')}   {finish}")
         set_bold(self.lock_button, self._back is not None or self.reading.can_lock)
         self.heat_box.setEnabled(item in shown.assistance and shown.assistance[item].heat_map is not None)
         self._images.show_item(shown, item, self.contour_box.checked, self.heat_box.checked)
