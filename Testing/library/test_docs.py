@@ -24,6 +24,8 @@ def examples(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)])
 def test_the_examples_run(page, cli, demo, tmp_path, monkeypatch):
+    if page == "training.md":
+        pytest.importorskip("torch", reason="training needs the 'train' extra")
     shutil.copytree(demo, tmp_path / "demo")
     monkeypatch.chdir(tmp_path)
     for language, block in examples(page):

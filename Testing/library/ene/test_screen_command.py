@@ -102,7 +102,8 @@ def test_screening_turns_telemetry_off_and_imports_no_training_library(files, na
     )
     environment = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}
     words = [sys.executable, "-c", script, "screen", *files, "--model", narrow_model]
-    assert subprocess.run(words, env=environment, capture_output=True, check=False).stderr == b""
+    errors = subprocess.run(words, env=environment, capture_output=True, check=False).stderr.splitlines()
+    assert [line for line in errors if b"DXGI" not in line] == []  # Wine has no graphics adapter to list
 
 
 def test_the_interface_takes_the_nodes_of_a_whole_plan(narrow_model, tmp_path):

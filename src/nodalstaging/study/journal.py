@@ -170,8 +170,8 @@ class Journal:
                 last = count or database.execute("SELECT count(*) FROM events").fetchone()[0]
                 for place in range(1, last + 1):
                     with suppress(*_SIGNS_OF_DAMAGE):
-                        found = database.execute(f"SELECT {_COLUMNS}, checksum FROM events WHERE seq = ?", (place,))
-                        events[place] = _event(self._checked_row(place, found.fetchone()))
+                        (row,) = _fetched(database, f"SELECT {_COLUMNS}, checksum FROM events WHERE seq = ?", place)
+                        events[place] = _event(self._checked_row(place, row))
         return Salvage(events, count)
 
     def rebuild(self, events: Iterable[Event]) -> None:
@@ -231,10 +231,10 @@ class Journal:
         if not after and database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             raise self.damaged()
         if _version(database) == 1:
-            stored = database.execute(f"SELECT {_COLUMNS} FROM events WHERE seq > ? ORDER BY seq", (after,))
+            stored = _fetched(database, f"SELECT {_COLUMNS} FROM events WHERE seq > ? ORDER BY seq", after)
             rows = [row[1:] for row in stored]
         else:
-            stored = database.execute(f"SELECT {_COLUMNS}, checksum FROM events WHERE seq > ? ORDER BY seq", (after,))
+            stored = _fetched(database, f"SELECT {_COLUMNS}, checksum FROM events WHERE seq > ? ORDER BY seq", after)
             rows = [self._checked_row(place, row) for place, row in enumerate(stored, start=after + 1)]
         if after + len(rows) != count:
             raise self.damaged()
@@ -311,6 +311,11 @@ def hold_alone(lock_path: Path) -> sqlite3.Connection:
         cause = _CAUSES.get(_code(error), f"{lock_path.name} is damaged. Delete it; it holds no answers.")
         raise InputError(f"The pack could not be opened: {cause}") from error
     return lock
+
+
+def _fetched(database: sqlite3.Connection, query: str, place: int) -> list[Any]:
+    """A half-read cursor would keep the file open after an error, and Windows could not then replace it."""
+    return database.execute(query, (place,)).fetchall()
 
 
 def _checked_header(database: sqlite3.Connection) -> tuple[str, int]:
