@@ -12,7 +12,7 @@ from HALHomerLib.results import Results
 from nodalstaging.core.ui.widgets import MessageLine, column, plain_label
 from nodalstaging.lung.assessment import Assessment
 
-_WIDEST_PX = 330
+_WIDEST_PX, _MARGIN_PX = 330, 8
 
 
 class SideDock(qt.QDockWidget):
@@ -28,7 +28,14 @@ class SideDock(qt.QDockWidget):
         self.setObjectName("HALHomerDock")
         self.setWidget(page)
         self.toggleViewAction().setVisible(False)
-        slicer.util.mainWindow().addDockWidget(qt.Qt.RightDockWidgetArea, self)
+        window = slicer.util.mainWindow()
+        screen = qt.QApplication.desktop().availableGeometry(window)
+        fits = window.minimumSizeHint.width() + page.maximumWidth <= screen.width()
+        window.addDockWidget(qt.Qt.RightDockWidgetArea, self)
+        if not fits:  # it would push the window's edge, and itself, off the screen
+            self.setFloating(True)
+            self.resize(page.maximumWidth, page.sizeHint.height())
+            self.move(screen.right() - self.width - _MARGIN_PX, screen.center().y() - self.height // 2)
 
     def show_case(self, assessment: Assessment, new_case: bool) -> None:
         if new_case:
@@ -37,6 +44,8 @@ class SideDock(qt.QDockWidget):
         self._whose.setText(ct_node.GetName() if ct_node else _("No scan"))
         self.inputs.show(assessment, new_case)
         self.results.show(assessment, new_case)
+        page = self.widget()
+        page.setMinimumHeight(page.heightForWidth(page.width))  # a floating dock does not grow with wrapped text
 
     def closeEvent(self, event: qt.QEvent) -> None:
         event.accept()

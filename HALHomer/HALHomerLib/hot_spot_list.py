@@ -44,7 +44,8 @@ class HotSpotList:
         self.spots, survey = assessment.hot_spots, assessment.findings.survey
         self.widget.setVisible(survey is not None and survey.hot_spots is not None)
         left = _("Hot spots of SUV 2.5 or more: {count} to decide").format(count=len(self.spots))
-        self._title.setText(left if self.spots else _("No hot spot between the lungs is left to decide."))
+        none_left = assessment.pet_gap or _("No hot spot between the lungs is left to decide.")
+        self._title.setText(left if self.spots else none_left)
         self.dismiss_all_button.setVisible(len(self.spots) > 1)
         self.restore_button.setVisible(bool(assessment.case.dismissed_hot_spots) and not self.spots)
         rows: dict[str, list[Cell | str]] = {

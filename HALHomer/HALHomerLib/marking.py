@@ -47,6 +47,9 @@ class Marking:
             self.editor.stroke.forget()
             self.disarm()
         self.editor.show_contours(record.ct_node, record.get("contours"))
+        tumour = record.case.marks.get(TUMOUR)
+        if tumour and self._kind() != TUMOUR and self.editor.stroke.selected == tumour.segment_id:
+            self.select(None)  # as after an undo; a line across a node beside the tumour would reshape the tumour
         self.draw_button.setText(_("Draw across the tumour") if self._kind() == TUMOUR else _("Draw across a node"))
         self.widget.setEnabled(record.ct_node is not None)
 

@@ -30,7 +30,7 @@ class NodesTab:
         self.selected: str | None = None
         self._likely: tuple[str, ...] = ()
         self.hot_spots = HotSpotList(controller, self.select)
-        self.table = RowTable((_("Node"), _("At"), _("mm"), _("SUV")), (5, 5), self._row_chosen)
+        self.table = RowTable((_("Node"), _("At"), _("mm"), _("SUV")), (3, 5), self._row_chosen)
         self.table.widget.setToolTip(plain_tip(_("Each node's station, short axis and SUVmax. Red is abnormal.")))
         self.n0_box = qt.QCheckBox(_("No abnormal node on CT or PET: I confirm N0"))
         self.n0_box.connect("clicked(bool)", guarded(lambda ticked: controller.session.change(n0_confirmed=ticked)))
@@ -52,16 +52,21 @@ class NodesTab:
         self.remove_button = button(_("Remove"), guarded(lambda: marking.remove(str(self.selected))))
         self.query, self._reminder, self._warnings = MessageLine(), Note(), Note()
         self.keep_button = button("", guarded(self._keep_station))
-        self._query_row = row(self.query, self.keep_button, stretch=self.query)
-        heading = row(self._prompt, *self.likely_buttons, qt.QLabel(legend()), self.remove_button, stretch=self._prompt)
+        self._question = column(self.query, self.keep_button)
+        # Remove is not at the right, where a double click on the last hot spot's Dismiss would land.
+        heading = row(self._prompt, *self.likely_buttons, self.remove_button, qt.QLabel(legend()), stretch=self._prompt)
         labels = Note(_("CT: abnormal from 10 mm")).label, Note(_("PET: abnormal from SUV 2.5")).label
-        beside = column(self.table.widget, labels[0], self.calls["ct"].widget, labels[1], self.calls["pet"].widget)
-        beside.layout().setSpacing(0)
+        self._own_calls = column(labels[0], self.calls["ct"].widget, labels[1], self.calls["pet"].widget)
+        # The question stands beside the map: a small screen would hide it below, and above it would move the stations.
+        beside = column(self._question, self.table.widget, self._own_calls)
+        beside.layout().addStretch(1)
+        for each in (beside, self._question, self._own_calls):
+            each.layout().setSpacing(0)
         beside.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)  # it takes the room that is left
-        self._details = column(
-            heading, row(self.diagram, beside, stretch=beside), self._query_row, self._reminder.label
-        )
-        self.widget = column(self.n0_box, self._details, self._warnings.label, self.hot_spots.widget)
+        halves = row(self.diagram, beside, stretch=beside)
+        halves.layout().setAlignment(self.diagram, qt.Qt.AlignTop)
+        self._details = column(heading, halves, self._reminder.label)
+        self.widget = column(self.n0_box, self.hot_spots.widget, self._warnings.label, self._details)
         for each in (self._details, self.widget):
             each.layout().setSpacing(3)
 
@@ -105,7 +110,8 @@ class NodesTab:
         self.diagram.show_station(mark.station, assessment.side.value, self._likely)
         self.calls["ct"].show(mark.ct_call)
         self.calls["pet"].show(mark.pet_call)
-        self._query_row.setVisible(queried)
+        self._question.setVisible(queried)
+        self._own_calls.setVisible(not queried)
         if queried:
             text = _("{name} {place}, which does not suit {station}. Choose another station, or keep it.")
             self.query.show_warning(text.format(name=mark.name, place=assessment.query(key), station=mark.station))

@@ -45,8 +45,9 @@ class Panel:
         self.tabs.currentChanged.connect(self._show_tab)
         self._pages = self.scans.widget, self.tumour.widget, self.nodes.widget, self.lists.widget
         # The tools come last: their hint changes its height, and must not move the stations under the pointer.
-        below = controller.job_bar, controller.messages, self.marking.widget
-        self.widget = column(self.calculator.widget, self.tabs, *self._pages, *below)
+        # A refusal comes first, since a small screen hides the foot of a step.
+        above, below = (self.calculator.widget, self.tabs), (controller.job_bar, self.marking.widget)
+        self.widget = column(*above, controller.messages, *self._pages, *below)
         self.widget.layout().setSpacing(3)
         self.widget.layout().setContentsMargins(6, 0, 4, 0)
         self.widget.setMinimumWidth(_WIDTH_PX)

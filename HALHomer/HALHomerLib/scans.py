@@ -98,7 +98,11 @@ class Scans:
             self._controller.changed()
 
     def _choose_ct(self, ct_node: vtkMRMLScalarVolumeNode) -> None:
-        self._controller.session.choose_ct(ct_node)
+        session = self._controller.session
+        earlier = session.record.ct_node
+        session.choose_ct(ct_node)
+        if ct_node not in (None, earlier):  # two scans seldom lie at the same place
+            slicer.util.resetSliceViews()
 
     def _choose_pet(self, pet_node: vtkMRMLScalarVolumeNode) -> None:
         self.loader.dismiss()

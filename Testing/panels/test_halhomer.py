@@ -9,10 +9,13 @@ import pytest
 import qt
 import slicer
 
-from nodalstaging.core.imaging.grids import voxel_centres_lps
+from nodalstaging.core.imaging.grids import is_inside, voxel_centres_lps
 from nodalstaging.core.imaging.scans import write_volume
+from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.mrml.geometry import flipped
 from nodalstaging.core.mrml.segments import scan_of
 from nodalstaging.core.mrml.volumes import add_volume
+from nodalstaging.lung.case import TUMOUR
 from nodalstaging.lung.model_file import PUBLISHED_FOLDER
 from nodalstaging.samples.chest import chest_case
 from nodalstaging.samples.lung_cohort import write_sample_cohorts
@@ -129,6 +132,9 @@ def test_from_strokes_to_probabilities_on_the_synthetic_pet_ct(panel, sample, cl
     gui.click(panel.marking.editor.stroke.undo_button)
     lung.idle(panel)
     assert panel.nodes.table.widget.rowCount == 2
+    gui.click(panel.marking.editor.stroke.undo_button)
+    lung.idle(panel)
+    assert panel.marking.editor.stroke.selected != panel.controller.session.case.marks[TUMOUR].segment_id
 
 
 def test_from_strokes_to_probabilities_on_the_real_chest_ct(panel, shared_data):
@@ -230,6 +236,18 @@ def test_a_case_is_exported_saved_and_reopened_and_never_passes_to_another_patie
             lung.idle(panel)
         gui.click(panel.calculator.copy_button)
         assert slicer.app.clipboard().text() == report
+
+
+def test_going_back_to_a_patient_brings_the_views_and_the_pet_along(panel, sample):
+    lung.load_sample(panel)
+    first, affine = panel.scans.ct.currentNode(), sample.ct.affine.copy()
+    affine[2, 3] -= 1000
+    lung.show_ct(Volume(sample.ct.voxels + 3, affine))
+    panel.scans.ct.nodeActivated(first)
+    lung.idle(panel)
+    centre_ras = slicer.app.layoutManager().sliceWidget("Green").mrmlSliceNode().GetSliceToRAS()
+    assert is_inside(sample.ct, flipped([centre_ras.GetElement(axis, 3) for axis in range(3)]))
+    assert panel.scans.overlay_box.checked
 
 
 def test_a_case_without_a_scan_is_saved_too(panel, tmp_path):

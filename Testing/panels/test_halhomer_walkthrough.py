@@ -80,6 +80,20 @@ def test_a_crowded_case_with_a_query_and_cautions_needs_no_scrolling():
     assert not lung.needs_scrolling(panel)
 
 
+def test_on_a_laptop_the_hot_spots_and_a_stations_question_show_without_scrolling():
+    slicer.util.mainWindow().resize(1366, 748)
+    panel = lung.open_panel()
+    gui.click(panel.scans.sample_button)
+    lung.idle(panel)
+    lung.open_tab(panel, lung.NODES_TAB)
+    gui.click_cell(panel.nodes.hot_spots.table.widget, 0, 1)
+    lung.idle(panel)
+    gui.click(panel.nodes.diagram.buttons["2L"])
+    lung.idle(panel)
+    for part in (panel.nodes.hot_spots.table.widget, panel.nodes.likely_buttons[0], panel.nodes.keep_button):
+        assert part.visibleRegion().boundingRect().height() == part.height
+
+
 def test_the_modules_help_opens_the_walkthrough():
     panel = lung.open_panel()
     help_text = slicer.util.mainWindow().findChild(qt.QTextBrowser, "HelpLabel")

@@ -95,10 +95,20 @@ class Assessment:
         return [spot for spot in self.findings.hot_spots if not is_near(dismissed, spot.centre_lps)]
 
     @property
+    def pet_gap(self) -> str:
+        """Without it, a PET that misses the chest would read as one with no hot spot."""
+        share = self.findings.survey.searched_share if self.findings.survey else 1.0
+        if share == 0:
+            return "The PET does not cover the space between the lungs, so no hot spot could be found."
+        covered = f"{min(max(share, 0.01), 0.99):.0%}"
+        return f"The PET covers only {covered} of the space between the lungs." if share < 1 else ""
+
+    @property
     def hot_spot_caution(self) -> str:
         count = len(self.hot_spots)
         subject = "1 hot spot on the PET is" if count == 1 else f"{count} hot spots on the PET are"
-        return f"{subject} undecided, and so not counted." if count else ""
+        undecided = f"{subject} undecided, and so not counted." if count else ""
+        return f"{self.pet_gap} {undecided}".strip()
 
     @property
     def cautions(self) -> list[str]:
@@ -149,7 +159,7 @@ def assess(case: LungCase, findings: Findings, models: Sequence[StagingModel] | 
     inputs = {
         "age": Input(case.age_years, Origin.DICOM) if case.age_from_dicom else _own_or(case.age_years, Input()),
         "histology": _own_or(case.histology, Input()),
-        "location": _location(case, proposal),
+        "location": _location(case, proposal, findings),
         "ct": _own_or(case.own_ct, _stage(case, readings["ct"], side.value)),
         "pet": _own_or(case.own_pet, _stage(case, readings["pet"], side.value)),
     }
@@ -220,11 +230,11 @@ def _proposal(case: LungCase, findings: Findings, side: str | None) -> Input:
     return Input(detail="click the hilum" if side else "give the tumour's side, and click the hilum")
 
 
-def _location(case: LungCase, proposal: Input) -> Input:
+def _location(case: LungCase, proposal: Input, findings: Findings) -> Input:
     if case.own_location is not None:
         return _own_or(case.own_location, proposal)
     if proposal.value is None:
-        return Input()
+        return Input(detail="no proposal: the Tumour step says why" if findings.location_notes else "")
     if case.confirmed_location == proposal.value:
         return Input(proposal.value, Origin.CONFIRMED, proposal.detail)
     return Input(detail=f"{proposal.value} is proposed: click it to confirm")

@@ -45,7 +45,7 @@ def locate(tumour_lps: ArrayLike, hilum_lps: ArrayLike, lungs: Lungs, tumour_sid
     outline = lungs.outline_lps - hilum
     lateral_mm = outline[:, 0] * (1 if tumour_side == "left" else -1)
     if lungs.side_of(hilum) not in (None, tumour_side):
-        raise InputError(f"The hilum is not on the tumour's side. Click the {tumour_side} hilum.")
+        raise InputError(f"The hilum is not on the tumour's side. Place it again, at the {tumour_side} hilum.")
     misplaced = InputError(f"The hilum is not at the root of the {tumour_side} lung. Click it again.")
     if np.linalg.norm(outline, axis=1).min() > _FURTHEST_HILUM_MM or lateral_mm.max() < _LEAST_REACH_MM:
         raise misplaced

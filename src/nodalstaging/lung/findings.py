@@ -15,7 +15,7 @@ from nodalstaging.core.imaging.suv import suv_max
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.lung.case import LUNG, TUMOUR
 from nodalstaging.lung.centrality import Centrality, locate
-from nodalstaging.lung.hot_spots import HotSpot, find_hot_spots, search_box_lps
+from nodalstaging.lung.hot_spots import HotSpot, covered_share, find_hot_spots, search_box_lps
 from nodalstaging.lung.lungs import Lungs, find_lungs, lungs_of_mask
 from nodalstaging.lung.node_stage import ABNORMAL_FROM
 from nodalstaging.lung.station_check import CARINA_ABOVE_HILUM_MM, NodePlace, place_of
@@ -59,6 +59,7 @@ class ChestSurvey:
     trachea: Trachea | None
     search_box: NDArray[np.float64]
     hot_spots: tuple[HotSpot, ...] | None = None  # None until a PET has been searched
+    searched_share: float = 1.0  # of the search box, where the PET does not cover it all
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +160,10 @@ def _survey(marked: MarkedImages) -> ChestSurvey:
             with suppress(InputError):
                 both = find_lungs(marked.ct)
         survey = ChestSurvey(lungs, find_trachea(marked.ct, both), search_box_lps(both))
-    return survey if marked.pet is None else replace(survey, hot_spots=find_hot_spots(marked.pet, survey.search_box))
+    if marked.pet is None:
+        return survey
+    box = survey.search_box
+    return replace(survey, hot_spots=find_hot_spots(marked.pet, box), searched_share=covered_share(marked.pet, box))
 
 
 def _hilum_notes(hilum_lps: NDArray[np.float64], trachea: Trachea | None) -> tuple[str, ...]:

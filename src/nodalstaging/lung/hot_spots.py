@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from nodalstaging.core.imaging.grids import is_inside
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.lung.lungs import Lungs
 from nodalstaging.lung.node_stage import ABNORMAL_FROM
@@ -13,6 +14,7 @@ _LATERAL_SHARE = 0.6  # of the way from the midline to the chest wall, which tak
 _BESIDE_ONE_LUNG_MM = 100.0
 _VALLEY_SHARE = 0.75  # a peak stands alone if the uptake falls below this share of it on the way to any higher one
 _LEVEL_STEP = 1.05
+_COVER_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,12 @@ def search_box_lps(lungs: Lungs) -> NDArray[np.float64]:
         return box + np.array([(-_BESIDE_ONE_LUNG_MM, 0, 0), (_BESIDE_ONE_LUNG_MM, 0, 0)])
     box[:, 0] = box[:, 0].mean() + _LATERAL_SHARE * (box[:, 0] - box[:, 0].mean())
     return box
+
+
+def covered_share(pet: Volume, search_box: NDArray[np.float64]) -> float:
+    """Give the share of the search box that lies within the PET."""
+    steps = (np.indices([_COVER_STEPS] * 3).reshape(3, -1).T + 0.5) / _COVER_STEPS
+    return float(is_inside(pet, search_box[0] + steps * (search_box[1] - search_box[0])).mean())
 
 
 def find_hot_spots(pet: Volume, search_box: NDArray[np.float64]) -> tuple[HotSpot, ...]:

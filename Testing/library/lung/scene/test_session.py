@@ -287,6 +287,28 @@ def test_a_hot_spot_counts_only_once_accepted_and_has_no_size_until_it_is_measur
     assert (empty.case.nodes, empty.case.dismissed_hot_spots) == ({}, ())
 
 
+@pytest.mark.parametrize(("shift_mm", "said"), [(2000, "does not cover"), (120, "covers only")])
+def test_a_pet_that_misses_the_chest_never_passes_for_one_without_hot_spots(empty, sample, shift_mm, said):
+    open_sample_scans(empty, sample)
+    assert measured(empty).pet_gap == ""
+    pet_node = empty.record.get("pet")
+    pet_node.SetOrigin(*np.add(pet_node.GetOrigin(), (0, 0, shift_mm)))
+    empty.change(age_years=60, histology="squamous", own_location="central", n0_confirmed=True)
+    found = measured(empty)
+    assert said in found.cautions[0]
+    assert said in report_text(found, "")
+
+
+def test_two_patients_hila_and_rulers_never_share_the_name_of_their_file(empty, sample):
+    for ct in (sample.ct, another_ct(sample)):
+        empty.choose_ct(add_volume(empty.scene, ct, "CT"))
+        empty.new_hilum(sample.hilum_lps_mm)
+        for kind in (TUMOUR, NODE):
+            empty.add_ruler(kind, (0, 0, 0), (12, 0, 0))
+    assert len({node.GetName() for node in empty.scene.GetNodesByClass("vtkMRMLMarkupsNode")}) == 6
+    assert [mark.name for mark in empty.case.nodes.values()] == ["Ruler 2"]
+
+
 def test_a_contour_that_undo_brings_back_keeps_its_station(session, sample):
     source = source_of(session.record, key := key_at(session, "4R"))
     session.remove_mark(key)

@@ -79,8 +79,9 @@ def sources_in(scene: vtkMRMLScene) -> list[MarkSource]:
 
 
 def add_markup(scene: vtkMRMLScene, class_name: str, name: str, points_lps: ArrayLike = ()) -> vtkMRMLMarkupsNode:
-    """Add a ruler or a point to the scene."""
-    node = scene.AddNewNodeByClass(class_name, name)
+    """Add a ruler or a point to the scene. Slicer names its file after it, so no two patients' may share a name."""
+    unique_name = scene.GetUniqueNameByString(name) if scene.GetFirstNodeByName(name) else name
+    node = scene.AddNewNodeByClass(class_name, unique_name)
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetGlyphScale(1.5)
     for point in flipped(np.reshape(points_lps, (-1, 3))):

@@ -20,7 +20,7 @@ from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.observers import CONTOUR_EVENTS, SCAN_EVENTS, Observers
 from nodalstaging.core.mrml.strokes import StrokeTarget
 from nodalstaging.core.mrml.viewed_scan import ViewedScan, ct_on_screen, goes_with, other_patient
-from nodalstaging.core.mrml.views import show_scan
+from nodalstaging.core.mrml.views import nodes_of_class, show_scan
 from nodalstaging.core.mrml.volumes import is_ct, remove_node, stored_volume
 from nodalstaging.lung.assessment import Assessment, assess
 from nodalstaging.lung.case import LUNG, TUMOUR, LungCase, Mark, PetCheck
@@ -141,6 +141,8 @@ class LungSession:
             show_scan(ct_node)
         if ct_node is not self.record.ct_node:
             self._open(StoredCase.of_ct(self.scene, ct_node))
+            if pet_node := self.record.get("pet"):
+                lung_pet.show_pet(pet_node)
 
     def choose_pet(self, pet_node: vtkMRMLScalarVolumeNode) -> None:
         self._on_change()
@@ -289,7 +291,7 @@ class LungSession:
         self.ct_node()
         remove_node(self.record.get("hilum"))
         hilum = add_markup(self.scene, "vtkMRMLMarkupsFiducialNode", "Hilum", point_lps)
-        hilum.SetControlPointLabelFormat("%N")
+        hilum.SetControlPointLabelFormat("Hilum")
         hilum.SetMaximumNumberOfControlPoints(1)
         self.record.set("hilum", hilum)
         self._outdate()
@@ -325,6 +327,7 @@ class LungSession:
             raise InputError("The tumour is already marked. Remove it to mark it again, or go to Nodes to mark a node.")
         check_node_count(len(self.case.nodes) + 1, "The case")
         taken = {mark.name for mark in self.case.marks.values()}
+        taken |= {ruler.GetName() for ruler in nodes_of_class(self.scene, "vtkMRMLMarkupsLineNode")}
         numbered = (f"{word} {number}" for number in range(1, len(taken) + 2))
         return TUMOUR_NAME if kind == TUMOUR else next(name for name in numbered if name not in taken)
 
