@@ -1,6 +1,5 @@
 """Reading and measuring, beside SimpleITK and, where NODALSTAGING_BASELINE_PYTHON names one, an earlier version."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 from pydicom import uid
 
-from benchmark.timing import Figure, command, median_seconds, peak_megabytes
+from benchmark.timing import EARLIER_PYTHON, Figure, command, median_seconds, peak_megabytes
 from nodalstaging.core.imaging.cleaning import checked_node
 from nodalstaging.core.imaging.measure import measure_node
 from nodalstaging.core.imaging.nodes import read_nodes, write_nodes
@@ -23,7 +22,6 @@ from support.images import CENTRE, ellipsoid, grid
 
 NEAR = grid((0.5, 0.5, 2.5), (100, 100, 100))
 NODES = {"20 mm node": ellipsoid(NEAR, (10, 13, 14)), "45 mm node": ellipsoid(NEAR, (22.5, 27, 30))}
-EARLIER_PYTHON = os.environ.get("NODALSTAGING_BASELINE_PYTHON")
 # Runs each line that it is sent as a command, so that two versions can take turns with their imports done.
 _SERVER = """
 import contextlib, io, runpy, sys
@@ -77,7 +75,7 @@ def from_a_plan(folder):
         assert server.stdout.readline() == "0\n"
 
     def cold(python, words):
-        subprocess.run([python, "-m", "nodalstaging", *map(str, words)], check=True, capture_output=True, cwd=folder)
+        command(*words, python=python)()
 
     def screen(series, contours):
         return "screen", folder / series, folder / contours, "--node", "GTVn", "--model", DEMO_MODEL, "--device", "cpu"

@@ -1,10 +1,13 @@
 """What every part of the benchmark measures with."""
 
+import os
 import statistics
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+
+EARLIER_PYTHON = os.environ.get("NODALSTAGING_BASELINE_PYTHON")  # has an earlier version installed
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,9 @@ def median_seconds(*actions, repeats=5, warm_up=True):
     return [statistics.median(record) for record in times]
 
 
-def command(*words):
+def command(*words, python=sys.executable):
     """An action that runs a command in a new process."""
-    return lambda: subprocess.run(
-        [sys.executable, "-m", "nodalstaging", *map(str, words)], check=True, capture_output=True
-    )
+    return lambda: subprocess.run([python, "-m", "nodalstaging", *map(str, words)], check=True, capture_output=True)
 
 
 def peak_megabytes(*words):
