@@ -12,6 +12,7 @@ from ENEScreenLib.screen_panel import ScreenPanel
 from nodalstaging.core.ui.widgets import column
 
 SCREEN, STUDY, READ = range(3)
+_WAS_READING = "ENEScreen/WasReading"
 
 
 class Tabs:
@@ -31,6 +32,8 @@ class Tabs:
             page = column()
             page.layout().setContentsMargins(0, 4, 0, 0)
             self.widget.addTab(page, title)
+        if slicer.util.settingsValue(_WAS_READING, False, converter=slicer.util.toBool):
+            self.widget.setCurrentIndex(READ)  # a reader is not met by the Screen tab's call to install packages
         self.widget.currentChanged.connect(self._change_tab)
 
     @property
@@ -76,8 +79,9 @@ class Tabs:
         if SCREEN in self._panels:
             self.screen.set_blinded(blinded)
 
-    def _change_tab(self, _index: int) -> None:
+    def _change_tab(self, index: int) -> None:
         """Keep the panel's width, which would otherwise follow each tab's contents."""
+        qt.QSettings().setValue(_WAS_READING, index == READ)
         window = slicer.util.mainWindow()
         dock = window.findChild(qt.QDockWidget, "PanelDockWidget")
         window.resizeDocks([dock], [dock.width], qt.Qt.Horizontal)

@@ -1,6 +1,7 @@
 import gc
 import shutil
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from nodalstaging.study.questions import GRADE_QUESTION, SIGNS_QUESTION
 from nodalstaging.study.voxels import scan_path
 from support import gui
 from support.study import ball, read_pack
-from support.study_gui import prepare, press, reading, tab
+from support.study_gui import finish, prepare, press, reading, tab
 
 
 @pytest.fixture(scope="module")
@@ -160,8 +161,7 @@ def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
         press("0", "0", "1", "Return", "K", "K", "K", "Return")
         assert "read every scan" in page.title.text
         with gui.answering(survey, tmp_path / "mine.answers"):
-            press("V")
-            gui.click(page.save_button)
+            press("V", "G")
     sheet = on_disk(pack, tmp_path / "mine.answers")
     assert (len(sheet.locks), sheet.survey) == (4, {"years": 7, "hard_in_practice": 2})
     (amendment,) = sheet.amendments
@@ -213,12 +213,31 @@ def test_a_key_that_was_pressed_while_a_scan_loaded_answers_nothing(pack_of):
         assert panel.pack.sheet.drafts
 
 
+def second_click(control):
+    left = qt.Qt.LeftButton
+    for kind, held in ((qt.QEvent.MouseButtonDblClick, left), (qt.QEvent.MouseButtonRelease, qt.Qt.NoButton)):
+        slicer.app.sendEvent(control, qt.QMouseEvent(kind, qt.QPointF(9, 9), left, held, qt.Qt.NoModifier))
+    gui.settle()
+
+
+def test_the_second_half_of_a_double_click_presses_no_button_of_a_reading_or_a_review(pack_of, packs):
+    for pack in (pack_of("plain"), packs / "review/packs/R1-review"):
+        with reading(pack) as panel:
+            page, pressed = panel.page, []
+            controls = page.widget.findChildren(qt.QPushButton)
+            if hasattr(page, "confirm_button"):
+                controls = [page.confirm_button, page.back_button]
+            for control in controls:
+                control.connect("pressed()", partial(pressed.append, control.text))
+                second_click(control)
+            assert controls
+            assert not pressed
+
+
 def test_a_double_click_scores_one_node(pack_of):
     with reading(pack_of("plain")) as panel:
-        control, left = panel.page.form.scores[3], qt.Qt.LeftButton
-        gui.click(control)
-        for kind, held in ((qt.QEvent.MouseButtonDblClick, left), (qt.QEvent.MouseButtonRelease, qt.Qt.NoButton)):
-            slicer.app.sendEvent(control, qt.QMouseEvent(kind, qt.QPointF(9, 9), left, held, qt.Qt.NoModifier))
+        gui.click(panel.page.form.scores[3])
+        second_click(panel.page.form.scores[3])
         assert [panel.page.table.widget.item(row, 3).text() for row in range(3)] == ["3", "–", "–"]
 
 
@@ -443,6 +462,29 @@ def test_the_washout_keeps_the_second_pass_closed(pack_of):
         assert "after the washout" in panel.page.cover.note.text
         assert background() is None
     assert not on_disk(pack).drafts
+
+
+def test_the_sample_is_read_with_the_demo_models_result(tmp_path, monkeypatch):
+    monkeypatch.setattr("ENEScreenLib.study.sample.data_folder", lambda: tmp_path)
+    panel, window = tab("READ"), slicer.util.mainWindow()
+    finish(panel, panel.sample_button)
+    try:
+        qt.QApplication.setActiveWindow(window)
+        window.resize(1366, 768)
+        press("Return", "Q", "T", "3", "1", "3", "Return")
+        assert panel.page.card.headline.text.startswith("The model calls ENE")
+        gui.manual_picture("reading")
+    finally:
+        panel.close()
+        window.resize(1500, 1100)
+
+
+def test_a_reader_comes_back_to_the_read_tab():
+    from ENEScreenLib.tabs import READ, SCREEN, Tabs
+
+    for name, index in (("READ", READ), ("SCREEN", SCREEN)):
+        tab(name)
+        assert Tabs().widget.currentIndex == index
 
 
 def test_reading_works_in_a_slicer_without_the_add_on_packages(pack_of, without_packages):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import qt
@@ -78,8 +79,10 @@ class AnswerForm:
             row.field.clearFocus()
             if typed and key != _SCORE:
                 work.reply(key, row.field.text, stay=stay)
-            elif typed and isinstance(score := row.question.checked(row.field.text), int):
-                work.score(score, stay=stay)
+            elif typed:
+                score = replace(row.question, text=_("Is there ENE?")).checked(row.field.text)
+                if isinstance(score, int):
+                    work.score(score, stay=stay)
 
     def refresh(self, work: Answering, name: str) -> None:
         answer, whole = work.answer(work.item), work.item == WHOLE_SCAN

@@ -74,20 +74,27 @@ def one_line(bold: bool = False) -> qt.QLabel:
     return label
 
 
-class AnswerButton(qt.QPushButton):
-    """It stays down while its answer is the stored one."""
+class SingleClickButton(qt.QPushButton):
+    """A double click counts once, since its second half would act on a screen that the reader has not seen."""
 
     def __init__(self, text: str, on_click: Callable[[], object], tip: str = "") -> None:
         super().__init__()
         self.setText(text.replace("&", "&&"))
         self.setToolTip(plain_tip(tip))
-        self.setCheckable(True)
         self.setFocusPolicy(qt.Qt.NoFocus)
-        self.setMinimumWidth(1)
         self.connect("clicked()", on_click)
 
     def mouseDoubleClickEvent(self, _event: qt.QMouseEvent) -> None:
-        """Drop the second click, which would answer for the next node unseen."""
+        """Drop the second click, also where the first went to a button that was here before."""
+
+
+class AnswerButton(SingleClickButton):
+    """It stays down while its answer is the stored one."""
+
+    def __init__(self, text: str, on_click: Callable[[], object], tip: str = "") -> None:
+        super().__init__(text, on_click, tip)
+        self.setCheckable(True)
+        self.setMinimumWidth(1)
 
 
 class PercentSlider(qt.QWidget):

@@ -151,6 +151,10 @@ def _card(title: str, words: str, image: bytes = b"") -> qt.QWidget:
     return card
 
 
+def _needed_size(dialog: qt.QDialog) -> qt.QSize:
+    return qt.QSize(dialog.width, dialog.layout().totalHeightForWidth(dialog.width))
+
+
 def _run(title: str, widgets: list[qt.QWidget], save: Callable[[], object] | None = None, yes: str = "") -> bool:
     """A modal dialog that stays open until `save` has worked, or the reader gives up."""
     dialog, messages = qt.QDialog(slicer.util.mainWindow()), MessageLine()
@@ -163,6 +167,8 @@ def _run(title: str, widgets: list[qt.QWidget], save: Callable[[], object] | Non
     if save:
         buttons.addButton(yes or _("Save"), qt.QDialogButtonBox.AcceptRole).setDefault(True)
         buttons.accepted.connect(messages.guarded(lambda: (save(), dialog.accept())))
+        # A dialog does not grow by itself for a refusal that takes two lines.
+        buttons.accepted.connect(lambda: dialog.resize(dialog.size.expandedTo(_needed_size(dialog))))
     column(*widgets, messages, buttons, holder=dialog)
     saved = bool(dialog.exec_())
     dialog.deleteLater()

@@ -27,6 +27,7 @@ class ReadingCover:
         reading = self._reading
         if end := reading.washout_ends:
             note = _(
+                "Save the answers file now, and send it to the coordinator. "
                 "The second pass opens after the washout, on {date}. If that is wrong, check this computer's clock, "
                 "or ask the coordinator to release you."
             ).format(date=f"{end.astimezone():%Y-%m-%d %H:%M}")

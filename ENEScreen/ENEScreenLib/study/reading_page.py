@@ -8,7 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.answer_form import AnswerForm
-from ENEScreenLib.study.answer_widgets import AnswerButton, one_line, packed, scrolling_box
+from ENEScreenLib.study.answer_widgets import SingleClickButton, one_line, packed, scrolling_box
 from ENEScreenLib.study.assistance_card import AssistanceCard, brief_result
 from ENEScreenLib.study.reader_dialogs import (
     ask_reason,
@@ -29,7 +29,7 @@ from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.theme import set_bold
 from nodalstaging.core.ui.timers import single_shot
 from nodalstaging.core.ui.viewer import PLANES
-from nodalstaging.core.ui.widgets import MessageLine, button, plain_label
+from nodalstaging.core.ui.widgets import MessageLine, plain_label
 from nodalstaging.study.answering import Answering
 from nodalstaging.study.looking_back import LookingBack, debriefing
 from nodalstaging.study.plan import Step
@@ -98,14 +98,11 @@ class ReadingPage:
         for name in ("Return", "Enter"):
             self._keys.add(name, self._enter_pressed)
         self._keys.add("Escape", self._slot(lambda: None))
-        keep = AnswerButton("", partial(self._answer, lambda work: work.keep()), _("Give your earlier answers again."))
-        keep.setCheckable(False)
-        self.keep_button = self._keys.add_button("K", keep, _("Keep my answers"))
-        self.lock_button = button("", self._slot(self._finish))
-        self.start_button = button(f"{_('Enter')}   {_('Start reading')}", self._slot(self._present))
-        self.save_button = button(_("Save answers file…"), self._slot(self._save_answers))
-        for control in (self.lock_button, self.start_button, self.save_button):
-            control.setFocusPolicy(qt.Qt.NoFocus)
+        keep = SingleClickButton("", partial(self._answer, lambda work: work.keep()))
+        self.keep_button = self._keys.add_button("K", keep, "")
+        self.lock_button = SingleClickButton("", self._slot(self._finish))
+        self.start_button = SingleClickButton(f"{_('Enter')}   {_('Start reading')}", self._slot(self._present))
+        self.save_button = key("G", _("Save answers file…"), self._save_answers)
         self.survey_button = key("V", _("Closing survey…"), partial(ask_survey, reading))
         mark = _("Outline") if self._images.outlined else _("Marker")
         self.contour_box = self._keys.add_button("C", qt.QCheckBox(), mark)
@@ -134,7 +131,7 @@ class ReadingPage:
             grid([*tools, self.contour_box, self.heat_box], 5),
         )
         context.setVisible(any(reading.pack.manifest.contexts.values()))
-        for part, share in ((self.form.question_area, 100), (self.table.widget, 3), (self.card.widget, 1)):
+        for part, share in ((self.form.question_area, 100), (self.table.widget, 3), (self.card.widget, 2)):
             self.step_area.layout().setStretchFactor(part, share)
         self.step_area.layout().addStretch()
         self.cover = ReadingCover(reading, [self.start_button, self.survey_button, self.save_button])
@@ -142,7 +139,7 @@ class ReadingPage:
         self.widget = packed(self.progress, self.cover.widget, self.step_area, always)
 
     def _key_button(self, key: str, text: str, action: Callable[[], object], tip: str = "") -> qt.QAbstractButton:
-        control = button("", self._slot(action), tip)
+        control = SingleClickButton("", self._slot(action), tip)
         control.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         return self._keys.add_button(key, control, text)
 
@@ -277,11 +274,16 @@ class ReadingPage:
         self.form.score_area.setEnabled(not learning)
         self.form.question_area.setEnabled(not learning)
         self.keep_button.setEnabled(work.earlier_answer(item) is not None and not learning)
+        self.keep_button.setText(f"K   {_('Return to locked answers') if self._amending else self._keep_text()}")
         finish = _("Continue") if learning else _("Save amendment…") if self._amending else _("Lock")
         self.lock_button.setText(f"{_('Enter')}   {finish}")
         set_bold(self.lock_button, self._back is not None or self.reading.can_lock)
         self.heat_box.setEnabled(item in shown.assistance and shown.assistance[item].heat_map is not None)
         self._images.show_item(shown, item, self.contour_box.checked, self.heat_box.checked)
+
+    def _keep_text(self) -> str:
+        begun = self.work.answer(self.work.item).score is not None
+        return _("Keep the rest as unaided") if begun else _("Keep unaided answers")
 
     def _explain_step(self, shown: Presentation) -> None:
         if result := shown.assistance.get(self.work.item):

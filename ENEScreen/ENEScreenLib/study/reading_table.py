@@ -18,7 +18,7 @@ class ReadingTable:
     """Its height follows the window and never the scan. Each row is as tall as its answers."""
 
     def __init__(self, on_choose: Callable[[str], object]) -> None:
-        self._table = RowTable(("",) * 4, on_choose=on_choose, widest=("cannot", "0.00 no ENE", ""))
+        self._table = RowTable(("",) * 4, on_choose=on_choose, widest=("cannot", "<0.01 no ENE", ""))
         self.widget = table = self._table.widget
         table.setFocusPolicy(qt.Qt.NoFocus)
         table.setWordWrap(True)
@@ -69,7 +69,7 @@ def _score_text(answer: Answer | None) -> str:
 def _answers_text(work: Answering, item: str, earlier_heading: str) -> str:
     """All of an item's answers, and after them each earlier reply that differs."""
     answer, earlier = work.answer(item), work.earlier_answer(item) or Answer()
-    gap = "" if answer.cannot_assess else "–"
+    gap = "" if answer.score is None else "–"  # until the score is given, its own dash says enough
     replies = (reply_text(answer.replies.get(each.key)) or gap * each.required for each in work.questions(item))
     text = " · ".join(filter(None, (_score_text(answer), *replies)))
     before = (earlier.replies.get(each.key) for each in work.questions(item))

@@ -2,7 +2,7 @@
 
 from slicer.i18n import tr as _
 
-from ENEScreenLib.study.answer_widgets import one_line
+from ENEScreenLib.study.answer_widgets import SingleClickButton, one_line
 from ENEScreenLib.study.reader_dialogs import save_answers
 from ENEScreenLib.study.views import StudyViews
 from nodalstaging.core.errors import InputError
@@ -26,14 +26,15 @@ class ReviewPage:
         self.title = one_line(bold=True)
         self.editor = ContourEditor(messages, self._redraw_target)
         self.comment = text_box(_("Comment for the coordinator"))
-        self.confirm_button = self._keys.add_button("Enter", button("", guarded(self._confirm)), _("Confirm contour"))
+        confirm_button = SingleClickButton("", guarded(self._confirm))
+        self.confirm_button = self._keys.add_button("Enter", confirm_button, _("Confirm contour"))
         self.reset_button = button(_("Discard my changes"), guarded(self._reset))
-        self.back_button = self._keys.add_button("B", button("", guarded(self._back)), _("Back"))
-        self.retry_button = button(_("Show the scan"), guarded(self._present))
+        self.back_button = self._keys.add_button("B", SingleClickButton("", guarded(self._back)), _("Back"))
+        self.retry_button = SingleClickButton(_("Show the scan"), guarded(self._present))
         how = _("If the contour is right, confirm it. If not, draw across the node or edit it, and confirm that.")
         buttons = grid([self.confirm_button, self.reset_button], 2)
         self.work_area = column(plain_label(how), buttons, self.comment, self.editor.widget)
-        self.save_button = button(_("Save answers file…"), guarded(self._save_answers))
+        self.save_button = SingleClickButton(_("Save answers file…"), guarded(self._save_answers))
         self.widget = column(self.retry_button, self.work_area, grid([self.back_button, self.save_button], 2))
         self.widget.layout().addStretch()
         guarded(self._present)()

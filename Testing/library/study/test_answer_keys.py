@@ -104,6 +104,33 @@ def test_a_refused_lock_names_what_is_missing_and_goes_there(reading):
     assert reading.item == reading.items[1]
 
 
+@pytest.mark.parametrize("interrupt", ["lock", "pause"])
+def test_the_last_missing_reply_moves_on_so_that_the_next_score_is_the_next_nodes(reading, interrupt):
+    press(reading, "4")
+    with suppress(InputError):
+        getattr(reading, interrupt)()
+    reading.present()
+    press(reading, "SI1" + "2")
+    assert [reading.answer(item).score for item in reading.items] == [4, 2, None]
+
+
+def test_keeping_never_replaces_what_was_answered_with_the_model(reading):
+    first, second, _ = reading.items
+    press(reading, "Q4SI1" + "3SI1" + "4")
+    reading.lock()
+    reading.present()
+    for keys in ("Q2", "F"):
+        press(reading, keys)
+        reading.keep()
+    muscle = {"muscle": MUSCLE.options[0]}
+    assert reading.answer(first) == Answer(2, False, {"grade": "1: Perinodal fat"} | muscle)
+    assert reading.answer(second) == Answer(3, False, {"grade": "3: Adjacent structures"} | muscle)
+    reading.go_to(first)
+    with pytest.raises(InputError, match="Your new answers for this row stand"):
+        reading.keep()
+    assert (reading.item, reading.answer(first).score) == (first, 2)
+
+
 def test_a_contradiction_is_raised_once_for_a_scan(reading):
     press(reading, "4SI1" + "1FI1" + "1")
     assert reading.doubts() == [

@@ -13,9 +13,9 @@ _SCORE = ""  # stands among the keys of the questions, none of which is empty
 
 
 class Answering(ABC):
-    """An item is left by itself only when all that it requires was given on this visit to it.
+    """An item is left by itself when the last thing that it lacked is given, or all that it requires is given again.
 
-    What was answered before plays no part, so the same keys always end on the same item.
+    The answers of an earlier step play no part, so the same keys end on the same item in both steps.
     """
 
     def __init__(self, protocol: Protocol) -> None:
@@ -58,19 +58,20 @@ class Answering(ABC):
         scores = self.protocol.scale.scores
         if score not in scores and not (score is None and self.protocol.cannot_assess):
             raise InputError(f"This study's scores run from {scores[0]} to {scores[-1]}. Give one of those.")
+        unfinished = bool(self.missing(self.item))
         self._store(replace(self.answer(self.item), score=score, cannot_assess=score is None))
         if score is None:
             self._leave()
         else:
-            self._note_given(_SCORE, stay)
+            self._note_given(_SCORE, unfinished, stay)
 
     def reply(self, key: str, reply: Reply | None, *, stay: bool = False) -> None:
         """Answer one of the item's questions. None takes the reply back."""
         question, answer = self._question(key), self.answer(self.item)
-        replies = with_reply(answer.replies, question, reply)
+        replies, unfinished = with_reply(answer.replies, question, reply), bool(self.missing(self.item))
         self._store(replace(answer, replies=replies))
         if question.required and key in replies:
-            self._note_given(key, stay)
+            self._note_given(key, unfinished, stay)
         else:
             self._given.discard(key)
 
@@ -81,13 +82,20 @@ class Answering(ABC):
         self.reply(key, reply, stay=isinstance(reply, tuple))
 
     def keep(self) -> None:
-        """Give the earlier answer again. Text that was typed since stays."""
-        earlier, now = self.earlier_answer(self.item), self.answer(self.item).replies
+        """Take what the item still lacks from the earlier answer. Nothing that was given since is replaced."""
+        earlier, now = self.earlier_answer(self.item), self.answer(self.item)
         if earlier is None:
             raise InputError("There is no earlier score to keep. Give a score.")
-        remarks = {each.key for each in self.questions(self.item) if each.is_remark}
-        replies = {key: reply for key, reply in earlier.replies.items() if key not in remarks}
-        self._store(replace(earlier, replies=replies | {key: now[key] for key in remarks if key in now}))
+        asked = self.questions(self.item)
+        if self.missing(self.item):
+            kept = {
+                each.key: earlier.replies[each.key] for each in asked if each.required and each.key in earlier.replies
+            }
+            self._store(replace(earlier if now.score is None else now, replies={**kept, **now.replies}))
+        elif now.score != earlier.score or any(
+            now.replies.get(each.key) != earlier.replies.get(each.key) for each in asked if not each.is_remark
+        ):
+            raise InputError("Your new answers for this row stand. To return to an unaided answer, give it again.")
         self._leave()
 
     def _question(self, key: str) -> Question:
@@ -96,9 +104,10 @@ class Answering(ABC):
                 return question
         raise InputError("This study does not ask for that here. Give a score.")
 
-    def _note_given(self, key: str, stay: bool) -> None:
+    def _note_given(self, key: str, was_unfinished: bool, stay: bool) -> None:
         self._given.add(key)
-        if not stay and self._given >= {_SCORE, *(each.key for each in self.questions(self.item) if each.required)}:
+        all_again = self._given >= {_SCORE, *(each.key for each in self.questions(self.item) if each.required)}
+        if not stay and (all_again or (was_unfinished and not self.missing(self.item))):
             self._leave()
 
     def _leave(self) -> None:

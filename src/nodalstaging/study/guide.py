@@ -77,7 +77,7 @@ def _reading_keys(protocol: Protocol) -> list[tuple[str, str]]:
             listed.append(("".join(letters), question.text))
         elif key := keys.of_question.get(question.key):
             listed.append((f"{key}, then {'a digit' if question.has_options else 'type'}", question.text))
-    listed += [("K", "keep unaided answers")] * (aided and protocol.design is not Design.CROSSOVER)
+    listed += [("K", "keep the rest as unaided")] * (aided and protocol.design is not Design.CROSSOVER)
     shown = "outline" if protocol.node_marker is NodeMarker.OUTLINE else "marker"
     listed += [
         ("Enter", "lock"),
