@@ -302,7 +302,11 @@ def test_a_pack_opens_on_its_briefing_and_a_practice_scan_shows_its_truth_after_
         slider = page.form.rows[""].slider
         gui.click(slider, qt.QPoint(slider.width - 1, 5))
         assert [page.reading.answer(item).score for item in page.reading.items] == [0, 100]
-        press("Return", "K", "K")
+        press("Return")
+        with gui.answering("Show it"):
+            press("X")
+        assert page.table.widget.item(0, 2).text() == "", "an amendment must not show the truth before the last lock"
+        press("X", "K", "K")
         assert "benign" not in page.table.widget.item(0, 2).text()
         press("Return", "9")
         gui.screenshot("read-practice")

@@ -20,7 +20,8 @@ class AssistanceCard:
         self.bar.setSizePolicy(policy)
         self.details = plain_label()
         self.details.setTextInteractionFlags(qt.Qt.NoTextInteraction)
-        self.widget = packed(self.headline, self.bar, scrolling_box(self.details, 3))
+        self.widget = packed(self.headline, self.bar, scrolling_box(self.details, 3.4))
+        self.widget.layout().setSpacing(0)
         self.widget.setMaximumHeight(8 * line_height())
 
     def show_words(self, headline: str = "", details: str = "") -> None:

@@ -131,7 +131,7 @@ class ReadingPage:
             grid([*tools, self.contour_box, self.heat_box], 5),
         )
         context.setVisible(any(reading.pack.manifest.contexts.values()))
-        for part, share in ((self.form.question_area, 100), (self.table.widget, 3), (self.card.widget, 2)):
+        for part, share in ((self.form.question_area, 100), (self.table.widget, 3), (self.card.widget, 1)):
             self.step_area.layout().setStretchFactor(part, share)
         self.step_area.layout().addStretch()
         self.cover = ReadingCover(reading, [self.start_button, self.survey_button, self.save_button])

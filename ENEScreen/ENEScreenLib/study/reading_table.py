@@ -18,7 +18,7 @@ class ReadingTable:
     """Its height follows the window and never the scan. Each row is as tall as its answers."""
 
     def __init__(self, on_choose: Callable[[str], object]) -> None:
-        self._table = RowTable(("",) * 4, on_choose=on_choose, widest=("cannot", "<0.01 no ENE", ""))
+        self._table = RowTable(("",) * 4, on_choose=on_choose, widest=("cannot", "0.00 no ENE", ""))
         self.widget = table = self._table.widget
         table.setFocusPolicy(qt.Qt.NoFocus)
         table.setWordWrap(True)

@@ -31,8 +31,10 @@ class LookingBack(Answering):
 
     @property
     def truth(self) -> Mapping[str, NodeTruth]:
-        """By node. A pack holds it for practice scans alone."""
-        return self._pack.manifest.practice_truth.get(self.step.case, {}) if self.step.practice else {}
+        """By node. A pack holds it for practice scans alone, and it waits while that scan is still being read."""
+        being_read = self._reading.step is not None and self._reading.step.case == self.step.case
+        known = self._pack.manifest.practice_truth.get(self.step.case, {})
+        return known if self.step.practice and not being_read else {}
 
     def present(self) -> Presentation:
         """Load the scan."""
