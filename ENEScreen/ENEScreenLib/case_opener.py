@@ -20,7 +20,7 @@ from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.widgets import MessageLine
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
-from nodalstaging.ene.case_reading import FileNodes, FolderContents, ScanSlab, read_file_nodes, read_folder
+from nodalstaging.ene.case_reading import FileNodes, FolderContents, ScanSlab, read_file_nodes, read_folder, scan_name
 from nodalstaging.ene.scene.node_tags import set_is_node
 from nodalstaging.ene.scene.scan_nodes import ScanNodes
 
@@ -61,8 +61,8 @@ class CaseOpener:
 
         def show() -> None:
             self.bar.end()
-            scene = slicer.mrmlScene
-            volume_node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GetUniqueNameByString(folder.name))
+            scene, name = slicer.mrmlScene, scan_name(folder, series)
+            volume_node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GetUniqueNameByString(name))
             volume_node.CreateDefaultDisplayNodes()
             views.set_window(volume_node, *views.SOFT_TISSUE_WINDOW_HU)  # first, or Slicer works one out
             set_volume(volume_node, ct, copy=False)

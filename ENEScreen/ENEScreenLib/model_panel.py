@@ -42,6 +42,9 @@ class ModelPanel:
         self._install_step.setVisible(not keeper.installed)
         self._model_step.setVisible(keeper.unfit or keeper.refusal is not None)
         self._refusal.show_error(keeper.refusal or "")
+        card_refused = keeper.refusal is not None and keeper.device == "cuda"
+        self.cpu_button.setVisible(card_refused)
+        self._weights_step.setVisible(not card_refused)
         self.setup.setVisible(not keeper.usable)
         self.demo_box.setVisible(keeper.own is not None)
         self.demo_box.setChecked(keeper.demo_on_synthetic)
@@ -70,12 +73,14 @@ class ModelPanel:
         )
         self.first_model_button = button(_("Choose .h5 or .onnx file…"), guarded(self._choose_file))
         page = button(_("Open download page"), lambda: qt.QDesktopServices.openUrl(qt.QUrl(WEIGHTS_PAGE)), WEIGHTS_PAGE)
-        self._refusal = MessageLine()
+        self._refusal = MessageLine(reveal=True)
+        self.cpu_button = button(_("Run on the CPU"), guarded(lambda: self._keeper.choose_device("cpu")))
         steps = _(
             "A patient's scan needs the published DualNet weights. Download the .h5 file from its authors' page, "
             "then choose it here. 'Load sample' works without them."
         )
-        self._model_step = column(self._refusal, plain_label(steps), row(page, self.first_model_button))
+        self._weights_step = column(plain_label(steps), row(page, self.first_model_button))
+        self._model_step = column(self._refusal, self.cpu_button, self._weights_step)
         self.setup = column(self._install_step, self._model_step, holder=qt.QGroupBox(_("Before the first screening")))
 
     def _build_settings(self, on_layer: Callable[[str], object]) -> None:
@@ -146,7 +151,13 @@ class ModelPanel:
             self._keeper.choose(path)
             return
         out = _new_model_path(path.stem)
-        self._make(call(model_jobs.import_weights, path, out), out, _("Importing the weights"))
+        imported = _("The weights in {name} are imported, and will be used from now on.").format(name=path.name)
+        self._make(
+            call(model_jobs.import_weights, path, out),
+            out,
+            _("Importing the weights"),
+            lambda _outcome: self._messages.show_note(imported),
+        )
 
     def _enter_temperature(self) -> None:
         try:

@@ -70,8 +70,9 @@ class ResultCard:
     def _show_result(self, result: NodeResult, span: tuple[float, float] | None) -> None:
         probability, threshold = result.probability_texts
         headline = _("ENE probability {value}: positive") if result.ene_call else _("ENE probability {value}: negative")
+        value = probability if result.calibrated else _("{value} (uncalibrated)").format(value=probability)
         scope = "\n" + _("Outside the model's tested range") if result.out_of_scope else ""
-        self.headline.setText(headline.format(value=probability) + scope)
+        self.headline.setText(headline.format(value=value) + scope)
         colour = RED if result.ene_call else BLUE
         self.bar.show_probability(result.p_ene, threshold=result.threshold, span=span, colour=colour)
         scale = _("calibrated") if result.calibrated else _("uncalibrated")

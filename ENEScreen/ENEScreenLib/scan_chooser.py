@@ -21,10 +21,12 @@ class ScanChooser:
     def __init__(
         self,
         on_choice: Callable[[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode], object],
+        on_scan_picked: Callable[[], object],
         beside_scan: qt.QWidget,
         beside_contours: qt.QWidget,
     ) -> None:
-        self._on_choice = on_choice
+        """`on_scan_picked` follows `on_choice` when the reader takes another CT from the list."""
+        self._on_choice, self._on_scan_picked = on_choice, on_scan_picked
         self.visibility = ContourVisibility(slicer.mrmlScene)
         self._observers = Observers()
         self._viewed = ViewedScan(slicer.mrmlScene, self._soon)
@@ -70,9 +72,12 @@ class ScanChooser:
         self.contours.setEnabled(self._choice[0] is not None)
 
     def _scan_chosen(self, volume_node: vtkMRMLScalarVolumeNode) -> None:
+        another = volume_node not in (None, self._choice[0])
         if volume_node is not None:
             show_scan(volume_node, None)
         self._take(volume_node)
+        if another:
+            self._on_scan_picked()
 
     def _contours_chosen(self, segmentation_node: vtkMRMLSegmentationNode) -> None:
         self._contours_by_hand = True

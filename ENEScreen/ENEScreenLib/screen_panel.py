@@ -13,6 +13,7 @@ from ENEScreenLib.model_panel import ModelPanel
 from ENEScreenLib.result_card import ResultCard, node_cells
 from ENEScreenLib.scan_chooser import ScanChooser
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.files.names import file_stems
 from nodalstaging.core.mrml import segments, views
 from nodalstaging.core.mrml.host import Host
 from nodalstaging.core.mrml.strokes import StrokeTarget, next_node_name
@@ -24,7 +25,7 @@ from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.table import RowTable
 from nodalstaging.core.ui.timers import single_shot
 from nodalstaging.core.ui.viewer import Viewer
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
+from nodalstaging.core.ui.widgets import FullHeight, MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.ene.scene import export as screening_export
@@ -48,11 +49,11 @@ class ScreenPanel:
         self._entered = self._opening = False
         self.worker, self.viewer, self._keys = Worker(), Viewer(), Keys()
         self.selected: str | None = None
-        self.messages, self.scan_message = MessageLine(), MessageLine()
+        self.messages, self.scan_message = MessageLine(reveal=True), MessageLine()
         guarded = self.messages.guarded
         host = Host(self.worker, qt.QSettings(), single_shot, runtime.is_installed)
         self.screening = ScreeningSession(host, guarded(self._show, dismiss=False), self.messages.show_error)
-        self.task_bar, self.run_bar = JobBar(self.messages), JobBar(self.messages, _QUICK_RUN_MS)
+        self.task_bar, self.run_bar = JobBar(self.messages, reveal=True), JobBar(self.messages, _QUICK_RUN_MS)
         self.model_panel = ModelPanel(self.screening.model, self.messages, self.task_bar, self.screening.set_layer)
         self.opener = CaseOpener(self.messages, self._show_case)
         self.sample_button = button(_("Load sample"), guarded(self.load_sample), _("A synthetic neck CT with nodes."))
@@ -60,8 +61,15 @@ class ScreenPanel:
         self.folder_button = button(_("Open DICOM folder…"), guarded(self._open_folder), tip)
         tip = _("A structure set, DICOM SEG or mask for this CT.")
         self.contours_button = button(_("Open contours…"), guarded(self._open_contours), tip)
-        self.chooser = ScanChooser(guarded(self._open, dismiss=False), self.sample_button, self.contours_button)
-        self.contour_editor = ContourEditor(self.messages, self._stroke_target, self._stroked, on_select=self._select)
+        self.chooser = ScanChooser(
+            guarded(self._open, dismiss=False),
+            guarded(self._find_nodes, dismiss=False),
+            self.sample_button,
+            self.contours_button,
+        )
+        self.contour_editor = ContourEditor(
+            self.messages, self._stroke_target, self._stroked, self._undone, self._select
+        )
         headings = _("Node"), _("Side, level"), _("Short axis"), _("P(ENE)"), _("Call")
         widest = "", "", "", _("not screened")
         self.table = RowTable(headings, (3, 7), guarded(self._go_to), guarded(self._rename), widest)
@@ -95,6 +103,7 @@ class ScreenPanel:
             holder=qt.QWidget(),
         )
         self.widget.layout().addStretch(1)
+        self._height = FullHeight(self.widget)
 
     def enter(self) -> None:
         self._entered = True
@@ -281,6 +290,15 @@ class ScreenPanel:
             if screening.ready:
                 screening.screen(each.segment_id for each in unscreened)
 
+    def _find_nodes(self) -> None:
+        """Bring a scan that was chosen again into the views, which are still where the last patient's lay."""
+        self.screening.update_now()
+        if first := next((each for each in self.screening.rows if each.state is not NodeState.EMPTY), None):
+            self._select(first.segment_id)
+            views.jump_to(slicer.mrmlScene, views.centre_lps(first.node.mask), _FIRST_FIELD_OF_VIEW_MM)
+        else:
+            self.viewer.show_all([])
+
     def _contours(self) -> vtkMRMLSegmentationNode:
         """The segmentation to draw in, made now if the scan has none."""
         self.screening.check_scan()
@@ -301,6 +319,12 @@ class ScreenPanel:
         self._select(segment_id)
         self.screening.update_now()
         if self.screening.ready and self.screening.row(segment_id):
+            self.screening.screen([segment_id])
+
+    def _undone(self, segment_id: str) -> None:
+        self.screening.changed()
+        self.screening.update_now()
+        if self.screening.ready and (restored := self.screening.row(segment_id)) and restored.state is NodeState.STALE:
             self.screening.screen([segment_id])
 
     def _select(self, segment_id: str | None) -> None:
@@ -342,19 +366,25 @@ class ScreenPanel:
         chosen = self._chosen()
         question = _("Delete the contour and the result of '{name}'?").format(name=chosen.node.name)
         if chosen.state is NodeState.EMPTY or confirm(question, _("Delete")):
+            self.table.widget.setFocus()  # from a button that is disabled, it would move on and scroll the panel
             self.screening.segmentation_node.RemoveSegment(chosen.segment_id)
 
     def _split(self) -> None:
         if self.screening.nodes:
             self.screening.screen(self.screening.nodes.split(self._chosen().segment_id))
 
+    @property
+    def _scan_name(self) -> str:
+        return str(self.screening.volume_node.GetName())
+
     def _copy_report(self) -> None:
         self.screening.update_now()
         slicer.app.clipboard().setText(screening_export.report_text(self.screening.rows))
-        self.messages.show_note(_("The report text is on the clipboard."))
+        self.messages.show_note(_("The report text for '{scan}' is on the clipboard.").format(scan=self._scan_name))
 
     def _export(self) -> None:
-        if path := choose_output(_("Export the results"), "ene-results.csv", "CSV (*.csv)"):
+        name = f"{file_stems([self._scan_name])[0]}-ene.csv"  # so that one patient's table does not replace another's
+        if path := choose_output(_("Export the results"), name, "CSV (*.csv)"):
             self.screening.update_now()
             screening_export.write_table(self.screening.rows, path)
             self.messages.show_note(_("Saved {name}.").format(name=path.name))

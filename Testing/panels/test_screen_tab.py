@@ -7,6 +7,7 @@ import pytest
 import qt
 import slicer
 
+from nodalstaging.core.contouring.marks import Edge
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import write_volume
@@ -14,6 +15,7 @@ from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments, views, volumes
 from nodalstaging.core.mrml.geometry import flipped
 from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
+from nodalstaging.ene.scene.node_tags import rename_node
 from support import dicom, gui, mrml, screen_tab
 from support.screen_tab import finish, load_case, neck, patients_ct, results, states, table_text
 
@@ -473,3 +475,88 @@ def test_halhomers_contours_are_neither_offered_nor_shown_and_come_back(panel):
     assert (states(panel), contours.GetDisplayVisibility(), panel.chooser.contours.nodeCount()) == ([], False, 0)
     slicer.util.selectModule("Data")
     assert contours.GetDisplayVisibility()
+
+
+def test_undoing_a_deletion_brings_back_the_name_side_and_level_that_the_reader_gave(panel):
+    _ct, contours = load_case()
+    screen_all(panel)
+    gui.click_cell(panel.table.widget, 1)
+    rename_node(contours.GetSegmentation().GetSegment(panel.selected), "Parotid tail")
+    gui.choose(panel.card.side.widget, "Midline")
+    gui.choose(panel.card.level.widget, "IIa")
+    gui.settle(0.02)
+    before = table_text(panel), results(panel)
+    contours.RemoveSegment(panel.selected)
+    gui.settle(0.02)
+    gui.click(panel.contour_editor.stroke.undo_button)
+    finish(panel)
+    assert (table_text(panel), results(panel)) == before
+    assert before[0][1][:2] == ["Parotid tail", "Midline IIa"]
+
+
+def test_a_node_has_its_number_however_many_marks_are_taken_back(panel):
+    load_case()
+    before = screen_all(panel)
+    assert "(uncalibrated)" in panel.card.headline.text
+    stroke = panel.contour_editor.stroke
+    for step in range(6):
+        stroke.add_mark(Edge(np.add(edge_of(), [1 + step, 0, 0])), None)
+        finish(panel)
+    for _step in range(6):
+        stroke.undo()
+    finish(panel)
+    assert results(panel) == before
+
+
+def test_going_back_to_a_patient_shows_their_first_node(panel):
+    first, _contours = load_case()
+    ct = patients_ct()
+    lower = ct.affine.copy()
+    lower[2, 3] -= 500
+    load_case(Volume(ct.voxels, lower, ct.facts), [])
+    panel.chooser.scan.nodeActivated(first)
+    gui.settle(0.02)
+    height = slice_views()[0].mrmlSliceNode().GetSliceOffset()
+    assert height == pytest.approx(views.centre_lps(neck().nodes[0].node.mask)[2], abs=0.01)
+
+
+def test_a_message_is_scrolled_to_and_no_text_is_cut_short(panel):
+    gui.open_module("HALHomer")
+    screen_tab.open_tab()
+    load_case()
+    screen_all(panel)
+    panel.contour_editor.section.collapsed = panel.model_panel.settings.collapsed = False
+    gui.settle(0.1)
+    gui.click(panel.add_button)
+    gui.settle(0.1)
+    gui.click_cell(panel.table.widget, 0)
+    gui.settle(0.1)
+    details = panel.card.details
+    assert details.height >= details.heightForWidth(details.width)
+    bar = gui.module_panel().findChild(qt.QScrollArea, "ScrollArea").verticalScrollBar()
+    panel.model_panel.about.collapsed = False
+    gui.settle(0.1)
+    bar.setValue(bar.maximum)
+    assert panel.table.widget.visibleRegion().isEmpty()
+    panel.model_panel.temperature.clear()
+    gui.click(panel.model_panel.temperature_button)
+    gui.settle(0.2)
+    assert "must be a number" in panel.messages.text
+    assert panel.messages.visibleRegion().boundingRect().height() == panel.messages.height
+    panel.model_panel.about.collapsed = panel.model_panel.settings.collapsed = True
+
+
+def test_a_graphics_card_that_cannot_be_used_offers_the_cpu_and_not_a_download(panel):
+    load_case()
+    keeper = panel.screening.model
+    keeper.choose_device("cuda")
+    finish(panel)
+    if keeper.refusal is None:
+        keeper.choose_device("auto")
+        pytest.skip("this computer's graphics card works")
+    assert "Download" not in gui.shown_text(panel.model_panel.setup)
+    gui.click(panel.model_panel.cpu_button)
+    finish(panel)
+    assert all(screen_all(panel))
+    assert not panel.model_panel.setup.visible
+    keeper.choose_device("auto")

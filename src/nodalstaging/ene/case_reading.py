@@ -1,19 +1,26 @@
 """The worker's jobs for opening a patient in the Screen tab. They need no add-on package."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging.core.cases.node_choice import UndecidedNodesError, choose_nodes, default_nodes
+from nodalstaging.core.files.names import readable
 from nodalstaging.core.imaging.nodes import list_contours
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.scans import find_contour_files, read_ct
 from nodalstaging.core.imaging.volume import Node
 
 _SLAB_SLICES = 8
+# What discs and exports call a folder inside a patient's: DICOM, CT, SE000002, "Series 3", a series number or a UID.
+_SAME_FOR_EVERY_PATIENT = re.compile(
+    r"(dicom|dcm|ct|images?|scans?|data|export|study|series|st|se)[\W_]*\d*|\d{1,3}|0+\d?|(\d+\.){4}[\d.]+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,17 @@ class ScanSlab:
 class FileNodes:
     nodes: list[Node]  # none, if no name says which contours are nodes
     others: list[str]
+
+
+def scan_name(folder: PurePath, series: str | None = None) -> str:
+    """Name a scan by its folder, and by those above it up to the first whose name could tell patients apart."""
+    names = []
+    for each in (folder, *folder.parents)[:-1]:
+        names.append(readable(each.name))
+        if not _SAME_FOR_EVERY_PATIENT.fullmatch(each.name):
+            break
+    name = " - ".join(reversed(names)) or "CT"
+    return f"{name}, series {series}" if series else name
 
 
 def read_folder(folder: Path, series: str | None) -> Iterator[FolderContents | ScanSlab]:

@@ -30,6 +30,6 @@ def with_grid_check(result: NodeResult, on_other_grids: Stability | None) -> Nod
         return replace(result, grid_flips=False)
     warning = (
         "The call flips if the model samples other slices of this scan: "
-        f"ENE probability {on_other_grids.lowest:.2f} to {on_other_grids.highest:.2f}."
+        f"its value runs from {on_other_grids.lowest:.2f} to {on_other_grids.highest:.2f}."
     )
     return replace(result, grid_flips=True, warnings=(*result.warnings, warning))

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from slicer import vtkMRMLSegmentationNode
+from slicer import vtkMRMLSegmentationNode, vtkSegment
 
 from nodalstaging.core.contouring.marks import Mark, is_region
 from nodalstaging.core.imaging.volume import Node, Volume
@@ -26,7 +26,7 @@ class Sketch:
 @dataclass(frozen=True, eq=False)
 class _Contour:
     node: Node
-    colour: tuple[float, float, float]
+    segment: vtkSegment  # once removed, it still has its last name, colour and tags
     position: int
     sketch: Sketch = field(default_factory=Sketch)
 
@@ -117,7 +117,7 @@ class ContourHistory:
             elif key in self._now:
                 segments.set_segment_mask(self.segmentation_node, key, contour.node.mask)
             else:
-                segments.add_segment(self.segmentation_node, contour.node, contour.colour, key)
+                segments.restore_segment(self.segmentation_node, key, contour.segment, contour.node.mask)
                 segmentation = self.segmentation_node.GetSegmentation()
                 segmentation.SetSegmentIndex(key, min(contour.position, segmentation.GetNumberOfSegments() - 1))
         self._changes()
@@ -145,7 +145,7 @@ class ContourHistory:
             return {}
         segmentation = self.segmentation_node.GetSegmentation()
         return {
-            key: _Contour(node, segmentation.GetSegment(key).GetColor(), position)
+            key: _Contour(node, segmentation.GetSegment(key), position)
             for position, (key, node) in enumerate(segments.read_segments(self.segmentation_node).items())
         }
 

@@ -8,7 +8,14 @@ from functools import lru_cache
 import numpy as np
 import slicer
 import vtk
-from slicer import vtkMRMLScalarVolumeNode, vtkMRMLScene, vtkMRMLSegmentationNode, vtkOrientedImageData, vtkSegmentation
+from slicer import (
+    vtkMRMLScalarVolumeNode,
+    vtkMRMLScene,
+    vtkMRMLSegmentationNode,
+    vtkOrientedImageData,
+    vtkSegment,
+    vtkSegmentation,
+)
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.names import readable
@@ -128,13 +135,19 @@ def add_segment(
     segment, segmentation = slicer.vtkSegment(), segmentation_node.GetSegmentation()
     segment.SetName(node if isinstance(node, str) else node.name)
     segment.SetColor(*(colour or _COLOURS[segmentation.GetNumberOfSegments() % len(_COLOURS)]))
-    if isinstance(node, Node) and node.mask.voxels.any():
-        segment.AddRepresentation(_LABEL_MAP, _label_image(segmentation_node, node.mask))
-    else:
-        segment.AddRepresentation(_LABEL_MAP, slicer.vtkOrientedImageData())
     segment_id = segment_id or segmentation.GenerateUniqueSegmentID()
-    segmentation.AddSegment(segment, segment_id)
+    _add_with_mask(segmentation_node, segment_id, segment, node.mask if isinstance(node, Node) else NO_MASK)
     return segment_id
+
+
+def restore_segment(
+    segmentation_node: vtkMRMLSegmentationNode, segment_id: str, removed: vtkSegment, mask: Volume
+) -> None:
+    """Put back a removed segment with its name, colour and tags, which hold what the reader said of it."""
+    segment = slicer.vtkSegment()
+    segment.DeepCopyMetadata(removed)
+    segment.SetLabelValue(1)  # it may have shared a layer, and now gets its own
+    _add_with_mask(segmentation_node, segment_id, segment, mask)
 
 
 def set_segment_mask(segmentation_node: vtkMRMLSegmentationNode, segment_id: str, mask: Volume) -> None:
@@ -167,6 +180,14 @@ def make_editable(segmentation_node: vtkMRMLSegmentationNode) -> None:
             "Choose an effect in the Segment Editor, which offers to convert them."
         )
     segmentation.SetSourceRepresentationName(_LABEL_MAP)
+
+
+def _add_with_mask(
+    segmentation_node: vtkMRMLSegmentationNode, segment_id: str, segment: vtkSegment, mask: Volume
+) -> None:
+    image = _label_image(segmentation_node, mask) if mask.voxels.any() else slicer.vtkOrientedImageData()
+    segment.AddRepresentation(_LABEL_MAP, image)
+    segmentation_node.GetSegmentation().AddSegment(segment, segment_id)
 
 
 def _text(name: str | bytes | None) -> str:

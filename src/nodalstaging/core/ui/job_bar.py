@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui.timers import single_shot
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, row
+from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, revealer, row
 from nodalstaging.core.ui.worker import Job, Worker
 from nodalstaging.core.worker.calls import Call, Result
 
@@ -16,10 +16,13 @@ from nodalstaging.core.worker.calls import Call, Result
 class JobBar(qt.QWidget):
     """Progress of a worker's job, with a Cancel button. It shows while the job runs, once `quiet_ms` have passed."""
 
-    def __init__(self, messages: MessageLine, quiet_ms: int = 0) -> None:
+    def __init__(self, messages: MessageLine, quiet_ms: int = 0, *, reveal: bool = False) -> None:
         super().__init__()
         self._appear = single_shot(self.show, quiet_ms)
         self._messages = messages
+        if reveal:
+            self._reveal = revealer(self)
+            self._appear.timeout.connect(self._reveal.start)
         self._on_cancel: Callable[[], object] | None = None
         self.activity = plain_label()
         self.bar = qt.QProgressBar()

@@ -16,6 +16,7 @@ ARMED_COLOUR = "#ffd21f"
 _ADD_COLOUR, _CUT_COLOUR = "#33ff33", "#ff4040"
 _BEFORE_THE_SEGMENT_EDITOR = 2.0  # observer priority
 _SHORTEST_DRAG_PX = 5  # a hand slips during a click
+_DOUBLE_CLICK = "LeftButtonDoubleClickEvent"
 
 OnMark = Callable[[Mark, str], object]  # with the name of the view that it was made in
 
@@ -104,7 +105,7 @@ class _ViewDrag:
         self._frame.show([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)], ARMED_COLOUR)
         self._tags = {
             event: self._interactor.AddObserver(event, self._handle, _BEFORE_THE_SEGMENT_EDITOR)
-            for event in ("LeftButtonPressEvent", "MouseMoveEvent", "LeftButtonReleaseEvent")
+            for event in ("LeftButtonPressEvent", "MouseMoveEvent", "LeftButtonReleaseEvent", _DOUBLE_CLICK)
         }
         self._view.setViewCursor(qt.QCursor(qt.Qt.CrossCursor))
         self._view.scheduleRender()
@@ -118,6 +119,9 @@ class _ViewDrag:
         self._view.scheduleRender()
 
     def _handle(self, _interactor: vtk.vtkRenderWindowInteractor, event: str) -> None:
+        if event == _DOUBLE_CLICK:  # its first click was the mark, and Slicer would now enlarge the view
+            self._interactor.GetCommand(self._tags[event]).AbortFlagOn()
+            return
         position = self._interactor.GetEventPosition()
         if event == "LeftButtonPressEvent":
             adds, cuts = bool(self._interactor.GetShiftKey()), bool(self._interactor.GetControlKey())

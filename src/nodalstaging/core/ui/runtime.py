@@ -48,7 +48,6 @@ class InstallDialog(qt.QDialog):
         super().__init__(parent)
         self.setObjectName("NodalStagingInstall")
         self.setWindowTitle(_("Install add-on packages"))
-        self.setMinimumWidth(460)
         self._then: Callable[[], object] = lambda: None
         self._worker = Worker()
         self.messages = MessageLine()
@@ -75,6 +74,8 @@ class InstallDialog(qt.QDialog):
         column(
             plain_label(explanation), self.where, self.card, self.gpu, self.messages, self.job_bar, buttons, holder=self
         )
+        buttons.setMinimumWidth(460)
+        self.layout().setSizeConstraint(qt.QLayout.SetFixedSize)  # it grows for the bar or a refusal
         self.rejected.connect(self.job_bar.cancel)
 
     def offer(self, then: Callable[[], object]) -> None:

@@ -137,5 +137,5 @@ class StrokeTool:
             return _("Drag a line across a node, from edge to edge. G or Esc stops drawing.")
         return _(
             "Click the edge of '{name}' where its outline is wrong, first at its top and bottom. "
-            "Shift-drag adds and Ctrl-drag cuts. A line elsewhere starts a new node. G or Esc stops drawing."
+            "Shift-drag adds and Ctrl-drag cuts. A line elsewhere starts a new contour. G or Esc stops drawing."
         ).format(name=history.name(str(self.selected)))

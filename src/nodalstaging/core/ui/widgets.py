@@ -11,7 +11,10 @@ import slicer
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui.theme import AMBER, BLUE, GREY, RED, set_bold, set_style
+from nodalstaging.core.ui.timers import single_shot
 from nodalstaging.core.worker.faults import Fault
+
+_LAYOUT_MS = 50
 
 
 def plain_label(text: str = "", *, bold: bool = False, wrap: bool = True) -> qt.QLabel:
@@ -93,11 +96,36 @@ def scroll_into_view(widget: qt.QWidget) -> None:
         area.ensureWidgetVisible(widget, 0, 8)
 
 
-class MessageLine(qt.QLabel):
-    """A refusal, warning or note. It takes no room while it is empty."""
+class FullHeight(qt.QObject):
+    """Keeps a panel as tall as its wrapped text needs, for as long as it is held.
 
-    def __init__(self) -> None:
+    From a module's second visit on, Slicer's scroll area goes by a height that Qt has cached, and cuts lines off.
+    """
+
+    def __init__(self, panel: qt.QWidget) -> None:
+        super().__init__(panel)
+        panel.installEventFilter(self)
+
+    def eventFilter(self, panel: qt.QWidget, event: qt.QEvent) -> bool:
+        if event.type() in (qt.QEvent.LayoutRequest, qt.QEvent.Resize):
+            panel.setMinimumHeight(max(panel.heightForWidth(panel.width), 0))
+        return False
+
+
+def revealer(widget: qt.QWidget) -> qt.QTimer:
+    """Make a timer that scrolls to a widget that has just been shown, once the panel has made room for it."""
+    return single_shot(lambda: scroll_into_view(widget) if widget.isVisible() else None, _LAYOUT_MS)
+
+
+class MessageLine(qt.QLabel):
+    """A refusal, warning or note. It takes no room while it is empty.
+
+    With `reveal`, the panel scrolls to whatever it says.
+    """
+
+    def __init__(self, *, reveal: bool = False) -> None:
         super().__init__()
+        self._reveal = revealer(self) if reveal else None
         self.setTextFormat(qt.Qt.PlainText)
         self.setWordWrap(True)
         self.setMinimumWidth(1)
@@ -148,6 +176,8 @@ class MessageLine(qt.QLabel):
             tint = qt.QColor(colour)
             background = f"rgba({tint.red()}, {tint.green()}, {tint.blue()}, 40)"
             set_style(self, f"QLabel {{ border-left: 3px solid {colour}; background: {background}; padding: 4px; }}")
+        if self._reveal and text not in ("", self.text):
+            self._reveal.start()
         self.setText(text)
         self.setVisible(bool(text))
 
