@@ -265,6 +265,7 @@ def test_the_form_gives_the_protocol_that_it_shows_and_lists_every_problem(panel
     assert (protocol.instructions, protocol.node_marker) == ("Read in a dark room.", NodeMarker.MARKER)
     assert [picture.caption for picture in protocol.teaching_pictures] == ["Matted nodes"]
     assert (protocol.endpoint.measure, plan.margin, plan.power.effect) == (Measure.SPECIFICITY, 0.05, 0)
+    assert "With 6 readers" in panel.overview.protocol.toPlainText(), "as it was sized, though two are named"
     assert (plan.cohort_columns, plan.subgroup_columns) == (("age", "site"), ("site",))
 
 
@@ -315,6 +316,9 @@ def test_the_truth_takes_the_passphrase_and_each_opening_and_reset_is_recorded(p
     gui.click(panel.lock_button)
     act(panel, panel.last_button)
     look("study-passphrase", panel)
+    gui.type_text(panel.gate.name, PASSPHRASE)
+    assert "is empty" in act(panel, panel.gate.open_button)
+    assert PASSPHRASE not in {each.by for each in Study(tmp_path / "study").openings}
     gui.type_text(panel.gate.name, "r1")
     gui.type_text(panel.gate.passphrase, PASSPHRASE)
     assert act(panel, panel.gate.open_button).startswith("r1 is a reader")
@@ -330,7 +334,7 @@ def test_the_truth_takes_the_passphrase_and_each_opening_and_reset_is_recorded(p
     } == {
         "Gave a wrong passphrase",
         "Reset the passphrase",
-        "Deviation: Reset the study's passphrase. On leave",
+        "Deviation: Reset the study's passphrase. Reason: On leave",
         "Opened the study",
     }
 
@@ -376,6 +380,23 @@ def test_only_what_was_edited_is_saved_with_its_own_reason_and_a_conflict_stops(
     assert (panel.page, levels()) == (None, ["IV"])
     reasons = [each.reason for each in Study(tmp_path / "study").deviations if each.by == "Annotator"]
     assert reasons == ["Wrong level", "Not a node"]
+
+
+def test_enter_leaves_a_case_neither_from_an_open_list_nor_past_the_last_one(panel, tmp_path):
+    prepare(tmp_path, "make_study(folder, None, frozen=False)")
+    unlock(tmp_path / "study", first_time=True)
+    gui.click(panel.overview.annotate_button)
+    qt.QApplication.setActiveWindow(slicer.util.mainWindow())
+    page = panel.page
+    box = page.cases.widget
+    box.showPopup()
+    gui.settle(0.2)
+    for key in ("Down", "Return"):
+        gui.press(key, box.view())
+    assert page.case.id == "CASE-001"
+    qt.QApplication.setActiveWindow(slicer.util.mainWindow())
+    press("Return", "Return")
+    assert (page.case.id, panel.messages.text[:19]) == ("CASE-002", "Every case is done.")
 
 
 def test_a_node_is_painted_with_the_pathology_hidden(panel, tmp_path):

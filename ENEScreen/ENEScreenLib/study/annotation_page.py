@@ -163,13 +163,21 @@ class AnnotationPage(ScanPage):
             self._messages.show_note(_("Saved."))
 
     def _neighbour(self, places: int) -> str:
+        """The list has ends, so that keys meant for one more case cannot relabel the first."""
         box = self.cases.widget
-        return str(list(self._study.cases)[(box.currentIndex + places) % box.count])
+        return str(list(self._study.cases)[min(max(box.currentIndex + places, 0), box.count - 1)])
 
     def _move(self, places: int) -> None:
-        self._go_to(self._neighbour(places))
-        if not any(work_left(self._study, case, self._hidden) for case in self._study.included):
-            self._messages.show_note(_("Every case is done."))
+        if at_end := self._neighbour(places) == self.cases.value:
+            self.save()
+        else:
+            self._go_to(self._neighbour(places))
+        due = [case.id for case in self._study.included if work_left(self._study, case, self._hidden)]
+        if not due:
+            self._messages.show_note(_("Every case is done. Press “Return to the study”."))
+        elif at_end:
+            words = _("The list ends here. Cases still to do: {count}. The first is {case}.")
+            self._messages.show_note(words.format(count=len(due), case=due[0]))
 
     def _go_to(self, code: str) -> None:
         if self.case:

@@ -132,7 +132,9 @@ class CasesPage:
 
 def ask_exclusion(case_id: str, excluded_now: bool) -> str | None:
     """Ask why a case is left out or taken back. None if the user cancels."""
-    return ask_text(case_id, _("The report gives your reason."), _("Take it back") if excluded_now else _("Exclude it"))
+    question = _("Why is {case} taken back?") if excluded_now else _("Why is {case} excluded?")
+    words = f"{question.format(case=case_id)} {_('The report gives your reason.')}"
+    return ask_text(case_id, words, _("Take it back") if excluded_now else _("Exclude it"))
 
 
 def _cells(line: CaseLine, closed: bool) -> list[EditableCell]:

@@ -142,7 +142,8 @@ class CoordinatorPanel:
         setup = self.setup
         assert setup is not None
         creation, by = setup.creation(), setup.coordinator.text.strip()
-        if not (folder := choose_output(_("New folder for the study"), "study")):
+        proposed = Path.home() / "study"
+        if not (folder := choose_output(_("New folder for the study"), str(proposed))):
             return
 
         def created(_none: None) -> None:
@@ -162,7 +163,8 @@ class CoordinatorPanel:
         def say(mended: list[str]) -> None:
             self.messages.show_note(_("Records repaired: {count}.").format(count=len(mended)))
 
-        if (folder := choose_folder(_("The damaged study"))) and (copy := choose_folder(_("An intact copy of it"))):
+        folder = choose_folder(_("The damaged study"), remembered(LAST_STUDY))
+        if folder and (copy := choose_folder(_("An intact copy of it"), folder.parent)):
             self.job_bar.run(self._worker, call(repair_study, folder, copy), say, _("Repairing"))
 
     def _load_sample(self) -> None:

@@ -6,16 +6,15 @@ import qt
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.open_study import OpenStudy
-from ENEScreenLib.study.setup_form import MODELS
+from ENEScreenLib.study.setup_form import choose_model, models_folder
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.ui.dialogs import TABLES, ask, choose_file, choose_output
+from nodalstaging.core.ui.dialogs import TABLES, ask, choose_file
 from nodalstaging.core.ui.forms import ComboChoice, form, lines_box, number_box, text_box
 from nodalstaging.core.ui.widgets import plain_label
 from nodalstaging.core.worker.calls import call
 from nodalstaging.core.worker.packages import SCREENING, for_tables
-from nodalstaging.study.dualnet import read_requirements
 from nodalstaging.study.freezing import freeze_study
-from nodalstaging.study.jobs import write_results_form
+from nodalstaging.study.jobs import chosen_model, write_results_form
 from nodalstaging.study.model import ModelRequirements
 from nodalstaging.study.outside_results import freeze_with_results
 
@@ -28,9 +27,9 @@ class FreezeSteps:
         study = self._study
         self._check_ready()
         own = None if another_file else study.home.model_path
-        if path := own if own and own.is_file() else choose_file(_("Model"), MODELS):
-            job = call(read_requirements, path)
-            study.fetch(job, _("Reading the model"), lambda model: self._ask_point(path, path != own, model), SCREENING)
+        if path := own if own and own.is_file() else choose_model():
+            job = call(chosen_model, path, models_folder())
+            study.fetch(job, _("Reading the model"), lambda found: self._ask_point(*found, path != own), SCREENING)
 
     def with_table(self) -> None:
         study = self._study
@@ -49,7 +48,7 @@ class FreezeSteps:
             study.change(job, _("Freezing results"), _frozen, for_tables(table))
 
     def save_form(self) -> None:
-        if out := choose_output(_("Table for another model's results"), "results.csv", "CSV (*.csv)"):
+        if out := self._study.choose_output(_("Table for another model's results"), "results.csv", "CSV (*.csv)"):
             done = _("Fill in p_ene for each node in {path}").format(path=out)
             self._study.change(call(write_results_form, self._study.folder, out), _("Saving"), lambda _none: done)
 
@@ -59,7 +58,7 @@ class FreezeSteps:
         if home.status.to_do or not home.cases:
             raise InputError(_("The cases are not finished. The column Problems says what each one lacks."))
 
-    def _ask_point(self, path: Path, chosen: bool, model: ModelRequirements) -> None:
+    def _ask_point(self, path: Path, model: ModelRequirements, chosen: bool) -> None:
         study, point, reason = self._study, ComboChoice(model.operating_points), text_box()
         own, in_full = study.home.operating_point, plain_label()
         point.choose(own if own in model.operating_points else model.operating_point)

@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui import runtime
-from nodalstaging.core.ui.dialogs import ask_text
+from nodalstaging.core.ui.dialogs import ask_text, choose_output
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.widgets import MessageLine
 from nodalstaging.core.ui.worker import Worker
@@ -69,6 +69,10 @@ class OpenStudy:
         """Refuse before anything is asked, so that no answer is typed in vain."""
         if self._job_bar.running:
             raise InputError(_("Another task is still running. Wait for it, or cancel it."))
+
+    def choose_output(self, title: str, name: str, name_filter: str = "") -> Path | None:
+        """Ask where to write, starting beside the study."""
+        return choose_output(title, str(self.folder.with_name(name)), name_filter)
 
     def reason_for(self, change: str) -> str | None:
         """Ask why, if the study has been frozen. Each change has a reason of its own. None if the user cancels."""

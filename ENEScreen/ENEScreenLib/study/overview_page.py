@@ -20,7 +20,6 @@ from nodalstaging.core.ui.dialogs import (
     ask_text,
     choose_file,
     choose_folder,
-    choose_output,
     confirm,
     open_in_browser,
 )
@@ -166,6 +165,7 @@ class OverviewPage:
 
     def _find(self, source: Path | None) -> None:
         if source:
+            self.tabs.setCurrentWidget(self.cases.widget)
             job = call(find_scans, self._study.folder, source)
             self._study.fetch(job, _("Looking for scans"), self._pages.offer, for_tables(source))
 
@@ -187,7 +187,8 @@ class OverviewPage:
         if status.closed:
             question = _("The report lists this as a protocol deviation. Why is the study reopened?")
             if reason := ask_text(_("Reopen the study"), question, _("Reopen")):
-                study.change(call(reopen_study, study.folder, study.by, reason), _("Saving"), lambda _none: "")
+                job = call(reopen_study, study.folder, study.by, reason)
+                study.change(job, _("Saving"), lambda _none: _("The study is open again."))
             return
         question = _("Closing fixes the data for analysis: no answer is collected after it.")
         if names := [reader.name for reader in status.readers if not (reader.finished or reader.withdrawn)]:
@@ -210,31 +211,29 @@ class OverviewPage:
             return _written(page)
 
         study = self._study
-        if self._may_look() and (out := choose_output(_("Report"), "report.html", "Web pages (*.html)")):
+        if self._may_look() and (out := study.choose_output(_("Report"), "report.html", "Web pages (*.html)")):
             study.change(call(report_study, study.folder, out, study.by), _("Analysing"), show, REPORTING)
 
     def _manuscript(self) -> None:
-        study = self._study
-        if self._may_look() and (out := choose_output(_("Manuscript"), "manuscript.docx", "Word documents (*.docx)")):
+        study, word = self._study, "Word documents (*.docx)"
+        if self._may_look() and (out := study.choose_output(_("Manuscript"), "manuscript.docx", word)):
             job = call(report_study, study.folder, out.with_name(f"{out.stem} supplement.html"), study.by, out)
             done = _("Written to {path}, with its supplement beside it.").format(path=out)
             study.change(job, _("Analysing"), lambda _page: done, REPORTING)
 
     def _export_tables(self) -> None:
-        if self._may_look() and (out := choose_output(_("New folder for the tables"), "tables")):
+        if self._may_look() and (out := self._study.choose_output(_("New folder for the tables"), "tables")):
             job = call(export_study, self._study.folder, out)
             self._study.change(job, _("Exporting"), lambda notes: "\n".join([_written(out), *notes]))
 
     def _export(self, export: Callable[[Path, Path], object], name: str) -> None:
-        if out := choose_output(_("New folder for the export"), name):
+        if out := self._study.choose_output(_("New folder for the export"), name):
             self._study.change(call(export, self._study.folder, out), _("Exporting"), lambda _none: _written(out))
 
     def _verify(self) -> None:
-        remedy = _("Press Lock, and then “Repair a study from a copy…”.")
-
         def show(damage: list[str]) -> None:
             if damage:
-                self._study.messages.show_error("\n".join([*damage, remedy]))
+                self._study.messages.show_error("\n".join([*damage, _("Lock takes you to the tab's first page.")]))
             else:
                 self._study.messages.show_note(_("Every record of the study is whole."))
 

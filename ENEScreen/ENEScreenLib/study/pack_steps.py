@@ -1,5 +1,6 @@
 """Packs out to the readers, and their answers back."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import qt
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.open_study import OpenStudy
+from ENEScreenLib.study.sample import remember, remembered
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui.dialogs import ask, choose_file, choose_folder, confirm
 from nodalstaging.core.ui.forms import ComboChoice, form, picture_of
@@ -20,6 +22,7 @@ from nodalstaging.study.packing import collect, pack_study, update_packs
 class PackSteps:
     def __init__(self, study: OpenStudy, open_pack: Callable[[Path], object]) -> None:
         self._study, self._open_pack = study, open_pack
+        self._last_out = f"ENEScreen/PacksOf/{zlib.crc32(bytes(study.folder))}"
 
     def pack(self, purpose: Purpose) -> None:
         study = self._study
@@ -46,7 +49,9 @@ class PackSteps:
             study.fetch(call(new_preview, study.folder), _("Packing"), self._open_pack)
 
     def collect_folder(self) -> None:
-        self._collect(choose_folder(_("A reader's pack, or a folder of packs or of answers files")))
+        self._collect(
+            choose_folder(_("A reader's pack, or a folder of packs or of answers files"), remembered(self._last_out))
+        )
 
     def collect_file(self) -> None:
         self._collect(choose_file(_("The file that a reader sent"), "Answers (*.answers *.sqlite)"))
@@ -65,7 +70,8 @@ class PackSteps:
         fields = column(picture, plain_label(caption), form([(_("Pack for"), whom.widget)]))
         if not ask(_("Before you send"), size, fields, _("Choose a folder…")):
             return
-        if out := choose_folder(_("Folder for the readers' packs")):
+        if out := choose_folder(_("Folder for the readers' packs"), remembered(self._last_out)):
+            remember(self._last_out, out)
             words = _("Packed into {folder}: {names}. Give each reader their own folder, and no other.")
             self._study.change(
                 call(pack_study, self._study.folder, out, whom.value, purpose),

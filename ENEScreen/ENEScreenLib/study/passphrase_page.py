@@ -76,6 +76,9 @@ class PassphrasePage:
             self._replace_passphrase()
             return
         by, passphrase = self._name(), self.passphrase.text
+        self.passphrase.setFocus()
+        if not passphrase:  # no attempt is recorded, since what stands as the name may well be the passphrase
+            raise InputError(_("The passphrase is empty. Type it under your name."))
         self.passphrase.clear()
         self._on_open(self._folder, by, call(open_study, self._folder, passphrase, by))
 

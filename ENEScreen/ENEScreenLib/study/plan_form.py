@@ -70,6 +70,7 @@ class PlanForm:
                 nodes_per_patient=self.per_patient.value if self.per_patient.value >= 1 else None,
                 **assumed,
             ),
+            planned_readers=int(self.readers.value),
         )
 
     def _analysis_page(self) -> qt.QWidget:

@@ -82,7 +82,8 @@ class SteppingPage(ScanPage):
 class ReaderScansPage(SteppingPage):
     def __init__(self, opened: OpenStudy, views: StudyViews) -> None:
         super().__init__(opened, views)
-        self.choice.offer({case.code: case.id for case in self._study.included if case.contours})
+        cases = [case for case in self._study.included if case.contours]
+        self.choice.offer({case.code: f"{place} / {len(cases)}   {case.id}" for place, case in enumerate(cases, 1)})
         self.surface = qt.QLabel()
         self.surface.setAlignment(qt.Qt.AlignCenter)
         words = _(

@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 from ENEScreenLib.study.briefing_form import BriefingForm
 from ENEScreenLib.study.passphrase_page import NewPassphrase, what_it_stops
 from ENEScreenLib.study.plan_form import PlanForm
+from ENEScreenLib.study.sample import remembered
 from ENEScreenLib.study.score_form import ScoreForm
 from nodalstaging.core.errors import InputError, Problems
 from nodalstaging.core.ui.dialogs import choose_file
@@ -24,15 +25,27 @@ from nodalstaging.core.ui.forms import (
     text_box,
 )
 from nodalstaging.core.ui.job_bar import JobBar
+from nodalstaging.core.ui.packages_folder import data_folder
 from nodalstaging.core.ui.widgets import MessageLine, button, row
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import Call, call
+from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
 from nodalstaging.study.jobs import begin_study
 from nodalstaging.study.protocol import Comparison, Design, Protocol
 from nodalstaging.study.protocol_text import protocol_text
 from nodalstaging.study.record import refuse_reader_as_annotator
 
-MODELS = "Models (*.onnx)"
+
+def choose_model() -> Path | None:
+    """Ask for the published weights or a model file, starting at the one that the Screen tab uses."""
+    return choose_file(
+        _("Choose the model"), _("Weights or model") + " (*.h5 *.hdf5 *.onnx)", remembered(MODEL_SETTING)
+    )
+
+
+def models_folder() -> Path:
+    """Give the folder that imported weights go into."""
+    return data_folder() / "models"
 
 
 class SetupForm:
@@ -90,7 +103,9 @@ class SetupForm:
                 check()
         problems.refuse_any()
         passphrase, model = self.passphrase.read(), self.model_path
-        return lambda folder: call(begin_study, folder, protocol, readers, coordinator, model, passphrase)
+        return lambda folder: call(
+            begin_study, folder, protocol, readers, coordinator, model, passphrase, models_folder()
+        )
 
     def _basics(self) -> qt.QWidget:
         self.title = text_box(_("Readers see it"))
@@ -98,10 +113,8 @@ class SetupForm:
         self.passphrase = NewPassphrase()
         self.readers = text_box(_("Names, separated by commas. You can add more later"))
         self.readers.editingFinished.connect(self._count_readers)
-        self.model = text_box(_("A DualNet file. You can leave this until the freeze"))
-        self.model_button = button(
-            _("Choose…"), lambda: self.model.setText(str(choose_file(_("Model"), MODELS) or self.model.text))
-        )
+        self.model = text_box(_("DualNet's .h5 or .onnx file. You can leave this until the freeze"))
+        self.model_button = button(_("Choose…"), lambda: self.model.setText(str(choose_model() or self.model.text)))
         self.design = ComboChoice(
             {
                 Design.SEQUENTIAL: _("Sequential: each scan unaided, then aided"),

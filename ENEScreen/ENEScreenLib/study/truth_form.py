@@ -40,6 +40,8 @@ class TruthForm:
         self.patient_ene = ComboChoice({None: "–", **answers})
         self.patient_ene.widget.setToolTip(plain_tip(_("Whether pathology found ENE in any node, contoured or not.")))
         self.level.widget.setToolTip(plain_tip(_("The same digit again chooses the sublevel: II, IIA, IIB.")))
+        for choice in (self.level, self.pathology, self.bound, self.patient_ene):
+            choice.widget.setFocusPolicy(qt.Qt.NoFocus)  # where a stray key, such as Home or P, would change the truth
         self._node_fields = self.level.widget, self.pathology.widget, self.certain
         self.widget = form(
             [

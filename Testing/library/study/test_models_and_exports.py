@@ -12,15 +12,16 @@ from nodalstaging.study.analysis_plan import AnalysisPlan, Population, PowerAssu
 from nodalstaging.study.annotation import set_exclusion
 from nodalstaging.study.codes import with_codes
 from nodalstaging.study.freezing import freeze_study, set_operating_point
+from nodalstaging.study.jobs import chosen_model
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.outside_results import freeze_with_results
 from nodalstaging.study.pack import Purpose
 from nodalstaging.study.packing import collect, pack_study
 from nodalstaging.study.protocol import Condition
 from nodalstaging.study.questions import Question, QuestionKind, Scope, ready_made
-from nodalstaging.study.readers import withdraw_reader
+from nodalstaging.study.readers import add_readers, withdraw_reader
 from nodalstaging.study.record import Study
-from support.dualnet import write_narrow_model
+from support.dualnet import write_keras_weights, write_narrow_model
 from support.lung import rows_of
 from support.study import make_packs, make_study, opened, read_pack, read_steps, tiny_scan, write_cases, write_sheet
 
@@ -181,6 +182,25 @@ def test_own_questions_reach_the_export_and_codes_replace_every_name(cli, tmp_pa
     printed = repr(replace(coded, protocol=None)).casefold()
     assert not [name for name in ("case-0", "mrn-", "okafor", "reactive", "big one") if name in printed]
     assert coded.deviations[1].change == "Withdrew reader R2"
+
+
+def test_a_reader_who_left_before_any_pack_has_a_code_and_so_has_a_short_name(cli, tmp_path, narrow_model):
+    folder, _packs = make_packs(tmp_path, narrow_model, readers=("AS", "Dr Okafor"))
+    add_readers(folder, ["Dr Lindqvist"], "Coordinator", "As fast as AS")
+    withdraw_reader(folder, "Dr Lindqvist", "Coordinator", "dr lindqvist is away")
+    assert [(each.change, each.reason) for each in with_codes(load_results(folder)).deviations] == [
+        ("Added reader R3", "As fast as R1"),
+        ("Withdrew reader R3", "R3 is away"),
+    ]
+    cli("study", "export", folder, "--out", tmp_path / "tables")
+    assert {"code": "R3", "kind": "reader", "name": "Dr Lindqvist"} in rows_of(tmp_path / "tables/key.csv")
+
+
+def test_the_published_weights_are_imported_once_for_a_study(tmp_path):
+    write_keras_weights(tmp_path / "weights.h5")
+    path, needs = chosen_model(tmp_path / "weights.h5", tmp_path / "models")
+    assert list((tmp_path / "models").iterdir()) == [path]
+    assert chosen_model(tmp_path / "weights.h5", tmp_path / "models") == (path, needs) == chosen_model(path, tmp_path)
 
 
 def test_the_ratings_tables_hold_only_the_protocols_population(cli, tmp_path, narrow_model):

@@ -39,7 +39,7 @@ def test_a_damaged_file_is_refused_and_the_other_readers_are_still_collected(pac
     for pack in packs:
         read_pack(pack, 2, lambda *_: 2)
     spoil(packs[0] / "answers.sqlite", b'"score": 2')
-    with pytest.raises(InputError, match=r"R1: answers\.sqlite is damaged(.|\n)*R2: \d+ new records"):
+    with pytest.raises(InputError, match=r"R1: answers\.sqlite is damaged(.|\n)*R2: \d+ new read"):
         collect(folder, [packs[0].parent])
     assert [reader.reads_done for reader in load_results(folder).readers] == [0, 2]
 

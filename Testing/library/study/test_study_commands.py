@@ -43,7 +43,7 @@ def test_a_study_runs_from_start_to_end_on_the_command_line(cli, tmp_path, narro
     run("pack", "--out", tmp_path / "packs")
     read_pack(tmp_path / "packs/R1")
     read_pack(tmp_path / "packs/R2", 1)
-    assert "new records" in run("collect", tmp_path / "packs")
+    assert "new reads" in run("collect", tmp_path / "packs")
     assert run("collect", tmp_path / "packs") == "R1: nothing new.\nR2: nothing new.\n"
     status = cli("study", "status", study, "--json").json
     assert [(r["name"], r["state"], r["reads_done"], r["reads_planned"]) for r in status["readers"]] == [

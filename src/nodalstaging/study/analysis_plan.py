@@ -65,6 +65,7 @@ class AnalysisPlan:
     cohort_columns: tuple[str, ...] = ()  # further columns of the case list that describe the cohort
     subgroup_columns: tuple[str, ...] = ()  # those of them that also define subgroups
     power: PowerAssumptions = field(default_factory=PowerAssumptions)
+    planned_readers: int | None = None  # for whom the study was sized, whoever joins or leaves
 
     def primary_measures(self, measure: str) -> tuple[str, ...]:
         """List the measures that must all succeed, given the endpoint's own."""

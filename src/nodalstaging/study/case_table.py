@@ -130,7 +130,8 @@ def _history(study: Study, hide_pathology: bool) -> tuple[tuple[str, str, str], 
     entries += [(each.at, each.by, f"Looked at interim results: {each.what}") for each in study.looks]
     for each in study.deviations:
         entries.append(
-            (each.at, each.by, "Deviation" if hide_pathology else f"Deviation: {each.change}. {each.reason}")
+            (each.at, each.by, "Deviation" if hide_pathology else f"Deviation: {each.change}. Reason: {each.reason}")
         )
-    entries += [(at, "", what) for at, what in ((study.frozen_at, "First frozen"), (study.closed_at, "Closed")) if at]
+    entries += [(each.at, each.who, "Closed the study") for each in study.closings]
+    entries += [(study.frozen_at, "", "First frozen")] if study.frozen_at else []
     return tuple(sorted(entries, reverse=True))

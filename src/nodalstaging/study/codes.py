@@ -16,10 +16,11 @@ def with_codes(results: StudyResults) -> StudyResults:
     """Replace each case ID, patient, node name and person's name by its code, inside free text too."""
     cases = {case.id: case.code for case in results.cases} | {each.case: each.code for each in results.exclusions}
     readers = {reader.name: reader.code for reader in results.readers}
+    everyone = {**results.absent_readers, **readers}
     labels = dict.fromkeys(case.patient for case in results.cases)
     patients = {label: f"P{number:03}" for number, label in enumerate(labels, start=1)}
     nodes = {node.id: node.code for node in (*results.nodes, *results.uncertain_nodes)}
-    coded = _replacer({**results.other_names, **patients}, {**results.practice_codes, **cases}, readers)
+    coded = _replacer({**results.other_names, **patients}, {**results.practice_codes, **cases}, everyone)
     texts = {question.key for question in results.protocol.questions if question.kind is QuestionKind.TEXT}
 
     def person(name: str) -> str:
@@ -69,6 +70,7 @@ def with_codes(results: StudyResults) -> StudyResults:
         looks=tuple(replace(each, by=person(each.by)) for each in results.looks),
         other_names={},
         practice_codes={},
+        absent_readers={},
     )
 
 
@@ -78,6 +80,10 @@ def _replacer(others: Mapping[str, str], cases: Mapping[str, str], readers: Mapp
     for word, named in (("case", cases), ("Case", cases), ("reader", readers), ("Reader", readers)):
         codes |= {f"{word} {name}": f"{word} {code}" for name, code in named.items()}
     by_key = {name.casefold(): code for name, code in codes.items()}
-    names = "|".join(map(re.escape, sorted(codes, key=len, reverse=True))) or "(?!)"
+    # Such as "Li" or "AS". Only as they are spelt, or ordinary words would go too.
+    short = {name: code for name, code in readers.items() if name.isalpha() and 1 < len(name) < _SHORTEST_BARE_NAME}
+    patterns = {name: re.escape(name) for name in codes} | {name: f"(?-i:{name})" for name in short}
+    names = "|".join(patterns[name] for name in sorted(patterns, key=len, reverse=True)) or "(?!)"
+    codes |= short
     pattern = re.compile(rf"(?<![^\W_])(?:{names})(?![^\W_])", re.IGNORECASE)
     return lambda text: pattern.sub(lambda found: codes.get(found[0]) or by_key.get(found[0].casefold(), "…"), text)

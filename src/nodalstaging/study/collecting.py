@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError, Problems
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.journal import DamagedRecordError, Event, Journal
 from nodalstaging.study.pack import ANSWERS, MANIFEST, PREVIEW, answer_files, journal_owner, read_manifest
@@ -21,10 +22,14 @@ class Collected:
     reader: str
     new_records: int
     mended: bool = False  # the study's copy of their answers was damaged
+    new_reads: int = 0
 
     def __str__(self) -> str:
         mended = " The study's damaged copy of their answers was mended." if self.mended else ""
-        return f"{self.reader}: {f'{self.new_records} new records' if self.new_records else 'nothing new'}.{mended}"
+        news = f"{self.new_records} new records" if self.new_records else "nothing new"
+        if self.new_reads:
+            news = counted(self.new_reads, "new read")
+        return f"{self.reader}: {news}.{mended}"
 
 
 def collect(folder: Path, sources: Sequence[Path]) -> list[Collected]:
@@ -81,6 +86,7 @@ def take_answers(study: Study, reader: str, copies: Sequence[Sequence[Event]]) -
     events = list(heapq.merge(*copies, key=lambda event: event.at))
     if any(event.kind in FINAL_KINDS and event.id not in study.collected_at[reader] for event in events):
         study.check_open()
+    reads = {event.id for event in events if event.kind == "lock"} - study.collected_at[reader].keys()
     mended, before = False, len(study.collected_at[reader])
     try:
         study.answers_of(reader)
@@ -89,7 +95,7 @@ def take_answers(study: Study, reader: str, copies: Sequence[Sequence[Event]]) -
         mended = True
     new = 0 if study.closed_at else study.answers_journal(reader).merge(events)
     note_collected(study, reader)
-    return Collected(reader, len(study.collected_at[reader]) - before if mended else new, mended)
+    return Collected(reader, len(study.collected_at[reader]) - before if mended else new, mended, len(reads))
 
 
 def note_collected(study: Study, reader: str) -> None:

@@ -1,10 +1,27 @@
 """DualNet as a study's model. No other part of a study imports the ENE feature, and reading needs none of it."""
 
+import hashlib
 from pathlib import Path
 
+from nodalstaging.core.errors import InputError
 from nodalstaging.ene.dualnet.card import ModelCard
 from nodalstaging.study.model import ModelRequirements, StudyModel
 from nodalstaging.study.results import FrozenModel
+
+
+def model_file_for(path: Path, models: Path) -> Path:
+    """Give a model file. Keras weights, as published, are imported into the folder `models`, once."""
+    from nodalstaging.ene.dualnet.keras_import import import_keras
+
+    if path.suffix.lower() not in (".h5", ".hdf5"):
+        return path
+    if not path.is_file():
+        raise InputError(f"{path} does not exist. Choose the downloaded .h5 file.")
+    with path.open("rb") as weights:
+        out = models / f"{path.stem}-{hashlib.file_digest(weights, 'sha256').hexdigest()[:8]}.onnx"
+    if not out.exists():
+        import_keras(path, out)
+    return out
 
 
 def read_requirements(path: Path, operating_point: str = "") -> ModelRequirements:

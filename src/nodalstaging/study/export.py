@@ -156,7 +156,7 @@ def _tables(results: StudyResults, ratings: Sequence[Cells]) -> dict[str, _Sheet
 
 def _key_rows(results: StudyResults) -> Iterator[Cells]:
     named = {
-        "reader": {reader.name: reader.code for reader in results.readers},
+        "reader": {**{reader.name: reader.code for reader in results.readers}, **results.absent_readers},
         "case": {case.id: case.code for case in results.cases},
         "practice case": results.practice_codes,
         "excluded case": {each.case: each.code for each in results.exclusions},

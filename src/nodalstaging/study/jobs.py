@@ -13,6 +13,8 @@ from nodalstaging.study.analysis_plan import PilotEstimate
 from nodalstaging.study.annotation import drafts_of, set_exclusion
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.defacing import surface_picture
+from nodalstaging.study.dualnet import model_file_for, read_requirements
+from nodalstaging.study.model import ModelRequirements
 from nodalstaging.study.pack import Purpose
 from nodalstaging.study.packing import pack_size, preview_pack
 from nodalstaging.study.protocol import Protocol
@@ -35,11 +37,23 @@ def study_cover(folder: Path) -> StudyCover:
 
 
 def begin_study(
-    folder: Path, protocol: Protocol, readers: Sequence[str], coordinator: str, model: Path | None, passphrase: str
+    folder: Path,
+    protocol: Protocol,
+    readers: Sequence[str],
+    coordinator: str,
+    model: Path | None,
+    passphrase: str,
+    models: Path,
 ) -> None:
-    """Create a study with its passphrase and no scans yet."""
-    create_study(folder, [], protocol, readers, coordinator, model)
+    """Create a study with its passphrase and no scans yet. Keras weights are imported into the folder `models`."""
+    create_study(folder, [], protocol, readers, coordinator, model and model_file_for(model, models))
     set_passphrase(folder, passphrase, coordinator)
+
+
+def chosen_model(path: Path, models: Path) -> tuple[Path, ModelRequirements]:
+    """Give the model file for the file that was chosen, and what it asks of the study's cases."""
+    path = model_file_for(path, models)
+    return path, read_requirements(path)
 
 
 def open_study(folder: Path, passphrase: str, by: str) -> None:

@@ -53,6 +53,7 @@ def load_results(folder: Path) -> StudyResults:
         looks=tuple(study.looks),
         practice_codes={case.id: study.report_code(case) for case in study.included if case.practice},
         other_names=_other_names(study),
+        absent_readers={reader: study.reader_code(reader) for reader in study.readers if reader not in took_part},
     )
 
 

@@ -44,7 +44,9 @@ class PackSize:
     total_bytes: int  # on one drive, where the readers share the scans
 
     def __str__(self) -> str:
-        return f"Each pack is {_size_text(self.pack_bytes)}. Together they take {_size_text(self.total_bytes)}."
+        each = f"Each pack is {_size_text(self.pack_bytes)}."
+        shared = f" In one folder they share their scans, and take {_size_text(self.total_bytes)} in all."
+        return each + shared if self.total_bytes > self.pack_bytes else each
 
 
 def pack_size(

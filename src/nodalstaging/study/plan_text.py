@@ -17,8 +17,9 @@ TARGETS = {Target.ANY_ENE: "any ENE", Target.OVER_1_MM: "ENE over 1 mm"}
 
 
 def plan_text(protocol: Protocol, readers: int | None = None) -> str:
-    """Word the analysis plan, a paragraph to a line. Given the readers, it also says how many nodes they need."""
+    """Word the analysis plan, a paragraph to a line. If the readers are known, it gives the nodes that they need."""
     endpoint, plan = protocol.endpoint, protocol.analysis
+    readers = plan.planned_readers or readers
     size = (
         f"The study is sized for {plan.power.target_power:.0%} power to show {goal_text(endpoint, plan)}."
         if readers is None

@@ -4,13 +4,19 @@ from nodalstaging.study.plan_text import plan_text
 from nodalstaging.study.protocol import Design, NodeMarker, Protocol
 from nodalstaging.study.questions import Question, Scope
 
+_DESIGNS = {
+    Design.SEQUENTIAL: "sequential, each scan unaided and then aided",
+    Design.UNAIDED_FIRST: "all unaided reads, and then all aided reads",
+    Design.CROSSOVER: "crossover",
+    Design.UNAIDED: "unaided reading only",
+}
 _SCOPES = {Scope.NODE: "for each node", Scope.SCAN: "for each scan", Scope.SURVEY: "once, at the end"}
 
 
 def protocol_text(protocol: Protocol, readers: int) -> str:
     """Word the design, what readers see and are asked, and the analysis plan."""
     scale = protocol.scale
-    design = [f"Design: {protocol.design.value}."]
+    design = [f"Design: {_DESIGNS[protocol.design]}."]
     if protocol.design is Design.CROSSOVER:
         design.append(f"The washout is {protocol.washout_days:g} days.")
     if protocol.assist_uncertain_only:

@@ -26,7 +26,10 @@ JOURNAL = "study.sqlite"
 SPARE = "study-spare.sqlite"  # the same events, from which a damaged journal is mended
 JOURNAL_OWNER = "study"
 FINAL_KINDS = ("lock", "amendment", "survey", "verdict")  # a reader's events that the study analyses
-FROM_A_BACKUP = "Mend it from a backup of the study, with 'study verify --repair-from'."
+FROM_A_BACKUP = (
+    "Mend it from a backup of the study: press 'Repair a study from a copy' on the Study tab's first page, "
+    "or run 'study verify --repair-from'."
+)
 _FROM_THE_PACK = "Collect that reader's pack again, which mends it."
 
 
@@ -58,6 +61,7 @@ class Study:
         self.model: FrozenModel | None = None
         self.frozen_at = ""  # the first time
         self.closed_at = ""
+        self.closings: list[Event] = []  # also those that a reopening undid
         self.cases: dict[str, Case] = {}
         self.unread_cases: dict[str, UnreadCase] = {}  # by ID
         self.patients: dict[str, PatientEne] = {}
@@ -245,8 +249,11 @@ class Study:
                 self.decisions[data["proposal"]] = data["accepted"]
             case "deviation":
                 self.deviations.append(Deviation(event.at, event.who, data["change"], data["reason"]))
-            case "closed" | "reopened":
-                self.closed_at = event.at if event.kind == "closed" else ""
+            case "closed":
+                self.closed_at = event.at
+                self.closings.append(event)
+            case "reopened":
+                self.closed_at = ""
 
     def _add_about_people(self, event: Event) -> None:
         data = event.data

@@ -186,3 +186,4 @@ class StudyResults:
     looks: tuple[Look, ...] = ()
     practice_codes: Mapping[str, str] = field(default_factory=dict)  # by the ID of each practice case
     other_names: Mapping[str, str] = field(default_factory=dict)  # of patients and staff: what a report says instead
+    absent_readers: Mapping[str, str] = field(default_factory=dict)  # the codes of those who left before any pack

@@ -85,6 +85,7 @@ def study_status(folder: Path) -> StudyStatus:
         "Add the scans.": not study.cases and not study.unread_cases,
         "Finish annotating the cases.": bool(to_do),
         "Decide on the readers' corrections.": bool(undecided) and not frozen,
+        "Freeze the results again, for what is new or changed.": bool(study.frozen_at) and not frozen,
         "Freeze the model's results, after a review round if you want one.": not frozen,
         "Add the readers.": not study.active_readers,
         "Pack a folder for each reader.": len(packed) < len(study.active_readers),

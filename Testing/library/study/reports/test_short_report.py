@@ -16,7 +16,7 @@ from nodalstaging.study.analysis.findings import study_findings
 from nodalstaging.study.analysis.scanner_codes import with_scanner_codes
 from nodalstaging.study.analysis_plan import AnalysisPlan, Population
 from nodalstaging.study.protocol import Condition, Design, Protocol
-from nodalstaging.study.reports.short.results import main_result
+from nodalstaging.study.reports.short.results import aided_reading, main_result
 from nodalstaging.study.reports.study_report import write_study_manuscript
 from nodalstaging.study.results import CaseResult
 from support.study_report import Report
@@ -44,6 +44,16 @@ def report(results, tmp_path_factory):
 
 def under(results, **plan):
     return study_findings(study_data(replace(results, protocol=replace(PROTOCOL, analysis=AnalysisPlan(**plan)))))
+
+
+def test_a_mean_over_other_readers_than_the_primary_result_says_so():
+    nodes = [node(n, f"S{n}", Pathology.ENE if n < 4 else Pathology.BENIGN) for n in range(8)]
+    scores = [4, 3, 2, 4, 1, 2, 3, 1]
+    whole = results_of(nodes, {"R1": scores, "R2": scores}, {"R1": scores[::-1], "R2": scores[::-1]})
+    only_positives = tuple(read for read in whole.reads if read.reader == "R1" or read.node < "n4")
+    text = aided_reading(study_findings(study_data(replace(whole, reads=only_positives))))
+    assert "Mean AUC was" in text
+    assert "Mean sensitivity over 2 readers was" in text
 
 
 def mean_gain(results, kept=lambda _node: True, unassessable=lambda _positive: None):

@@ -201,7 +201,7 @@ def test_everything_left_out_is_stated_and_names_stay_text(tmp_path):
     assert report.numbers("sensitivity-analyses", ("Finished readers only",), "Readers") == [2]
     assert report.numbers("node-choices", ("Signs", "Unaided", "Fat stranding"), "All reads") == [1]
     assert report.rows("survey")[0]["Answer"] == "6"
-    assert "R4 (0 of 60 scan reads) had not finished; that is too little to analyse" in report.text
+    assert "R4 (0 of 60 scan reads) had not finished; that is too little for the primary analysis" in report.text
     assert all("never seen a patient" in file.read_text(encoding="utf-8") for file in report.files.iterdir())
 
 

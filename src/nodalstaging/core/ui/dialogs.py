@@ -13,9 +13,9 @@ from nodalstaging.core.ui.widgets import MessageLine, column, plain_label
 TABLES = "CSV, Excel (*.csv *.tsv *.txt *.xlsx *.xlsm *.ods)"
 
 
-def choose_file(title: str, name_filter: str = "") -> Path | None:
+def choose_file(title: str, name_filter: str = "", start: Path | None = None) -> Path | None:
     """Ask for a file to read."""
-    chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, "", name_filter)
+    chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, str(start or ""), name_filter)
     return Path(chosen) if chosen else None
 
 
@@ -30,9 +30,9 @@ def choose_output(title: str, name: str, name_filter: str = "") -> Path | None:
     return chosen
 
 
-def choose_folder(title: str) -> Path | None:
+def choose_folder(title: str, start: Path | None = None) -> Path | None:
     """Ask for a folder."""
-    chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title)
+    chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, str(start or ""))
     return Path(chosen) if chosen else None
 
 
@@ -65,9 +65,15 @@ def ask(title: str, question: str, fields: qt.QWidget, yes: str, check: Callable
         check()
         dialog.accept()
 
+    def make_room() -> None:
+        """Qt's least height takes no account of wrapped lines, so a refusal would squash the fields."""
+        dialog.layout().activate()
+        dialog.resize(dialog.width, dialog.layout().totalHeightForWidth(dialog.width))
+
     buttons = qt.QDialogButtonBox(qt.QDialogButtonBox.Cancel)
     yes_button = buttons.addButton(yes, qt.QDialogButtonBox.AcceptRole)
     buttons.connect("accepted()", messages.guarded(agree))
+    buttons.connect("accepted()", make_room)
     buttons.connect("rejected()", dialog.reject)
     column(plain_label(question), fields, messages, buttons, holder=dialog)
     buttons.button(qt.QDialogButtonBox.Cancel).setAutoDefault(False)

@@ -1,6 +1,7 @@
 """The one kit of forms and their fields."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import ctk
@@ -85,6 +86,30 @@ def menu_button(text: str, actions: Mapping[str, Callable[[], object]]) -> qt.QP
     return result
 
 
+class _NoWheel(qt.QObject):
+    """Scrolling the panel must change no number."""
+
+    def eventFilter(self, _watched: qt.QObject, event: qt.QEvent) -> bool:
+        if event.type() != qt.QEvent.Wheel:
+            return False
+        event.ignore()
+        return True
+
+
+class _EnterEndsInTheList(qt.QObject):
+    """Qt lets the Enter that chooses from an open list go on to a page's own Enter, such as "Save and next"."""
+
+    def eventFilter(self, _watched: qt.QObject, event: qt.QEvent) -> bool:
+        if event.type() == qt.QEvent.ShortcutOverride and event.key() in (qt.Qt.Key_Return, qt.Qt.Key_Enter):
+            event.accept()
+        return False
+
+
+@cache
+def _shared(event_filter: type[qt.QObject]) -> qt.QObject:
+    return event_filter()
+
+
 class ComboChoice:
     """A combo box of Python values."""
 
@@ -94,6 +119,7 @@ class ComboChoice:
         self.widget.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLength)
         self.widget.setMinimumContentsLength(8)
         self.widget.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
+        self.widget.view().installEventFilter(_shared(_EnterEndsInTheList))
         self.offer(options or {})
 
     def offer(self, options: Mapping[Any, str]) -> None:
@@ -196,6 +222,8 @@ def number_box(value: float, lowest: float, highest: float, decimals: int = 2) -
     box.setRange(lowest, highest)
     box.setSingleStep(10**-decimals)
     box.setValue(value)
+    box.setFocusPolicy(qt.Qt.StrongFocus)
+    box.installEventFilter(_shared(_NoWheel))
     return box
 
 

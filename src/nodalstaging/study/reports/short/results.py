@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from nodalstaging.core.pages.cells import counted, estimate_text, interval_text, listed, number_text
 from nodalstaging.study.analysis.comparisons import by_measure
-from nodalstaging.study.analysis.contrast import MATCHED_SENSITIVITY, SCALED_AUC
+from nodalstaging.study.analysis.contrast import MATCHED_SENSITIVITY, SCALED_AUC, Contrast
 from nodalstaging.study.analysis.findings import StudyFindings
 from nodalstaging.study.analysis.flow import reader_state, reads_with_other_advice, washouts_days
 from nodalstaging.study.plan_text import TARGETS, endpoint_text
@@ -120,7 +120,13 @@ def _fate(findings: StudyFindings, reader: ReaderProgress) -> str:
     if reader.name in findings.flow.analysed_readers:
         return "the completed reads count"
     outside = reader.reads_done and reader.name not in findings.data.readers
-    return "the protocol leaves those reads out" if outside else "that is too little to analyse"
+    return "the protocol leaves those reads out" if outside else "that is too little for the primary analysis"
+
+
+def _other_basis(findings: StudyFindings, contrast: Contrast) -> str:
+    """A reader with too few nodes for one measure may have enough for another."""
+    readers = contrast.analysis.readers
+    return "" if set(readers) == set(findings.flow.analysed_readers) else f" over {counted(len(readers), 'reader')}"
 
 
 def aided_reading(findings: StudyFindings) -> str:
@@ -133,8 +139,8 @@ def aided_reading(findings: StudyFindings) -> str:
         if contrast:
             aided, unaided = contrast.mean_values
             lines.append(
-                f"Mean {measure_name(measure)} was {unaided:.3f} unaided and {aided:.3f} aided, a difference of "
-                f"{estimate_text(contrast.gap, '+.3f')}."
+                f"Mean {measure_name(measure)}{_other_basis(findings, contrast)} was {unaided:.3f} unaided and "
+                f"{aided:.3f} aided, a difference of {estimate_text(contrast.gap, '+.3f')}."
             )
     if auc := contrasts["auc"]:
         lines.append(f"The AUC rose for {auc.readers_improved} of {counted(len(auc.analysis.readers), 'reader')}.")
@@ -177,8 +183,8 @@ def model_alone(findings: StudyFindings) -> str:
         if contrast := contrasts[name]:
             own, theirs = contrast.mean_values
             lines.append(
-                f"{opening} was {own:.3f} against their unaided {theirs:.3f}, a difference of "
-                f"{estimate_text(contrast.gap, '+.3f')}."
+                f"{opening} was {own:.3f} against their unaided {theirs:.3f}{_other_basis(findings, contrast)}, "
+                f"a difference of {estimate_text(contrast.gap, '+.3f')}."
             )
     return " ".join(lines)
 
