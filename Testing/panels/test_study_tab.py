@@ -447,7 +447,9 @@ def test_a_review_is_decided_and_another_models_table_is_frozen_past_an_unfinish
     overview = unlock(tmp_path / "study").overview
     collect(panel, tmp_path / "review")
     assert overview.decide_button.text == "Decide (1)"
+    act(panel, panel.hide_box)
     gui.click(overview.decide_button)
+    assert ", a node, by R2" in panel.page.summary.text, "a node's name can tell its pathology"
     gui.click(panel.page.accept_button)
     act(panel, panel.done_button)
     assert sorted(case.versions[-1].by for case in Study(tmp_path / "study").included) == [*["Coordinator"] * 2, "R2"]

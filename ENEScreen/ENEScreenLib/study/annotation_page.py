@@ -8,6 +8,7 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from ENEScreenLib.study.answer_widgets import SingleClickButton
 from ENEScreenLib.study.cases_page import ask_exclusion
 from ENEScreenLib.study.open_study import OpenStudy
 from ENEScreenLib.study.scan_pages import ScanPage
@@ -53,7 +54,7 @@ class AnnotationPage(ScanPage):
         self.cases.widget.setFocusPolicy(qt.Qt.NoFocus)  # where a typed letter would jump to another case
         self.cases.widget.connect("activated(int)", guarded(lambda: self._go_to(self.cases.value)))
         self.back_button = button(_("Back"), guarded(partial(self._move, -1)))
-        self.next_button = button("", partial(self._once_drawn, guarded(partial(self._move, 1))))
+        self.next_button = SingleClickButton("", partial(self._once_drawn, guarded(partial(self._move, 1))))
         self._enter_key.add_button("Enter", self.next_button, _("Save and next"))
         headings = (_("Node"), _("Side"), _("Level"), _("Size"), *(() if self._hidden else (_("Pathology"),)))
         self.table = RowTable(headings, (5, 5), guarded(self._row_chosen))
@@ -67,7 +68,7 @@ class AnnotationPage(ScanPage):
             "D", button("", partial(self._once_drawn, guarded(self._next_node))), _("Next node")
         )
         self.add_button = button(_("Paint a node"), guarded(self._add_node))
-        self.remove_button = button(_("Remove node"), guarded(self._remove_node))
+        self.remove_button = SingleClickButton(_("Remove node"), guarded(self._remove_node))
         self.save_button = button(_("Save"), guarded(self._save_and_say))
         self.revert_button = button(_("Discard changes"), guarded(lambda: self._open(self.cases.value)))
         self.exclude_button = button("", guarded(self._toggle_exclusion))

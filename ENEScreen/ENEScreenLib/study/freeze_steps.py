@@ -22,6 +22,7 @@ from nodalstaging.study.outside_results import freeze_with_results
 class FreezeSteps:
     def __init__(self, study: OpenStudy) -> None:
         self._study = study
+        self._typed = "", 0.0, ""  # about another model, so that a refused table does not lose it
 
     def with_dualnet(self, another_file: bool = False) -> None:
         study = self._study
@@ -40,9 +41,13 @@ class FreezeSteps:
         threshold.setSpecialValueText(_("As in the table"))
         threshold.setSingleStep(0.05)
         accuracy = lines_box(3, _("Readers are told this before they begin."))
+        name.setText(self._typed[0])
+        threshold.setValue(self._typed[1])
+        accuracy.setPlainText(self._typed[2])
         reason = text_box()
         rows = [(_("The model's name"), name), (_("Positive from"), threshold), (_("Its accuracy"), accuracy)]
         if self._agreed(rows, reason):
+            self._typed = name.text, threshold.value, accuracy.toPlainText()
             about = name.text.strip(), round(threshold.value, 4) or None, reason.text.strip()
             job = call(freeze_with_results, study.folder, table, *about, accuracy=accuracy.toPlainText().strip())
             study.change(job, _("Freezing results"), _frozen, for_tables(table))

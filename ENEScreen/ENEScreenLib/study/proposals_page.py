@@ -4,13 +4,14 @@ from functools import partial
 
 from slicer.i18n import tr as _
 
+from ENEScreenLib.study.answer_widgets import SingleClickButton
 from ENEScreenLib.study.open_study import OpenStudy
 from ENEScreenLib.study.scan_pages import ScanPage
 from ENEScreenLib.study.views import StudyViews
 from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.ui.forms import grid
-from nodalstaging.core.ui.widgets import button, column, plain_label
+from nodalstaging.core.ui.widgets import column, plain_label
 from nodalstaging.study.review import decide, open_proposals
 
 _PROPOSED_COLOUR = (1.0, 0.6, 0.1)
@@ -22,8 +23,10 @@ class ProposalsPage(ScanPage):
         study, messages = self._study, opened.messages
         self._proposals = open_proposals(study)
         self.title, self.summary = plain_label(bold=True), plain_label()
-        self.accept_button = button(_("Accept"), messages.guarded(partial(self._decide, True)))
-        self.reject_button = button(_("Keep the present contour"), messages.guarded(partial(self._decide, False)))
+        self.accept_button = SingleClickButton(_("Accept"), messages.guarded(partial(self._decide, True)))
+        self.reject_button = SingleClickButton(
+            _("Keep the present contour"), messages.guarded(partial(self._decide, False))
+        )
         legend = plain_label(_("The present contour is green, and the reader's is orange. Both are kept."))
         self._choices = column(self.summary, legend, grid([self.accept_button, self.reject_button], 2))
         self.widget = column(self.title, self._choices)
@@ -39,7 +42,7 @@ class ProposalsPage(ScanPage):
             self._views.viewer.new_patient()
             self._view.show(self._scans.scan(proposal.case.code), nodes, {"proposed": _PROPOSED_COLOUR})
             self._view.centre_on(present.mask)
-            self.summary.setText(proposal.summary)
+            self.summary.setText(proposal.summary_as(_("a node")) if self._opened.hide_pathology else proposal.summary)
             self._choices.show()
 
     def _decide(self, accept: bool) -> None:

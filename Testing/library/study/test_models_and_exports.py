@@ -196,6 +196,15 @@ def test_a_reader_who_left_before_any_pack_has_a_code_and_so_has_a_short_name(cl
     assert {"code": "R3", "kind": "reader", "name": "Dr Lindqvist"} in rows_of(tmp_path / "tables/key.csv")
 
 
+def test_no_pack_is_written_inside_another_readers_pack(tmp_path, narrow_model):
+    folder, packs = make_packs(tmp_path, narrow_model)
+    before = sorted(packs[0].rglob("*"))
+    for out in (packs[0], packs[0] / "new"):
+        with pytest.raises(InputError, match="one reader's pack"):
+            pack_study(folder, out)
+    assert sorted(packs[0].rglob("*")) == before
+
+
 def test_the_published_weights_are_imported_once_for_a_study(tmp_path):
     write_keras_weights(tmp_path / "weights.h5")
     path, needs = chosen_model(tmp_path / "weights.h5", tmp_path / "models")

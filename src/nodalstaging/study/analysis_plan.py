@@ -91,8 +91,8 @@ class AnalysisPlan:
                 return estimate
         if self.power.pilot:
             raise InputError(
-                "The pilot does not measure the primary endpoint. It must make the same comparison, and for "
-                "sensitivity or specificity you must give its lowest positive rating."
+                "The pilot does not measure the primary endpoint. It must make the same comparison with at least two "
+                "readers, and for sensitivity or specificity you must give its lowest positive rating."
             )
         return None
 

@@ -70,6 +70,11 @@ def pack_study(
     A reader's pack that is there already is collected and brought up to date.
     """
     study = Study(folder)
+    if host := next((each for each in (out.resolve(), *out.resolve().parents) if _is_pack(each)), None):
+        raise InputError(
+            f"{host} is one reader's pack, and they would get the others' answers with it. "
+            "Choose the folder that holds the packs."
+        )
     stems = dict(zip(study.readers, file_stems(study.readers), strict=True))
     suffix = "-review" if purpose is Purpose.REVIEW else ""
     places = {out / f"{stems[reader]}{suffix}": reader for reader in _chosen(study, readers)}
@@ -106,6 +111,10 @@ def preview_pack(folder: Path, out: Path, progress: Progress = no_progress, code
         _describe(draft, manifest)
         Journal.create(draft / ANSWERS, manifest.owner)
     return out
+
+
+def _is_pack(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and (folder / ANSWERS).is_file()
 
 
 def _chosen(study: Study, readers: Sequence[str]) -> list[str]:

@@ -32,10 +32,13 @@ class Proposal:
 
     @property
     def summary(self) -> str:
+        return self.summary_as(self.contour.name)
+
+    def summary_as(self, node_name: str) -> str:
         proposed = self.node.mask
         volume_ml = proposed.voxels.sum() * voxel_volume_mm3(proposed) / 1000
         change = f"from {self.contour.volume_ml:.2f} to {volume_ml:.2f} ml" if self.mask else "remark only"
-        return f"Case {self.case.id}, {self.contour.name}, by {self.reader}: {change}. {self.comment}".strip()
+        return f"Case {self.case.id}, {node_name}, by {self.reader}: {change}. {self.comment}".strip()
 
 
 def proposals(study: Study) -> list[Proposal]:
