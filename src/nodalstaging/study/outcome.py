@@ -151,7 +151,17 @@ def _deviations(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case], stud
     if again:
         change = f"This reader read {len(again)} of the nodes after the rest of their scan"
         yield Deviation(max(again.values()), reader, change, "The contour was added or changed after the first read.")
+    if told := [lock.at for case, node, how, lock in counting if _is_unblinded(sheet, case, node, how, lock)]:
+        change = f"For {len(told)} of this reader's unaided scores, they had seen the model's result for that node"
+        yield Deviation(max(told), reader, change, "The contour was changed after its aided read, and read again.")
     yield from clock_deviations(study, reader, sheet)
+
+
+def _is_unblinded(sheet: AnswerSheet, case: Case, node: Contour, condition: Condition, lock: LockedRead) -> bool:
+    if condition is not Condition.UNAIDED:
+        return False
+    aided = (each for each in sheet.locks_of(case.code, Condition.AIDED) if not each.covers(node.id, node.digest))
+    return any(node.id in each.shown and each.number < lock.number for each in aided)
 
 
 def _saw_otherwise(study: Study, case: Case, contour: Contour, lock: LockedRead) -> bool:
