@@ -134,7 +134,7 @@ class StrokeTool:
     def _next_step(self) -> str:
         history = self._queue.history
         if not (history and self._queue.has_selection):
-            return _("Drag a line across a node, from edge to edge. G or Esc stops drawing.")
+            return _("Drag a line from edge to edge. G or Esc stops drawing.")
         return _(
             "Click the edge of '{name}' where its outline is wrong, first at its top and bottom. "
             "Shift-drag adds and Ctrl-drag cuts. A line elsewhere starts a new contour. G or Esc stops drawing."

@@ -74,6 +74,7 @@ def node_selector(class_name: str, none_text: str) -> slicer.qMRMLNodeComboBox:
     selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
     selector.selectNodeUponCreation = False
     selector.noneEnabled, selector.noneDisplay = True, none_text
+    selector.findChild(ctk.ctkComboBox).scrollWheelEffect = ctk.ctkComboBox.NeverScroll  # it would change the patient
     selector.setMRMLScene(slicer.mrmlScene)
     return selector
 
