@@ -23,7 +23,7 @@ from nodalstaging.core.ui import runtime
 from nodalstaging.core.ui.dialogs import choose_folder, choose_output, confirm
 from nodalstaging.core.ui.forms import grid, packed_left
 from nodalstaging.core.ui.job_bar import JobBar
-from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_label, plain_tip, row
+from nodalstaging.core.ui.widgets import FullHeight, MessageLine, button, column, plain_label, plain_tip, row
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import Call, call
 from nodalstaging.core.worker.packages import SCREENING
@@ -80,6 +80,7 @@ class CoordinatorPanel:
         fixed = self._start, self._welcome, self._heading, self.gate.widget, self._setting_up, self._repairing
         self.widget = column(*fixed, self._pages, self.done_button, self.job_bar, self.messages, holder=qt.QWidget())
         self.widget.layout().addStretch()
+        self._full_height = FullHeight(self.widget)
         self._show()
 
     def enter(self) -> None:

@@ -71,10 +71,10 @@ class PackSteps:
         if not ask(_("Before you send"), size, fields, _("Choose a folder…")):
             return
         if out := choose_folder(_("Folder for the readers' packs"), remembered(self._last_out)):
-            remember(self._last_out, out)
-            words = _("Packed into {folder}: {names}. Give each reader their own folder, and no other.")
-            self._study.change(
-                call(pack_study, self._study.folder, out, whom.value, purpose),
-                _("Packing"),
-                lambda packs: words.format(folder=out, names=", ".join(pack.name for pack in packs)),
-            )
+            job = call(pack_study, self._study.folder, out, whom.value, purpose)
+            self._study.change(job, _("Packing"), lambda packs: self._packed(out, packs))
+
+    def _packed(self, out: Path, packs: Sequence[Path]) -> str:
+        remember(self._last_out, out)
+        words = _("Packed into {folder}: {names}. Give each reader their own folder, and no other.")
+        return words.format(folder=out, names=", ".join(pack.name for pack in packs))
