@@ -15,7 +15,7 @@ from HALHomerLib.tumour_tab import TumourTab
 from nodalstaging.core.mrml.viewed_scan import volume_on_screen
 from nodalstaging.core.ui.keys import Keys
 from nodalstaging.core.ui.manual import ManualLinks
-from nodalstaging.core.ui.widgets import column
+from nodalstaging.core.ui.widgets import FullHeight, column
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import TUMOUR
 from nodalstaging.lung.scene import pet as lung_pet
@@ -51,6 +51,7 @@ class Panel:
         self.widget.layout().setSpacing(3)
         self.widget.layout().setContentsMargins(6, 0, 4, 0)
         self.widget.setMinimumWidth(_WIDTH_PX)
+        self._full_height = FullHeight(self.widget)
         self.manual, self._keys = ManualLinks(), Keys()
         self._keys.add("H", self.scans.toggle_fusion)
         self._keys.add("C", self._toggle_contours)
