@@ -79,7 +79,9 @@ def test_marks_and_painting_share_one_history(editor):
     assert not editor.stroke.draw_button.checked
     gui.drag_on_slice(end, end + np.array([5, 0, 0]))
     states.append(voxels_of(editor.nodes()[0]))
+    qt.QApplication.setActiveWindow(slicer.util.mainWindow())  # the editor has a window of its own here
     gui.press("G", slicer.util.mainWindow())
+    assert editor.stroke.draw_button.checked
     gui.drag_on_slice(inside, inside)
     gui.wait_until(lambda: not editor.stroke.busy)
     states.append(voxels_of(editor.nodes()[0]))
@@ -94,3 +96,15 @@ def test_marks_and_painting_share_one_history(editor):
         control("Y")
         assert voxels_of(editor.nodes()[0]) == state
     assert not editor.messages.text
+
+
+def test_a_folded_segment_editor_stops_watching_the_contours(editor):
+    stroke(editor)
+    editor.start_painting()
+    editor.section.collapsed = True
+    log = slicer.app.errorLogModel()
+    before = log.logEntryCount()
+    stroke(editor, 1)
+    gui.settle(0.05)
+    assert len(editor.nodes()) == 2
+    assert [log.logEntryDescription(row) for row in range(before, log.logEntryCount())] == []

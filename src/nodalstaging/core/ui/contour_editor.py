@@ -108,6 +108,7 @@ class ContourEditor:
         if self._state is not None:
             self.editor.setActiveEffect(None)
             self.editor.removeViewObservations()
+            self.editor.setSegmentationNode(None)  # or it goes on watching them, and logs an error at each change
             state, self._state = self._state, None
             self.editor.setMRMLSegmentEditorNode(None)
             if slicer.mrmlScene.IsNodePresent(state):
