@@ -41,7 +41,7 @@ def test_frozen_results_and_heat_maps_are_those_of_screening(packed, narrow_mode
 
 
 @pytest.mark.parametrize("axes", [(0, 1, 2), (2, 1, 0)])
-def test_reading_only_the_slices_near_the_nodes_changes_no_result(tmp_path, narrow_model, axes):
+def test_a_frozen_result_has_the_side_and_warnings_of_screening_in_any_voxel_order(tmp_path, narrow_model, axes):
     rows = write_cases(tmp_path / "source", 1, shape=(90, 56, 56))
     ct = stored_otherwise(read_ct(path := tmp_path / "source" / rows[0]["ct"]), axes, (False, False, False))
     write_volume(ct, path)

@@ -21,7 +21,7 @@ from nodalstaging.study.results import FrozenModel
 from nodalstaging.study.review import open_proposals, unfinished_reviewers
 from nodalstaging.study.seal import seal, unseal
 from nodalstaging.study.status import freeze_gaps
-from nodalstaging.study.voxels import load_scan_near
+from nodalstaging.study.voxels import load_scan
 
 
 def freeze_study(
@@ -161,7 +161,7 @@ def _refuse_model(study: Study, model: ModelRequirements, chosen: bool) -> None:
 
 def _scored(study: Study, case: Case, model: StudyModel) -> dict[str, NodeResult]:
     nodes = [Node("Node", mask) for mask in case.masks]  # a neutral name, since a warning may quote it to a reader
-    ct, results = load_scan_near(study.folder, case.code, nodes), {}
+    ct, results = load_scan(study.folder, case.code), {}
     for contour, node in zip(case.contours, nodes, strict=True):
         results[contour.id] = model.score(ct, node, case.hpv)
         if results[contour.id].heat_map is None:

@@ -4,7 +4,7 @@ Slicer's Add Data has no reader for them, so a pack's scan cannot be loaded and 
 """
 
 import hashlib
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +12,9 @@ import numpy as np
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.writing import whole_file
-from nodalstaging.core.imaging.codec import scan_bytes, volume_from, volume_text
+from nodalstaging.core.imaging.codec import scan_bytes, volume_bytes, volume_from, volume_text
 from nodalstaging.core.imaging.grids import shares_lattice, voxel_centres_lps
-from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
-
-_LEVEL_WITHIN_MM = 5.0
+from nodalstaging.core.imaging.volume import ScanFacts, Volume
 
 
 def mask_text(mask: Volume) -> str:
@@ -39,7 +37,7 @@ def scan_path(folder: Path, code: str) -> Path:
 
 def save_scan(folder: Path, code: str, ct: Volume) -> None:
     """Store a scan's voxels as they are, for the coordinator and the model."""
-    _write(scan_path(folder, code), ct)
+    _write(scan_path(folder, code), volume_bytes(ct))  # larger than JPEG-LS, but it lets other threads work
 
 
 def reader_scan_path(folder: Path, code: str, masks: Sequence[Volume]) -> Path:
@@ -54,7 +52,7 @@ def save_reader_scan(folder: Path, code: str, masks: Sequence[Volume], ct: Volum
 
     path = reader_scan_path(folder, code, masks)
     if not is_intact(path):
-        _write(path, defaced(ct or load_scan(folder, code), masks))
+        _write(path, scan_bytes(defaced(ct or load_scan(folder, code), masks)))
         for outdated in set(path.parent.glob(f"{code}-*.scan")) - {path}:
             outdated.unlink()
     return path
@@ -69,17 +67,17 @@ def is_intact(path: Path) -> bool:
     return True
 
 
-def read_scan_file(path: Path, slices: Container[int] | None = None) -> Volume:
+def read_scan_file(path: Path) -> Volume:
     """Read a scan's file of either format. Raises `OSError`, or `ValueError` if it is damaged."""
     stored = path.read_bytes()
     is_format_1 = stored.startswith(b'{"shape"')
-    return replace(volume_from(stored if is_format_1 else _checked(stored), slices), facts=ScanFacts("CT", "HU"))
+    return replace(volume_from(stored if is_format_1 else _checked(stored)), facts=ScanFacts("CT", "HU"))
 
 
-def load_scan(folder: Path, code: str, slices: Container[int] | None = None) -> Volume:
-    """Read a scan from a study or a pack. Slices that are not among `slices` may be blank."""
+def load_scan(folder: Path, code: str) -> Volume:
+    """Read a scan from a study or a pack."""
     try:
-        return read_scan_file(scan_path(folder, code), slices)
+        return read_scan_file(scan_path(folder, code))
     except (OSError, ValueError) as error:
         raise InputError(
             f"The scan scans/{code}.scan is {'missing' if isinstance(error, OSError) else 'damaged'}. "
@@ -87,22 +85,7 @@ def load_scan(folder: Path, code: str, slices: Container[int] | None = None) -> 
         ) from error
 
 
-def load_scan_near(folder: Path, code: str, nodes: Sequence[Node]) -> Volume:
-    """Read what a model needs of a scan, which is far quicker. Slices away from the nodes may be blank."""
-    from nodalstaging.core.imaging.scans import OpenCt
-
-    grid = load_scan(folder, code, ())
-    if grid.voxels[0].any():  # not stored slice by slice, and so read whole already
-        return grid
-    # A node's side is judged on a level section, which crosses every slice of a tilted or upright stack.
-    if np.abs(grid.affine[2, :2]) @ grid.voxels.shape[:0:-1] > _LEVEL_WITHIN_MM:
-        return load_scan(folder, code)
-    # With its first slice, the scan is never taken for a blank one.
-    return OpenCt(grid, lambda slices: load_scan(folder, code, {0, *slices})).near(nodes)
-
-
-def _write(path: Path, ct: Volume) -> None:
-    encoded = scan_bytes(ct)
+def _write(path: Path, encoded: bytes) -> None:
     with whole_file(path) as draft:
         draft.write_bytes(hashlib.sha256(encoded).digest() + encoded)
 

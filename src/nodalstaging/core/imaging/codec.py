@@ -4,7 +4,7 @@ import base64
 import json
 import math
 import zlib
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -42,11 +42,8 @@ def scan_bytes(scan: Volume) -> bytes:
     return b"".join([_header(scan, jpeg_ls_bytes=[len(plane) for plane in planes], lowest=lowest), *planes])
 
 
-def volume_from(stored: bytes | memoryview, slices: Container[int] | None = None) -> Volume:
-    """Decode what `volume_bytes` or `scan_bytes` gave. Raises `ValueError` if the bytes are damaged.
-
-    Slices that are not among `slices` may be left as zeros.
-    """
+def volume_from(stored: bytes | memoryview) -> Volume:
+    """Decode what `volume_bytes` or `scan_bytes` gave. Raises `ValueError` if the bytes are damaged."""
     try:
         end = bytes(stored[:_LONGEST_HEADER]).index(b"\n")
         header, body = json.loads(bytes(stored[:end])), memoryview(stored)[end + 1 :]
@@ -55,7 +52,7 @@ def volume_from(stored: bytes | memoryview, slices: Container[int] | None = None
         if not 0 < size <= _MAX_BYTES:
             raise ValueError("impossible size")
         if "jpeg_ls_bytes" in header:
-            voxels = _from_jpeg_ls(body, header, dtype, range(shape[0]) if slices is None else slices)
+            voxels = _from_jpeg_ls(body, header, dtype)
         else:
             planes = np.frombuffer(zlib.decompress(body, bufsize=size), np.uint8)
             voxels = np.stack(list(planes.reshape(dtype.itemsize, -1)), axis=1).view(dtype).reshape(shape)
@@ -79,13 +76,12 @@ def _header(volume: Volume, **more: object) -> bytes:
     return json.dumps(header).encode() + b"\n"
 
 
-def _from_jpeg_ls(body: memoryview, header: Mapping[str, Any], dtype: np.dtype, slices: Container[int]) -> NDArray:
+def _from_jpeg_ls(body: memoryview, header: Mapping[str, Any], dtype: np.dtype) -> NDArray:
     import jpeg_ls
 
     voxels, start = np.zeros(header["shape"], dtype), 0
-    for number, (plane, length) in enumerate(zip(voxels, header["jpeg_ls_bytes"], strict=True)):
-        if number in slices:
-            decoded = np.frombuffer(jpeg_ls.decode_buffer(bytes(body[start : start + length]))[0], "<u2")
-            np.add(decoded.reshape(plane.shape), np.int64(header["lowest"]), plane, casting="unsafe")
+    for plane, length in zip(voxels, header["jpeg_ls_bytes"], strict=True):
+        decoded = np.frombuffer(jpeg_ls.decode_buffer(bytes(body[start : start + length]))[0], "<u2")
+        np.add(decoded.reshape(plane.shape), np.int64(header["lowest"]), plane, casting="unsafe")
         start += length
     return voxels

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 UNIT = (0.0, 1.0)
 SIGNED_UNIT = (-1.0, 1.0)
@@ -27,6 +26,8 @@ class Estimate:
 
 def wald(value: float, variance: float, limits: tuple[float, float], df: float = math.inf) -> Estimate:
     """A symmetric interval, cut at `limits`. A quantity that may be negative is also tested against zero."""
+    from scipy import special  # slow to load, and most users of `Estimate` only print one
+
     if not variance > NO_SPREAD**2 or not df > 0:
         return Estimate(value)
     error = math.sqrt(variance)
