@@ -1,3 +1,3 @@
 """Lymph-node screening, reader studies and lung nodal staging. Research use only."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
