@@ -29,7 +29,6 @@ from nodalstaging.ene.preparation import PreparedNode, prepare_node
 from nodalstaging.ene.screener import Screener
 
 _SCANS_AHEAD = 2
-_READING_RULES = 2  # raised when the same files give other nodes, so that no earlier result is resumed
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def screen_cohort(manifest: Path, screener: Screener, out: Path, progress: Progr
 
 
 def _cases(rows: list[CaseRow], screener: Screener) -> Iterator[_Case]:
-    settings, stamps = f"{__version__} {_READING_RULES} {screener.card.to_json()}", cache(file_stamps)
+    settings, stamps = f"{__version__} {screener.card.to_json()}", cache(file_stamps)
     first_lines: dict[str, int] = {}
     for row in rows:
         identity = repr(replace(row, line=0))
