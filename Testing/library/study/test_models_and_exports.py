@@ -11,7 +11,7 @@ from nodalstaging.ene.dualnet.card import Calibration, OperatingPoint
 from nodalstaging.study.analysis_plan import AnalysisPlan, Population, PowerAssumptions
 from nodalstaging.study.annotation import set_exclusion
 from nodalstaging.study.codes import with_codes
-from nodalstaging.study.freezing import freeze_study, set_operating_point
+from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.jobs import chosen_model
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.outside_results import freeze_with_results
@@ -94,18 +94,14 @@ def test_the_study_fixes_its_operating_point(tmp_path):
     model = write_narrow_model(tmp_path / "m.onnx", operating_points=POINTS, operating_point="high")
     folder = make_study(tmp_path, model, write_cases(tmp_path / "source", 1), frozen=False)
 
-    def calls():
-        freeze_study(folder, device="cpu")
+    def calls(**choice):
+        freeze_study(folder, device="cpu", **choice)
         return {node.prediction.ene_call for node in load_results(folder).nodes}
 
-    set_operating_point(folder, "low", "Coordinator")
-    assert calls() == calls() == {True}
+    assert calls(operating_point="low") == calls() == {True}
     with pytest.raises(InputError, match="protocol deviation"):
         freeze_study(folder, device="cpu", operating_point="high")
-    set_operating_point(folder, "high", "Coordinator", "Too many false alarms")
-    with pytest.raises(InputError, match="operating point changed"):
-        pack_study(folder, tmp_path / "packs")
-    assert calls() == {False}
+    assert calls(operating_point="high", reason="Too many false alarms") == calls() == {False}
     assert len(load_results(folder).deviations) == 1
 
 

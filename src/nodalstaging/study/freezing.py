@@ -16,7 +16,7 @@ from nodalstaging.study import dualnet
 from nodalstaging.study.case import Case, FrozenCase
 from nodalstaging.study.journal import Event
 from nodalstaging.study.model import ModelRequirements, StudyModel
-from nodalstaging.study.record import Study, frozen_path, study_for
+from nodalstaging.study.record import Study, frozen_path
 from nodalstaging.study.results import FrozenModel
 from nodalstaging.study.review import open_proposals, unfinished_reviewers
 from nodalstaging.study.seal import seal, unseal
@@ -44,23 +44,10 @@ def freeze_study(
     identity = loaded.identity
     keys = {case.code: held_key(study, case, identity) or results_key(study, case, identity) for case in study.included}
     source = {"model_path": str(path.resolve()), "operating_point": loaded.requirements.operating_point}
-    # A change of operating point that was recorded beforehand has its reason already.
-    change = model_change(study, identity, point_agreed=source["operating_point"] == study.operating_point)
+    change = model_change(study, identity)
     return freeze_results(
         study, identity, keys, lambda case: _scored(study, case, loaded), source, change, reason, progress
     )
-
-
-def set_operating_point(folder: Path, key: str, by: str, reason: str = "") -> None:
-    """Choose the model's operating point for this study. It takes effect at the next freeze."""
-    study = study_for(folder, by)
-    if study.model_path is None:
-        raise InputError("The study has no model file, so it has no operating points. Choose one at the freeze.")
-    label = dualnet.read_requirements(study.model_path, key).operating_points[key]
-    if key != study.operating_point:
-        study.change(
-            [Event("operating point", by, {"key": key})], by, f"Changed the operating point to {label}", reason
-        )
 
 
 def refuse_unready(study: Study) -> None:
@@ -87,13 +74,13 @@ def held_key(study: Study, case: Case, identity: FrozenModel) -> str:
     return case.frozen.key if same and case.frozen and case.is_frozen else ""
 
 
-def model_change(study: Study, identity: FrozenModel, point_agreed: bool = False) -> str:
+def model_change(study: Study, identity: FrozenModel) -> str:
     """Say how this model differs from the one that is frozen; empty if it does not, or none is."""
     if study.model is None:
         return ""
     if identity.sha256 != study.model.sha256:
         return f"Changed the model from {study.model.sha256[:12]} to {identity.name} ({identity.sha256[:12]})"
-    if identity.threshold != study.model.threshold and not point_agreed:
+    if identity.threshold != study.model.threshold:
         return f"Changed the model's threshold from {study.model.threshold:.3g} to {identity.threshold:.3g}"
     return ""
 

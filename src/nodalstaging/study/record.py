@@ -80,7 +80,6 @@ class Study:
         self.collected_at: defaultdict[str, dict[str, str]] = defaultdict(dict)  # by reader and event, in that order
         self.up_to_date: set[str] = set()  # the readers whose last reading pack is as it would be made today
         self._numbers: dict[str, int] = {}  # by case code
-        self._point_changed = False  # since the last freeze
         self._take_in(later)
 
     def refresh(self) -> None:
@@ -125,8 +124,8 @@ class Study:
 
     @property
     def is_frozen(self) -> bool:
-        """Whether every case has results for today's contours and operating point."""
-        return self.model is not None and not self._point_changed and all(case.is_frozen for case in self.included)
+        """Whether every case has results for today's contours."""
+        return self.model is not None and all(case.is_frozen for case in self.included)
 
     def case_named(self, case_id: str) -> Case:
         for case in self.cases.values():
@@ -154,8 +153,6 @@ class Study:
             raise InputError(f"These cases came after the freeze: {', '.join(new)}. Freeze the study again.")
         if stale := [case.id for case in self.included if not case.is_frozen]:
             raise InputError(f"The contours of {', '.join(stale)} changed after the freeze. Freeze the study again.")
-        if self._point_changed:
-            raise InputError("The operating point changed after the freeze. Freeze the study again.")
         return self.model
 
     def steps_of(self, reader: str) -> list[Step]:
@@ -286,14 +283,12 @@ class Study:
     def _add_about_the_model(self, event: Event) -> None:
         data = event.data
         match event.kind:
-            case "operating point":
-                self.operating_point, self._point_changed = data["key"], self.model is not None
             case "scored":
                 self.results.setdefault(data["key"], load_record(FrozenCase, data))
             case "frozen":
                 self.model, self.frozen_at = load_record(FrozenModel, data["model"]), self.frozen_at or event.at
                 self.model_path, self.model_sha256 = _path(data["model_path"]), event.model
-                self.operating_point, self._point_changed = data.get("operating_point", ""), False
+                self.operating_point = data.get("operating_point", "")
                 self.aided_first = dict(data["aided_first"])
                 for case in self.cases.values():
                     case.frozen = None

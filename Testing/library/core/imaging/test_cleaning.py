@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.cleaning import SeparateNodesError, checked_node, checked_nodes, split_node
+from nodalstaging.core.errors import InputError, all_or_refuse
+from nodalstaging.core.imaging.cleaning import SeparateNodesError, checked_node, split_node
 from nodalstaging.core.imaging.volume import Node, Volume
 from support.images import ellipsoid, grid, places
 
@@ -53,7 +53,7 @@ def test_every_unusable_node_is_named_at_once():
     elsewhere[2, 3] += 500
     nodes = [Node("blank", SCAN), ellipsoid(SCAN), Node("far", Volume(ellipsoid(SCAN).mask.voxels, elsewhere))]
     with pytest.raises(InputError, match=r'"blank" is empty.*\n.*"far" lies outside the scan'):
-        checked_nodes(nodes, SCAN)
+        all_or_refuse(lambda node: checked_node(node, SCAN), nodes)
 
 
 def test_a_mask_of_noise_is_refused():

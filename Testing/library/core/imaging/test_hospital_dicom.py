@@ -13,8 +13,9 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.cleaning import checked_node
 from nodalstaging.core.imaging.dicom.brief_headers import brief_header
 from nodalstaging.core.imaging.dicom.pixels import PixelReader
+from nodalstaging.core.imaging.dicom.series import find_series
 from nodalstaging.core.imaging.nodes import read_nodes
-from nodalstaging.core.imaging.scans import find_contour_files, list_series, open_ct, read_ct
+from nodalstaging.core.imaging.scans import find_contour_files, open_ct, read_ct
 from nodalstaging.core.imaging.slice_layout import lay_out_slices
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.ene.preparation import prepare_node
@@ -153,7 +154,7 @@ def test_a_cds_other_files_do_not_disturb(tmp_path):
         assert (np.array_equal(ct.voxels, CT.voxels), ct.facts.warnings) == (True, ())
         assert find_contour_files(path, ct) == [plan]
         assert [node.name for node in read_nodes(path, ct)] == ["GTVn"]
-        assert [series.slices for series in list_series(path)] == [50]
+        assert [series.choice.slices for series in find_series(path)] == [50]
 
 
 @pytest.mark.parametrize("padding_bits", [1, 8, 16])

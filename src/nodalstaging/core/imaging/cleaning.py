@@ -1,12 +1,11 @@
 """From a contour as it was drawn to one node that can be measured and scored."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nodalstaging.core.errors import InputError, all_or_refuse
+from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps, is_inside, outermost_centres_lps, tight_mask, voxel_centres_lps
 from nodalstaging.core.imaging.hounsfield import has_offset_slice
 from nodalstaging.core.imaging.limits import MAX_NODE_ML, MAX_NODE_MM
@@ -70,11 +69,6 @@ def checked_structure(node: Node, scan: Volume) -> CheckedNode:
     gap = _gap_near(mask, scan)
     warnings = (f"The scan has {gap.cause}, at this contour, so its size is not exact.",) if gap else ()
     return _inside_scan(node, mask, scan, warnings)
-
-
-def checked_nodes(nodes: Iterable[Node], scan: Volume) -> list[CheckedNode]:
-    """Every node, or one refusal with a sentence for each that is unusable."""
-    return all_or_refuse(lambda node: checked_node(node, scan), nodes)
 
 
 def split_node(node: Node) -> list[Node]:

@@ -14,7 +14,6 @@ from nodalstaging.core.imaging.hounsfield import check_hounsfield, check_stated_
 from nodalstaging.core.imaging.image_files import ImageFile, is_image_file, read_image_file, write_image_file
 from nodalstaging.core.imaging.limits import MAX_NODE_ML
 from nodalstaging.core.imaging.pieces import volume_ml
-from nodalstaging.core.imaging.series_choice import SeriesChoice
 from nodalstaging.core.imaging.suv import suv_of_series
 from nodalstaging.core.imaging.suv_inputs import SuvInputs
 from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
@@ -85,13 +84,6 @@ def read_measurable(path: Path | str, series: str | None, supplied: SuvInputs) -
 
     chosen = choose_series(Path(path), series, modality=None)
     return suv_of_series(chosen, supplied) if chosen.choice.modality == "PT" else SliceStack(chosen).grid
-
-
-def list_series(folder: Path | str) -> list[SeriesChoice]:
-    """List the volumes in a DICOM folder, from their headers alone."""
-    from nodalstaging.core.imaging.dicom.series import find_series
-
-    return [series.choice for series in find_series(Path(folder))]
 
 
 def find_contour_files(folder: Path | str, scan: Volume) -> list[Path]:
