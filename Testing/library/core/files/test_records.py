@@ -1,5 +1,4 @@
 import json
-import math
 from dataclasses import asdict
 
 import pytest
@@ -10,9 +9,10 @@ from nodalstaging.core.files.records import load_record
 from nodalstaging.study.protocol import Protocol
 
 
-@given(st.from_type(Protocol).filter(lambda protocol: not math.isnan(protocol.washout_days)))
+@given(st.from_type(Protocol))
 def test_a_record_survives_json(protocol):
-    assert load_record(Protocol, json.loads(json.dumps(asdict(protocol)))) == protocol
+    # As text, because NaN does not equal itself.
+    assert repr(load_record(Protocol, json.loads(json.dumps(asdict(protocol))))) == repr(protocol)
 
 
 def test_an_absent_field_takes_its_default_and_an_unknown_one_is_ignored():
