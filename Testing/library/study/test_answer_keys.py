@@ -5,7 +5,7 @@ from contextlib import suppress
 from uuid import uuid4
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from nodalstaging.core.errors import InputError
@@ -60,6 +60,7 @@ def after(answer, keys, on_a_node):
 
 @settings(max_examples=40, deadline=None)
 @given(sequence=st.lists(KEYS, max_size=14))
+@example(sequence=["B", "I1"])
 def test_each_answer_is_stored_for_the_item_on_screen_and_both_steps_visit_the_same_items(template, sequence):
     sequence = [keys for each in sequence for keys in (["4", "S", "I1"] if each == "4SI1" else [each])]
     visits = []

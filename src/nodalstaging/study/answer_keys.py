@@ -45,6 +45,8 @@ class AnswerKeys:
         """Act on a key. If the answer has to be typed, return its question's key, or "" for a score from 0 to 100."""
         waiting, self.waiting = self.waiting, None
         if waiting and key in DIGITS:
+            if waiting not in work.questions(work.item):
+                raise InputError(f"'{waiting.text}' is not asked on this row, so nothing was saved.")
             if not 1 <= int(key) <= len(waiting.options):
                 raise InputError(f"'{waiting.text}' has no option {key}. Press its key again, and then another digit.")
             work.choose(waiting.key, waiting.options[int(key) - 1])
@@ -66,4 +68,6 @@ class AnswerKeys:
             if key == self.of_question.get(question.key):
                 self.waiting = question if question.has_options and question != waiting else None
                 return None if question.has_options else question.key
+        # The digit that follows was meant for another row's question, and must not become this row's score.
+        self.waiting = next((each for each in work.protocol.questions if self.of_question.get(each.key) == key), None)
         raise InputError(f"The key {key} answers nothing here, so nothing was saved. Check which row is chosen.")
