@@ -40,7 +40,10 @@ def press(reading, keys):
     keyboard = AnswerKeys(reading.protocol)
     for key in keys:
         with suppress(InputError):
-            reading.move({"B": -1, "N": 1}[key]) if key in "BN" else keyboard.press(reading, key)
+            if key in "BN":
+                reading.move({"B": -1, "N": 1}[key])
+            elif keyboard.press(reading, key) is not None:
+                return  # the panel gives the keys that follow to that question's field
 
 
 def after(answer, keys, on_a_node):
@@ -82,6 +85,18 @@ def test_each_answer_is_stored_for_the_item_on_screen_and_both_steps_visit_the_s
             reading.lock()
             assert reading.locked_answers(step) == expected
     assert visits[0] == visits[1]
+
+
+def test_the_digit_of_a_nodes_question_never_scores_the_whole_scan(tmp_path, narrow_model):
+    rows = write_cases(tmp_path / "source", 1)
+    _, (pack,) = make_packs(tmp_path, narrow_model, rows=rows, readers=["R1"], questions=(MUSCLE,))
+    with opened(pack) as reading:
+        reading.present()
+        reading.go_to(WHOLE_SCAN)
+        press(reading, "I1")
+        assert reading.answer(WHOLE_SCAN) == Answer()
+        press(reading, "I12")
+        assert reading.answer(WHOLE_SCAN).score == 2
 
 
 def test_a_score_waits_for_the_grade_in_both_steps_and_on_a_second_visit(reading):
