@@ -60,6 +60,16 @@ def test_gradcam_equals_autograds(model, network, window):
         assert np.abs(found - expected).max() < 1e-3 * np.abs(expected).max(), layer
 
 
+@pytest.mark.parametrize("layer", GRADCAM_LAYERS)
+def test_computing_every_cell_as_a_gpu_does_gives_the_same_answer(network, monkeypatch, layer):
+    box, small = image(BOX_SHAPE, np.s_[9:20, 40:70, 40:70], 1), image(SMALL_SHAPE, np.s_[:, 2:30, :], 2)
+    skipping = network.run(box, small, layer)
+    monkeypatch.setattr("nodalstaging.ene.dualnet.engine.network._SKIPS_BACKGROUND", None)
+    in_logits, in_map = network.run(box, small, layer).differences(skipping)
+    assert in_logits < 1e-4
+    assert in_map < 1e-3
+
+
 def test_a_cuda_that_is_listed_but_fails_falls_back_and_says_why(model, network, monkeypatch):
     if Network(model.architecture, dict(model.weights)).device == "cuda":
         pytest.skip("CUDA works here")
@@ -75,17 +85,16 @@ def test_a_cuda_that_is_listed_but_fails_falls_back_and_says_why(model, network,
 
 def test_a_cuda_failure_after_the_test_run_falls_back_with_cudas_own_words(model, network, monkeypatch):
     failing = Network(model.architecture, dict(model.weights), "cpu")
-    failing.device, run = "cuda", failing._run
-    monkeypatch.setattr(failing, "_session", network._session)
+    failing.device, run = "cuda", failing._output
 
-    def out_of_memory(session, plan):
+    def out_of_memory(*arguments):
         if failing.device == "cuda":
             raise RuntimeError(
                 f"{'cuda_call.cc:129 ' * 40} CUDA failure 2: out of memory ; GPU=0 ; hostname=reading-room"
             )
-        return run(session, plan)
+        return run(*arguments)
 
-    monkeypatch.setattr(failing, "_run", out_of_memory)
+    monkeypatch.setattr(failing, "_output", out_of_memory)
     box, small = image(BOX_SHAPE, np.s_[9:20, 40:70, 40:70], 1), image(SMALL_SHAPE, np.s_[:, :, :], 2)
     assert failing.run(box, small).logits == pytest.approx(network.run(box, small).logits)
     assert (failing.device, failing.device_reason) == (

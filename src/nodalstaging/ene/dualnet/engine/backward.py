@@ -26,9 +26,9 @@ def gradcam_rows(graph: ForwardGraph, layer_name: str) -> str:
     return graph.op("MatMul", graph.tables[f"{layer_name}.map"], channel_weights)
 
 
-def plan_gradcam(plan: Plan, branches: tuple[Branch, ...], layer_name: str) -> None:
-    """Add the backward pass's inputs to the plan."""
-    _, (target, *later) = _stages_from(branches, layer_name)
+def plan_gradcam(plan: Plan, branch: Branch, layer_name: str) -> None:
+    """Add the backward pass's inputs to the plan of the layer's branch."""
+    _, (target, *later) = _stages_from((branch,), layer_name)
     for stage in later or [target]:
         members = pool_members(plan.lookups[f"{stage.name}.map"], stage)
         plan.feeds[f"{stage.name}.members"] = np.ascontiguousarray(members.reshape(len(members), -1))

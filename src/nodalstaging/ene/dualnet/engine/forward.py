@@ -48,8 +48,9 @@ class ForwardGraph(GraphWriter):
         for stage in branch.stages:
             name, layer = stage.name, stage.layer
             if stage.reads_image:
+                cells = self.op("GatherElements", self.input(branch.name), self.input(f"{name}.patches", indices=True))
                 # Pooling first is exact, since bias and activation keep the order of values.
-                pooled = self.maximum(self.times_kernel(self.input(f"{name}.patches"), layer))
+                pooled = self.maximum(self.times_kernel(self.reshape(cells, -1, prod(stage.patch)), layer))
                 table = self._table(f"{name}.pooled", self._finish(pooled, layer))
                 continue
             rows = self.convolve(table, self.input(f"{name}.tiles", indices=True), stage)

@@ -1,5 +1,6 @@
 """A model's weights, ready to run on one device."""
 
+from collections import ChainMap
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,11 @@ from nodalstaging.ene.dualnet.architecture import BACKGROUND, DEFAULT_GRADCAM_LA
 from nodalstaging.ene.dualnet.engine import runtime
 from nodalstaging.ene.dualnet.engine.backward import gradcam_rows, plan_gradcam
 from nodalstaging.ene.dualnet.engine.forward import ForwardGraph
-from nodalstaging.ene.dualnet.engine.plan import Plan, background_lookup, plan_branch
+from nodalstaging.ene.dualnet.engine.plan import Lookup, background_lookup, first_map, plan_branch
 from nodalstaging.ene.dualnet.engine.stages import Branch, ready_weights
 
 DEVICES = ("auto", "cpu", "cuda")
+_SKIPS_BACKGROUND = ("box", "cpu")
 _LOGIT_TOLERANCE = 1e-3
 _GRADCAM_TOLERANCE = 0.02  # the gradient jumps where rounding takes a unit across zero
 
@@ -36,6 +38,12 @@ class Output:
         return in_logits <= _LOGIT_TOLERANCE and in_map <= _GRADCAM_TOLERANCE
 
 
+@dataclass(frozen=True, eq=False)
+class _ReadyPlan:
+    feeds: dict[str, runtime.Value]
+    lookups: dict[str, Lookup]
+
+
 class Network:
     """Empties `weights` as it converts them, so that a large model is never in memory twice."""
 
@@ -44,6 +52,7 @@ class Network:
             raise InputError(f"There is no device '{device}'. Choose one of: {', '.join(DEVICES)}.")
         self._architecture, self._threads = architecture, threads
         self._sessions: dict[str | None, runtime.Session] = {}
+        self._whole_plans: dict[tuple[str, str | None], _ReadyPlan] = {}
         self.branches = tuple(Branch.of(*branch) for branch in architecture.branches())
         stages = {stage.name: stage for branch in self.branches for stage in branch.stages}
         self._arrays = {
@@ -67,20 +76,39 @@ class Network:
         return self._output(box, small, layer, hpv)
 
     def _output(self, box: np.ndarray, small: np.ndarray, layer: str | None, hpv: bool = False) -> Output:
-        plan = self._plan({"box": box, "small": small}, hpv)
-        if layer:
-            plan_gradcam(plan, self.branches, layer)
-        logits, *rows = self._run(self._session(layer), plan)
-        return Output(logits[0], rows[0][plan.lookups[f"{layer}.map"]] if layer else None)
+        maps = {"box": first_map(box), "small": first_map(small)}
+        plans = [self._plan(branch, maps[branch.name], layer) for branch in self.branches]
+        logits, *rows = self._run(self._session(layer), plans, maps, hpv)
+        if not layer:
+            return Output(logits[0], None)
+        lookups = ChainMap(*(plan.lookups for plan in plans))
+        return Output(logits[0], rows[0][lookups[f"{layer}.map"]])
 
-    def _plan(self, images: dict[str, np.ndarray], hpv: bool, for_background: bool = False) -> Plan:
-        plan = Plan({"hpv": np.full((1, 1), hpv, np.float32)} if self._architecture.uses_hpv else {})
-        for branch in self.branches:
-            plan_branch(plan, branch, images[branch.name], for_background)
-        return plan
+    def _plan(self, branch: Branch, cells: np.ndarray, layer: str | None) -> _ReadyPlan:
+        """Skipping cells pays only in the box and on a CPU. A node fills the small input, and a GPU outruns NumPy."""
+        layer = layer if any(stage.name == layer for stage in branch.stages) else None
 
-    def _run(self, session: runtime.Session, plan: Plan) -> list[np.ndarray]:
-        feeds = self._values | {name: runtime.Value.ortvalue_from_numpy(array) for name, array in plan.feeds.items()}
+        def planned(changed: np.ndarray) -> _ReadyPlan:
+            plan = plan_branch(branch, changed)
+            if layer:
+                plan_gradcam(plan, branch, layer)
+            return _ReadyPlan(_on_device(plan.feeds, self.device), plan.lookups)
+
+        if (branch.name, self.device) == _SKIPS_BACKGROUND:
+            return planned(cells != np.float32(BACKGROUND))
+        if (branch.name, layer) not in self._whole_plans:
+            self._whole_plans[branch.name, layer] = planned(np.ones(cells.shape, bool))
+        return self._whole_plans[branch.name, layer]
+
+    def _run(
+        self, session: runtime.Session, plans: list[_ReadyPlan], maps: dict[str, np.ndarray], hpv: bool = False
+    ) -> list[np.ndarray]:
+        inputs = {name: np.pad(cells, 1).ravel() for name, cells in maps.items()}
+        if self._architecture.uses_hpv:
+            inputs["hpv"] = np.full((1, 1), hpv, np.float32)
+        feeds = self._values | _on_device(inputs, "cpu")
+        for plan in plans:
+            feeds |= plan.feeds
         return [value.numpy().copy() for value in session.run_with_ort_values(None, feeds)]
 
     def _session(self, layer: str | None) -> runtime.Session:
@@ -94,21 +122,26 @@ class Network:
 
     def _use(self, device: str, reason: str) -> None:
         self.device, self.device_reason = device, reason
-        self._sessions = {}
+        self._sessions, self._whole_plans = {}, {}
         if device == "cuda":
             self._session(None)  # says why CUDA is unusable more clearly than a failed copy would
-        self._values = {name: runtime.Value.ortvalue_from_numpy(array, device) for name, array in self._arrays.items()}
+        self._values = _on_device(self._arrays, device)
 
     def _fill_background(self, channels: dict[str, int]) -> None:
         """One run on empty inputs gives the rows of the cells that no node reaches."""
-        plan = self._plan(self._empty_inputs(), hpv=False, for_background=True)
-        for table in plan.lookups:
+        maps = {name: first_map(image) for name, image in self._empty_inputs().items()}
+        plans = [
+            plan_branch(each, np.zeros(maps[each.name].shape, bool), for_background=True) for each in self.branches
+        ]
+        lookups = ChainMap(*(plan.lookups for plan in plans))
+        for table in lookups:
             self._arrays[f"{table}.background"] = np.zeros((1, channels[table.partition(".")[0]]), np.float32)
         self._use("cpu", "")
         graph = ForwardGraph(self.branches, self._architecture.head)
         session = runtime.open_session(graph.finish(graph.tables), "cpu", self._threads)
-        for table, rows in zip(graph.tables, self._run(session, plan), strict=True):
-            lookup = plan.lookups[table]
+        ready = [_ReadyPlan(_on_device(plan.feeds, "cpu"), plan.lookups) for plan in plans]
+        for table, rows in zip(graph.tables, self._run(session, ready, maps), strict=True):
+            lookup = lookups[table]
             self._arrays[f"{table}.background"] = rows[np.r_[0, lookup[background_lookup(lookup.shape)[1]]]]
 
     def _empty_inputs(self) -> dict[str, np.ndarray]:
@@ -134,3 +167,7 @@ class Network:
             if insist:
                 raise InputError(f"CUDA cannot be used: {reason}. Run on the CPU instead.") from error
             self._use("cpu", reason)
+
+
+def _on_device(arrays: dict[str, np.ndarray], device: str) -> dict[str, runtime.Value]:
+    return {name: runtime.Value.ortvalue_from_numpy(array, device) for name, array in arrays.items()}

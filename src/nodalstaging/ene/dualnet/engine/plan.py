@@ -4,15 +4,15 @@ A map is a table with a row of channels for each distinct cell, and a lookup tha
 Row 0 is all zeros, for padding. The background's few distinct cells come next, then the computed ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from math import prod
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from nodalstaging.ene.dualnet.architecture import BACKGROUND, INPUT_AVERAGE, Shape
+from nodalstaging.ene.dualnet.architecture import INPUT_AVERAGE, Shape
 from nodalstaging.ene.dualnet.engine.stages import Branch, Stage
 
 Lookup = NDArray[np.int64]
@@ -28,11 +28,17 @@ class Plan:
     lookups: dict[str, Lookup] = field(default_factory=dict)  # by table: "<layer>.map" and "<layer>.pooled"
 
 
-def plan_branch(plan: Plan, branch: Branch, image: NDArray[np.float32], for_background: bool = False) -> None:
-    """Plan which cells of a branch to compute.
+def first_map(image: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Average an input's slices, as each branch does before its first convolution."""
+    return image.reshape(-1, INPUT_AVERAGE[0], *image.shape[1:]).sum(axis=1) / INPUT_AVERAGE[0]
+
+
+def plan_branch(branch: Branch, changed: Cells, for_background: bool = False) -> Plan:
+    """Plan which cells of a branch to compute, from those of its first map that are not background.
 
     `for_background` plans the run that fills the background rows; until then each table has only its zero row.
     """
+    plan = Plan()
 
     def place(table: str, changed: Cells, rows: Lookup) -> Lookup:
         known, distinct = background_lookup(changed.shape)
@@ -47,14 +53,13 @@ def plan_branch(plan: Plan, branch: Branch, image: NDArray[np.float32], for_back
         changed.flat[0] |= not changed.any()  # the graph needs at least one tile
         return changed
 
-    image = image.reshape(-1, INPUT_AVERAGE[0], *image.shape[1:]).mean(axis=1)
-    changed = image != np.float32(BACKGROUND)
     for stage in branch.stages:
         changed = _grown(changed)
         if stage.reads_image:
             changed = wanted(_any_in_pool(changed, stage))
-            patches = sliding_window_view(np.pad(image, 1), stage.patch)[tuple(slice(0, None, n) for n in stage.pool)]
-            plan.feeds[f"{stage.name}.patches"] = patches[changed].reshape(-1, prod(stage.patch))
+            padded = [size + 2 for size in stage.shape]
+            corners = np.ravel_multi_index(np.nonzero(changed) * np.array(stage.pool)[:, None], padded)
+            plan.feeds[f"{stage.name}.patches"] = (corners[:, None] + _patch_offsets(stage.tile, padded)).ravel()
             lookup = place(f"{stage.name}.pooled", changed, np.arange(np.count_nonzero(changed)))
             continue
         changed = wanted(changed)
@@ -65,6 +70,7 @@ def plan_branch(plan: Plan, branch: Branch, image: NDArray[np.float32], for_back
             pools = plan.feeds[f"{stage.name}.pools"] = np.ascontiguousarray(pool_members(lookup, stage)[:, changed])
             lookup = place(f"{stage.name}.pooled", changed, np.arange(pools.shape[1]))
     plan.feeds[f"{branch.name}.flatten"] = lookup.ravel()
+    return plan
 
 
 @cache
@@ -95,7 +101,7 @@ def tiles(lookup: Lookup, cells: Cells, tile: Shape, mirrored: bool = False) -> 
     corners, tile_of_cell = np.unique(
         np.ravel_multi_index(first + tile_places * side, padded.shape), return_inverse=True
     )
-    offsets = np.ravel(np.ravel_multi_index(np.indices(side.ravel() + 2), padded.shape))
+    offsets = _patch_offsets(tile, padded.shape)
     place_in_tile = np.ravel_multi_index(within, tile)
     if mirrored:
         offsets, place_in_tile = offsets[::-1], prod(tile) - 1 - place_in_tile
@@ -109,6 +115,11 @@ def pool_members(values: np.ndarray, stage: Stage) -> np.ndarray:
     (nz, ny, nx), (pz, py, px) = stage.pooled_shape, stage.pool
     windows = values[: nz * pz, : ny * py, : nx * px].reshape(nz, pz, ny, py, nx, px)
     return windows.transpose(1, 3, 5, 0, 2, 4).reshape(-1, nz, ny, nx)
+
+
+def _patch_offsets(tile: Shape, shape: Sequence[int]) -> Lookup:
+    """How far each cell that a tile reads lies from the first, in a flattened map of that shape."""
+    return np.ravel(np.ravel_multi_index(np.indices([length + 2 for length in tile]), shape))
 
 
 def _any_in_pool(changed: Cells, stage: Stage) -> Cells:

@@ -17,7 +17,7 @@ onnxruntime.set_default_logger_severity(4)  # failures reach us as exceptions
 
 CUDA = "CUDAExecutionProvider"
 Session: TypeAlias = onnxruntime.InferenceSession
-Value = onnxruntime.OrtValue
+Value: TypeAlias = onnxruntime.OrtValue
 
 
 class CudaUnavailableError(Exception):
