@@ -317,6 +317,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/answer_keys.py
   nodalstaging/study/answering.py
   nodalstaging/study/answers.py
+  nodalstaging/study/blinding.py
   nodalstaging/study/case.py
   nodalstaging/study/case_search.py
   nodalstaging/study/case_table.py
@@ -415,6 +416,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/study/seal.py
   nodalstaging/study/status.py
   nodalstaging/study/stopwatch.py
+  nodalstaging/study/sync_conflicts.py
   nodalstaging/study/teaching.py
   nodalstaging/study/voxels.py
   nodalstaging/study/washout.py

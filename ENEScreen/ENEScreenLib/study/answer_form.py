@@ -84,6 +84,12 @@ class AnswerForm:
                 if isinstance(score, int):
                     work.score(score, stay=stay)
 
+    def store_text_so_far(self, work: Answering) -> None:
+        """Store a text that is being typed, and leave the reader in its box."""
+        for key, row in self.rows.items():
+            if row.question.kind is QuestionKind.TEXT and row.field is not None and row.field.isModified():
+                work.reply_so_far(key, row.field.text)
+
     def refresh(self, work: Answering, name: str) -> None:
         answer, whole = work.answer(work.item), work.item == WHOLE_SCAN
         question = _("Whole scan: is there ENE in any node, marked or not?") if whole else _("{node}: is there ENE?")

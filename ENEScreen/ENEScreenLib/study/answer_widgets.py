@@ -1,6 +1,6 @@
 """The controls of a question. Each shows what is stored, never just what was clicked, and none changes its size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import qt
@@ -9,6 +9,7 @@ from slicer.i18n import tr as _
 
 from nodalstaging.core.ui.forms import text_box
 from nodalstaging.core.ui.theme import BLUE, GREY, set_style
+from nodalstaging.core.ui.timers import single_shot
 from nodalstaging.core.ui.widgets import column, plain_label, plain_tip, row
 from nodalstaging.study.questions import Question, QuestionKind, Reply, reply_text
 
@@ -19,6 +20,7 @@ QPushButton:hover {{ border-color: {BLUE}; }}
 QPushButton:checked {{ background: {BLUE}; border-color: {BLUE}; color: white; }}
 """
 _PADDING_PX = 14
+_TYPING_MS = 1000
 
 
 def text_width(text: str) -> int:
@@ -63,6 +65,14 @@ def scrolling_box(content: qt.QWidget, lines: float) -> qt.QScrollArea:
     holder.layout().addStretch()
     box.setWidget(holder)
     return box
+
+
+def typing_timer(fields: Iterable[qt.QLineEdit], store: Callable[[], object]) -> qt.QTimer:
+    """Make a timer that calls `store` within a second of each key in these fields, so that a crash loses no text."""
+    timer = single_shot(store, _TYPING_MS)
+    for field in fields:
+        field.textEdited.connect(lambda _text: None if timer.isActive() else timer.start())
+    return timer
 
 
 def one_line(bold: bool = False) -> qt.QLabel:

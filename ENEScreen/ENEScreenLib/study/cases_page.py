@@ -51,10 +51,10 @@ class CasesPage:
         self.widget = column(self.counts, self.table.widget, self.details, buttons, holder=qt.QWidget())
 
     def show_study(self, home: StudyHome) -> None:
-        self._lines = {line.id: line for line in home.cases}
+        self._lines = {_key(line): line for line in home.cases}
         self.counts.setText(home.counts)
         self.table.widget.setColumnHidden(_LABELS, self._study.hide_pathology)
-        self.table.show_rows({line.id: _cells(line, home.status.closed) for line in home.cases})
+        self.table.show_rows({_key(line): _cells(line, home.status.closed) for line in home.cases})
         self._show_selected()
 
     def _fixes(self) -> dict[str, Callable[[], object]]:
@@ -135,6 +135,11 @@ def ask_exclusion(case_id: str, excluded_now: bool) -> str | None:
     question = _("Why is {case} taken back?") if excluded_now else _("Why is {case} excluded?")
     words = f"{question.format(case=case_id)} {_('The report gives your reason.')}"
     return ask_text(case_id, words, _("Take it back") if excluded_now else _("Exclude it"))
+
+
+def _key(line: CaseLine) -> str:
+    """A scan that could not be read may have the name of the excluded case that it was to replace."""
+    return line.code or f"unread {line.id}"
 
 
 def _cells(line: CaseLine, closed: bool) -> list[EditableCell]:

@@ -92,7 +92,7 @@ class FoundPage:
     def _add(self) -> None:
         study = self._study
         study.check_idle()
-        rows = rows_to_add(self.scans, [line.id for line in study.home.cases if line.code])
+        rows = rows_to_add(self.scans, [line.id for line in study.home.cases if line.code and not line.excluded])
 
         def added(count: int) -> str:
             self._on_done()

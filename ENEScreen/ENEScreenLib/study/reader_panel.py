@@ -100,7 +100,10 @@ class ReaderPanel:
         self._titles.layout().addWidget(self.page.title)
         self._observers.add(slicer.mrmlScene, [slicer.vtkMRMLScene.StartCloseEvent], self.page.pause)
         self._yielder.start()
-        self.enter() if self._entered else self.exit()
+        if self._entered:
+            self.enter()
+        else:
+            self.exit()
         self._show()
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from ENEScreenLib.study.answer_form import AnswerForm
-from ENEScreenLib.study.answer_widgets import SingleClickButton, one_line, packed, scrolling_box
+from ENEScreenLib.study.answer_widgets import SingleClickButton, one_line, packed, scrolling_box, typing_timer
 from ENEScreenLib.study.assistance_card import AssistanceCard, brief_result
 from ENEScreenLib.study.reader_dialogs import (
     ask_reason,
@@ -57,6 +57,8 @@ class ReadingPage:
         self.table = ReadingTable(self._row_clicked)
         self.card = AssistanceCard()
         self.form = AnswerForm(reading.protocol, width_px, self._answer)
+        fields = [row.field for row in self.form.rows.values() if row.field is not None]
+        self._typing = typing_timer(fields, messages.guarded(lambda: self.form.store_text_so_far(self.work)))
         self._build()
         self._presence = qt.QTimer()
         self._presence.timeout.connect(self._check_presence)
@@ -64,6 +66,8 @@ class ReadingPage:
         self._scan_unseen = False
         self._second_turn = single_shot(lambda: setattr(self, "_scan_unseen", False))
         self._first_turn = single_shot(self._second_turn.start)
+        if reading.step:  # while the briefing is read
+            reading.pack.prefetch(reading.step.case)
         self._refresh()
 
     @property
@@ -77,6 +81,7 @@ class ReadingPage:
     def exit(self) -> None:
         self._keys.set_enabled(False)
         self._presence.stop()
+        self._typing.stop()
         self.pause()
 
     def pause(self) -> None:
@@ -206,7 +211,10 @@ class ReadingPage:
         self.reading.stopwatch.note_absence()
 
     def _toggle_pause(self) -> None:
-        self.pause() if self._shown else self._present()
+        if self._shown:
+            self.pause()
+        else:
+            self._present()
 
     def _toggle_amending(self) -> None:
         if self._amending:

@@ -2,7 +2,7 @@
 
 from slicer.i18n import tr as _
 
-from ENEScreenLib.study.answer_widgets import SingleClickButton, one_line
+from ENEScreenLib.study.answer_widgets import SingleClickButton, one_line, typing_timer
 from ENEScreenLib.study.reader_dialogs import save_answers
 from ENEScreenLib.study.views import StudyViews
 from nodalstaging.core.errors import InputError
@@ -26,6 +26,7 @@ class ReviewPage:
         self.title = one_line(bold=True)
         self.editor = ContourEditor(messages, self._redraw_target)
         self.comment = text_box(_("Comment for the coordinator"))
+        self._typing = typing_timer([self.comment], guarded(self._store_comment))
         confirm_button = SingleClickButton("", guarded(self._confirm))
         self.confirm_button = self._keys.add_button("Enter", confirm_button, _("Confirm contour"))
         self.reset_button = button(_("Discard my changes"), guarded(self._reset))
@@ -54,8 +55,15 @@ class ReviewPage:
         self.retry_button.setVisible(not self.reviewing.finished)
 
     def cleanup(self) -> None:
+        self._messages.guarded(self._store_comment)()
         self.editor.cleanup()
         self._keys.remove()
+
+    def _store_comment(self) -> None:
+        self._typing.stop()
+        if self.comment.isModified():
+            self.reviewing.save_comment(self.comment.text)
+            self.comment.setModified(False)
 
     def _present(self) -> None:
         reviewing, view = self.reviewing, self._view
@@ -92,6 +100,7 @@ class ReviewPage:
         question = _("Your contour does not overlap the coordinator's, so it may be of another node. Propose it?")
         if self.reviewing.is_elsewhere(contour) and not confirm(question, _("Propose it")):
             return
+        self._store_comment()
         self.reviewing.decide(contour, self.comment.text)
         self._present()
 
@@ -99,5 +108,6 @@ class ReviewPage:
         self._messages.show_note(save_answers(self.reviewing.pack))
 
     def _back(self) -> None:
+        self._store_comment()
         self.reviewing.back()
         self._present()

@@ -42,6 +42,18 @@ def with_keys_of(then, now):
     return now
 
 
+def without_the_unblinded_read(table, rows):
+    """R2 read a redrawn node unaided after seeing the model's result for it, which 0.2.0 analysed."""
+    if table == "deviations.csv":
+        rows[5]["change"] = "This reader's scores of 1 node are not analysed, as they were not blind"
+        rows[5]["reason"] = (
+            "The contour or the scan was changed after the reader had seen the model's result, and read again."
+        )
+    if table not in ("mrmcaov.csv", "imrmc.csv", "standalone.csv"):
+        return rows
+    return [row for row in rows if not {"R2", "CASE-000/big one with ENE"} <= set(row.values())]
+
+
 def fingerprint(volume):
     digest = hashlib.sha256(volume.voxels.astype("<i2").tobytes()).hexdigest()
     return {"sha256": digest, "shape": list(volume.voxels.shape), "affine": volume.affine.tolist()}
@@ -81,6 +93,8 @@ def test_a_study_exports_every_table_as_it_did(cli, stored, name):
         then, now = rows_of(table), rows_of(stored / "now" / table.name)
         if table.name == "looks.csv":  # an export is itself a look
             now = now[: len(then)]
+        if name == "growing":
+            then = without_the_unblinded_read(table.name, then)
         assert with_keys_of(then, now) == then, table.name
 
 

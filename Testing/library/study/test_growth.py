@@ -101,10 +101,11 @@ def test_a_changed_or_added_node_is_read_again_and_the_others_are_not(packed):
     assert len(read_pack(pack, score=lambda *_: 4)) == 4
     collect(folder, [pack])
     results = load_results(folder)
-    assert {read.node for read in results.reads if read.score == 4} == {"CASE-000/third", "CASE-000/big one with ENE"}
-    assert (len(results.reads), results.readers[0].finished) == (12, True)
+    assert {read.node for read in results.reads if read.score == 4} == {"CASE-000/third"}
+    assert [(read.node, read.score) for read in results.unblinded_reads] == [("CASE-000/big one with ENE", 4)] * 2
+    assert (len(results.reads), results.readers[0].finished) == (10, True)
     assert "read 2 of the nodes after" in results.deviations[-2].change
-    assert "For 1 of this reader's unaided scores, they had seen" in results.deviations[-1].change
+    assert "scores of 1 node are not analysed" in results.deviations[-1].change
 
 
 @given(st.lists(st.sampled_from([None, "0", "1", "2", "a", "A", "case 1"]), min_size=1, max_size=5), st.integers(0, 5))

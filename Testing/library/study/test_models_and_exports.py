@@ -192,6 +192,14 @@ def test_a_reader_who_left_before_any_pack_has_a_code_and_so_has_a_short_name(cl
     assert {"code": "R3", "kind": "reader", "name": "Dr Lindqvist"} in rows_of(tmp_path / "tables/key.csv")
 
 
+def test_a_part_of_a_name_in_a_reason_is_taken_out(tmp_path, narrow_model):
+    rows = [row | {"id": "Neck_MÜLLER_Eva_CT", "patient": ""} for row in write_cases(tmp_path / "source", 1)]
+    folder = make_study(tmp_path, narrow_model, rows, ["Dr Li Okafor-Smith"])
+    add_readers(folder, ["R2"], "Coordinator", "Li and okafor know Mrs Eva Müller, whose neck CT it is")
+    (deviation,) = with_codes(load_results(folder)).deviations
+    assert deviation.reason == "[name] and [name] know Mrs [name] [name], whose neck CT it is"
+
+
 def test_no_pack_is_written_inside_another_readers_pack(tmp_path, narrow_model):
     folder, packs = make_packs(tmp_path, narrow_model)
     before = sorted(packs[0].rglob("*"))

@@ -9,11 +9,12 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study import reading as reading_module
 from nodalstaging.study.answers import WHOLE_SCAN, AnswerSheet
-from nodalstaging.study.journal import Event, timestamp, utc_now
+from nodalstaging.study.journal import Event, Journal, timestamp, utc_now
 from nodalstaging.study.looking_back import LookingBack, debriefing
-from nodalstaging.study.pack import OpenPack, Purpose
+from nodalstaging.study.pack import ANSWERS, OpenPack, Purpose
 from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Condition, Design
+from nodalstaging.study.questions import Question, QuestionKind
 from nodalstaging.study.reading import Reading
 from nodalstaging.study.reviewing import Reviewing
 from nodalstaging.study.voxels import mask_text
@@ -163,3 +164,27 @@ def test_a_review_tells_a_correction_from_a_contour_of_another_node(tmp_path, na
         drawn = [ball(scan, centre, 4) for centre in ((12, 4, 10), (19, 4, 10), (-12, 0, -12))]
         empty = Node("", Volume(drawn[0].mask.voxels & False, scan.affine))
         assert [reviewing.is_elsewhere(node) for node in (*drawn, empty)] == [False, False, True, False]
+
+
+def test_a_text_is_on_disk_while_it_is_typed_and_only_its_end_moves_on(open_pack):
+    pack = open_pack(questions=(Question("why", "Why?", kind=QuestionKind.TEXT, required=True),))
+    reading = Reading(pack)
+    reading.present()
+    first, second, _ = reading.items
+    reading.score(3)
+    reading.go_to(first)
+    for text in ("Str", "Strand"):
+        reading.reply_so_far("why", text)
+    stored = AnswerSheet(Journal(pack.folder / ANSWERS, pack.manifest.owner).unseen())
+    assert (stored.drafts[reading.step.key][first].replies, reading.item) == ({"why": "Strand"}, first)
+    reading.reply("why", "Stranding")
+    assert reading.item == second
+
+
+def test_a_reviewers_comment_is_kept_before_the_contour_is_confirmed(tmp_path):
+    study = make_study(tmp_path, None, write_cases(tmp_path / "source", 1), ["R1"], frozen=False)
+    (pack,) = pack_study(study, tmp_path / "packs", purpose=Purpose.REVIEW)
+    with opened(pack, Reviewing) as reviewing:
+        reviewing.save_comment("Too sm")
+    with opened(pack, Reviewing) as reviewing:
+        assert (reviewing.place, reviewing.comment) == (0, "Too sm")

@@ -8,7 +8,9 @@ import pytest
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.study.annotation import set_exclusion
+from nodalstaging.study.closing import close_study
 from nodalstaging.study.freezing import freeze_study
+from nodalstaging.study.growth import set_context
 from nodalstaging.study.journal import Event, Journal
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import SHARED_SCANS, read_manifest
@@ -201,3 +203,17 @@ def test_packing_that_was_cut_short_can_be_run_again(packed, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         pack_study(packed[0], tmp_path / "out", progress=stop)
     assert [read_manifest(pack).reader for pack in pack_study(packed[0], tmp_path / "out")] == ["R1", "R2"]
+
+
+def test_a_change_in_a_conflict_copy_of_the_study_is_named_and_keeps_it_from_closing(packed, tmp_path, cli):
+    folder, (pack, _) = packed
+    laptop = copy_of(folder, tmp_path / "laptop")
+    set_context(laptop, next(iter(Study(laptop).cases)), "Left tonsil", "Coordinator", "Asked for")
+    conflict = (laptop / "study.sqlite").rename(folder / "study-LAPTOP.sqlite")
+    read_pack(pack)
+    collect(folder, [pack])
+    assert "study-LAPTOP.sqlite holds 2 changes" in cli("study", "status", folder).err
+    with pytest.raises(InputError, match="holds 2 changes"):
+        close_study(folder, "Coordinator")
+    conflict.unlink()
+    close_study(folder, "Coordinator")

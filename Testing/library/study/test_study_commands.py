@@ -83,7 +83,7 @@ def test_the_three_layouts_hold_the_same_ratings_and_text_stays_text(cli, tmp_pa
     read_pack(packs[1], score=lambda _, step, item: None if item == skipped else 3)
     collect(study, packs)
     outcome = cli("study", "export", study, "--out", tmp_path / "out")
-    assert "2 unread or unassessable ratings" in outcome.err
+    assert "leave out 2 ratings: unread, unassessable" in outcome.err
     tidy, mrmcaov, imrmc = (rows_of(tmp_path / "out" / f"{name}.csv") for name in ("answers", "mrmcaov", "imrmc"))
 
     assert [row["comment"] for row in tidy if row["comment"]] == ["'=HYPERLINK(1)"]

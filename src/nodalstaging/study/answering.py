@@ -23,6 +23,7 @@ class Answering(ABC):
         self.items: tuple[str, ...] = ()
         self.item = WHOLE_SCAN
         self._given: set[str] = set()
+        self._unfinished_before_typing = False
 
     @abstractmethod
     def answer(self, item: str) -> Answer:
@@ -42,13 +43,14 @@ class Answering(ABC):
         """List what an item still needs, in words."""
         answer = self.answer(item)
         unanswered = [each for each in self.questions(item) if each.required and each.key not in answer.replies]
-        needs = ["a score"] * (answer.score is None) + [f"a reply to '{each.text}'" for each in unanswered]
+        needs = ["a score"] if answer.score is None else []
+        needs += [f"a reply to '{each.text}'" for each in unanswered]
         return [] if answer.cannot_assess else needs
 
     def go_to(self, item: str) -> None:
         if item not in self.items:
             raise InputError("That node is not scored in this step. Choose one from the list.")
-        self.item, self._given = item, set()
+        self.item, self._given, self._unfinished_before_typing = item, set(), False
 
     def move(self, places: int) -> None:
         self.go_to(self.items[(self.items.index(self.item) + places) % len(self.items)] if self.items else self.item)
@@ -68,12 +70,20 @@ class Answering(ABC):
     def reply(self, key: str, reply: Reply | None, *, stay: bool = False) -> None:
         """Answer one of the item's questions. None takes the reply back."""
         question, answer = self._question(key), self.answer(self.item)
-        replies, unfinished = with_reply(answer.replies, question, reply), bool(self.missing(self.item))
+        replies = with_reply(answer.replies, question, reply)
+        unfinished = self._unfinished_before_typing or bool(self.missing(self.item))
         self._store(replace(answer, replies=replies))
+        self._unfinished_before_typing = False
         if question.required and key in replies:
             self._note_given(key, unfinished, stay)
         else:
             self._given.discard(key)
+
+    def reply_so_far(self, key: str, text: str) -> None:
+        """Store a text that is still being typed, so that a crash cannot lose it. Only `reply` moves on."""
+        answer = self.answer(self.item)
+        self._unfinished_before_typing |= bool(self.missing(self.item))
+        self._store(replace(answer, replies=with_reply(answer.replies, self._question(key), text)))
 
     def choose(self, key: str, option: str) -> None:
         """Click an option. A choice of several never moves on, since more may follow."""

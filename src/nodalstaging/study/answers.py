@@ -49,8 +49,10 @@ class AnswerSheet:
         self.locks: dict[StepKey, LockedRead] = {}  # the first of each step, which holds its impression
         self.rereads: dict[StepKey, list[LockedRead]] = {}  # of nodes that were added or changed after that
         self.repeats: list[tuple[StepKey, LockedRead]] = []  # locked again, in another copy of the pack
+        self.first_pauses: dict[StepKey, int] = {}  # the `number` that a lock would have had then
         self.amendments: list[Event] = []
         self.verdicts: dict[tuple[str, str], Event] = {}  # by node and the digest of the contour reviewed
+        self.review_comments: dict[tuple[str, str], str] = {}  # likewise, confirmed or still being typed
         self.survey: Mapping[str, Reply] | None = None
         self.last_answer_at: str | None = None
         self._draft_digests: dict[tuple[StepKey, str], str | None] = {}
@@ -63,9 +65,14 @@ class AnswerSheet:
         if event.kind == "opened":
             self._times.append(event.at)
             return
-        self.last_answer_at = max(event.at, self.last_answer_at or "")
         if event.kind in ("answer", "time"):
             self.seconds[step_key(data)] = dict(data["seconds"])
+        if event.kind == "time":
+            self.first_pauses.setdefault(step_key(data), len(self._times))
+            return
+        self.last_answer_at = max(event.at, self.last_answer_at or "")
+        if event.kind in ("comment", "verdict"):
+            self.review_comments[data["node"], data["digest"]] = data["comment"]
         if event.kind == "answer":
             self.drafts.setdefault(step_key(data), {})[data["item"]] = _load_answer(data["item"], data["answer"])
             self._draft_digests[step_key(data), data["item"]] = data.get("digest")

@@ -80,6 +80,7 @@ class Case:
     series: str = ""  # in words, for the coordinator alone
     context: str = ""  # a line that readers see
     attributes: Mapping[str, str] = field(default_factory=dict)  # further columns, which readers never see
+    replaces: str = ""  # the code of the excluded case whose name it took, as after a wrong choice of series
     versions: list[ContourVersion] = field(default_factory=list)
     truth: dict[str, NodeTruth] = field(default_factory=dict)  # by node id
     exclusion: str = ""  # its reason

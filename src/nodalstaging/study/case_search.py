@@ -20,6 +20,11 @@ from nodalstaging.study.record import Study
 
 # What anonymisers write for every patient alike. Taken at its word, it would make one patient of them all.
 _NO_ONE = re.compile(r"[\W0_]*(anon\D*|unknown|none|removed|patient|id|x+)?[\W0_]*", re.IGNORECASE)
+_TAKEN = (
+    "The study has a case of this name. If this is another scan, rename it and tick it. "
+    "To change that case's series, exclude it first."
+)
+_EXCLUDED = "The study's case of this name is excluded. To give it another series, choose that series and tick the row."
 
 
 def find_scans(study_folder: Path, source: Path, progress: Progress = no_progress) -> list[FoundScan]:
@@ -29,11 +34,10 @@ def find_scans(study_folder: Path, source: Path, progress: Progress = no_progres
         scans = search_folder(source, progress, leave_out=study_folder)
     else:
         scans = _listed_scans(read_study_cases(source, study.protocol), progress)
-    taken = {comparable(case.id) for case in study.cases.values()}
+    known = {comparable(case.id): case for case in study.cases.values()}
     for scan in scans:
-        if comparable(scan.id) in taken:
-            scan.wanted = False
-            scan.problem = "The study has a case of this name. If this is another scan, rename it and tick it."
+        if (case := known.get(comparable(scan.id))) and not (case.exclusion and scan.problem):
+            scan.wanted, scan.problem = False, _EXCLUDED if case.exclusion else _TAKEN
     return scans
 
 

@@ -8,6 +8,7 @@ from nodalstaging.study.collecting import note_collected
 from nodalstaging.study.journal import Event
 from nodalstaging.study.record import Study, study_for
 from nodalstaging.study.status import annotation_gaps, reader_progress
+from nodalstaging.study.sync_conflicts import conflict_problems
 
 
 def close_study(folder: Path, by: str) -> None:
@@ -17,7 +18,7 @@ def close_study(folder: Path, by: str) -> None:
         raise InputError("The study is closed already. Write its report.")
     with problems.noted():
         study.frozen_model()
-    problems.add(annotation_gaps(study))
+    problems.add([*annotation_gaps(study), *conflict_problems(folder)])
     problems.refuse_any()
     readers = [reader_progress(study, reader, study.answers_of(reader)) for reader in study.readers]
     if not any(reader.reads_done for reader in readers):

@@ -26,7 +26,7 @@ class Collected:
 
     def __str__(self) -> str:
         mended = " The study's damaged copy of their answers was mended." if self.mended else ""
-        news = f"{self.new_records} new records" if self.new_records else "nothing new"
+        news = counted(self.new_records, "new record") if self.new_records else "nothing new"
         if self.new_reads:
             news = counted(self.new_reads, "new read")
         return f"{self.reader}: {news}.{mended}"

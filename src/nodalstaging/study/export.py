@@ -12,6 +12,7 @@ from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import write_volume
 from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.core.predictions.result import DEMO_NOTICE
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.analysis.population import analysed_reads
@@ -36,7 +37,7 @@ _NODE_COLUMNS = (
     *("maker", "slice_thickness_mm", "p_ene", "p_ene_raw", "p_metastasis", "ene_call"),
     *("side", "out_of_scope", "grid_flips"),
     *("model", "model_calibrated", "model_notice", "model_sha256", "read_with_model_sha256"),
-    *("shown_p_ene", "shown_ene_call", "shown_threshold", "reader_withdrawn"),
+    *("shown_p_ene", "shown_ene_call", "shown_threshold", "reader_withdrawn", "blind"),
 )
 _RATING_COLUMNS = ("reader", "treatment", "case", "truth", "rating", "patient")
 _AMENDMENT_COLUMNS = ("reader", "case", "node", "condition", "first_score", "score", "reason", "at")
@@ -57,7 +58,7 @@ def export_study(folder: Path, out: Path, progress: Progress = no_progress, *, s
             write_csv(draft / f"{name}.csv", columns, rows)
         if scans:
             _write_scans(Study(folder), draft, progress)
-        if results.reads:
+        if results.reads or results.unblinded_reads:
             record_look(folder, "export")
     return _notes(results, len(ratings))
 
@@ -179,8 +180,10 @@ def _conditions(results: StudyResults) -> list[Condition]:
 
 def _tidy_rows(results: StudyResults) -> Iterator[Cells]:
     """One row for each reader, node and condition, read or not."""
-    reads = {(read.reader, read.node, read.condition): read for read in results.reads}
-    impressions = {(each.reader, each.case, each.condition): each for each in results.impressions}
+    reads = {(read.reader, read.node, read.condition): read for read in (*results.reads, *results.unblinded_reads)}
+    unblinded = {(read.reader, read.node) for read in results.unblinded_reads}
+    scans_read = *results.impressions, *results.unblinded_impressions
+    impressions = {(each.reader, each.case, each.condition): each for each in scans_read}
     amendments = {(a.reader, a.node, a.condition): a for a in sorted(results.amendments, key=lambda a: a.at)}
     cases, model = {case.id: case for case in results.cases}, results.model
     about_model = {"model": model.name, "model_calibrated": model.calibrated, "model_sha256": model.sha256}
@@ -196,7 +199,7 @@ def _tidy_rows(results: StudyResults) -> Iterator[Cells]:
             for reader in results.readers:
                 for condition in _conditions(results):
                     row = {**about, "reader": reader.name, "node": node.name, "condition": condition}
-                    row["reader_withdrawn"] = reader.withdrawn
+                    row |= {"reader_withdrawn": reader.withdrawn, "blind": (reader.name, node.id) not in unblinded}
                     row |= _answer_cells(reads.get((reader.name, node.id, condition)), results)
                     if whole := impressions.get((reader.name, node.case, condition)):
                         row |= {"scan_impression": whole.score, "scan_seconds": whole.scan_seconds}
@@ -215,7 +218,7 @@ def _answer_cells(read: NodeRead | None, results: StudyResults) -> Cells:
     if shown := read.shown:
         cells |= {"shown_p_ene": shown.p_ene, "shown_ene_call": shown.ene_call, "shown_threshold": shown.threshold}
     if read.score is not None:
-        cells |= {"status": "scored", "positive": read.score >= results.protocol.scale.positive_from}
+        cells |= {"status": "scored", "positive": results.protocol.scale.is_positive(read.score)}
     return cells
 
 
@@ -234,9 +237,9 @@ def _notes(results: StudyResults, ratings: int) -> list[str]:
     ]
     if missing := len(results.nodes) * len(results.readers) * len(_conditions(results)) - ratings:
         notes.append(
-            f"{missing} unread or unassessable ratings, or ones that the protocol does not analyse, "
-            "are absent from mrmcaov.csv and imrmc.csv."
+            f"mrmcaov.csv and imrmc.csv leave out {counted(missing, 'rating')}: "
+            "unread, unassessable, not blind, or not analysed under the protocol."
         )
-    if results.uncertain_nodes:
-        notes.append(f"{len(results.uncertain_nodes)} nodes with an uncertain correlation are in answers.csv only.")
+    if uncertain := len(results.uncertain_nodes):
+        notes.append(f"Only answers.csv has the {counted(uncertain, 'node')} with an uncertain correlation.")
     return notes

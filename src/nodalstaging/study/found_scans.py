@@ -54,7 +54,7 @@ class FoundScan:
 
 
 def rows_to_add(scans: Sequence[FoundScan], taken: Collection[str]) -> list[CaseRow]:
-    """Turn the ticked scans into the rows of a case list. `taken` are the names of the study's cases."""
+    """Turn the ticked scans into the rows of a case list. `taken` are the names of the cases that are not excluded."""
     wanted, problems = [scan for scan in scans if scan.wanted], Problems()
     if not wanted:
         raise InputError("No scan is ticked. Tick the scans to add, or press Cancel.")

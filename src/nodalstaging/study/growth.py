@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from nodalstaging.core.cases.case_list import CaseRow
 from nodalstaging.core.errors import InputError, Problems
 from nodalstaging.core.files.drafts import draft_beside
+from nodalstaging.core.files.text import comparable
 from nodalstaging.core.files.writing import rename_patiently
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study import dualnet
 from nodalstaging.study.annotation import check_patient
-from nodalstaging.study.intake import intake_events, list_entries, read_entries, relabelled
+from nodalstaging.study.case import Case
+from nodalstaging.study.intake import Entry, intake_events, list_entries, read_entries, relabelled
 from nodalstaging.study.journal import Event
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.record import details_events, study_for
+from nodalstaging.study.record import Study, details_events, study_for
 
 
 def add_cases(
@@ -29,7 +32,8 @@ def add_cases(
 ) -> int:
     """Add the cases of a list that the study does not have yet, and count them. All are added, or none is.
 
-    With `keep_unread`, a bad case is kept as a problem to fix or skip, and the others are added.
+    Another scan under the name of an excluded case takes its place. With `keep_unread`, a bad case is kept as a problem
+    to fix or skip, and the others are added.
     """
     study, problems = study_for(folder, by), Problems()
     study.check_changeable(reason)
@@ -40,8 +44,13 @@ def add_cases(
     with _staging(folder) as draft:
         read_entries(entries, draft, study.readers, progress)
         study.refresh()
-        events = intake_events(entries, list(study.cases.values()), study.patients, needs, by, keep_unread)
-        added = {event.data["code"]: f"case {event.data['id']}" for event in events if event.kind == "case"}
+        renamed = _make_way(study, entries)
+        known = [replace(case, id=renamed.get(code, case.id)) for code, case in study.cases.items()]
+        events = intake_events(entries, known, study.patients, needs, by, keep_unread)
+        new = [event.data for event in events if event.kind == "case"]
+        added = {case["code"]: f"{'another scan for ' if case['replaces'] else ''}case {case['id']}" for case in new}
+        for code in filter(None, (case["replaces"] for case in new)):
+            events += details_events(study.cases[code], by, id=renamed[code])
         for scan in (scan for code in added for scan in draft.glob(f"*/{code}*")):
             (folder / scan.parent.name).mkdir(exist_ok=True)
             rename_patiently(scan, folder / scan.relative_to(draft))
@@ -64,9 +73,8 @@ def set_practice(folder: Path, code: str, practice: bool, by: str, reason: str =
     """Make a case a practice case, or a scored one."""
     study = study_for(folder, by)
     case = study.cases[code]
-    given_out = [packed for (_, why), packs in study.packed.items() if why is Purpose.READING for packed in packs]
-    if case.practice and not practice and any(code in packed.data.get("practice", ()) for packed in given_out):
-        raise InputError(f"Readers were given the truth of case {case.id} for practice, so it can never be scored.")
+    if not practice:
+        _refuse_given_truth(study, case)
     what = f"Made case {case.id} a {'practice' if practice else 'scored'} case"
     study.change(details_events(case, by, practice=practice), by, what, reason)
 
@@ -96,6 +104,31 @@ def set_patient(folder: Path, code: str, patient: str, by: str, reason: str = ""
         events.append(Event("patient", by, {"patient": moved.patient, "ene": own}))
     check_patient(statuses.get(moved.patient), map(case.truth_of, case.contours))
     study.change(events, by, f"Changed the patient of case {case.id}", reason)
+
+
+def _make_way(study: Study, entries: Sequence[Entry]) -> dict[str, str]:
+    """Link each new scan to the excluded case whose name it has. Gives those cases' next names, by their codes."""
+    excluded = {comparable(case.id): case for case in study.cases.values() if case.exclusion}
+    taken, renamed = {comparable(case.id) for case in study.cases.values()}, {}
+    for entry in entries:
+        earlier = excluded.get(comparable(entry.rows[0].id))
+        if earlier is None or (entry.case and entry.case.fingerprint == earlier.fingerprint):
+            continue
+        names = (f"{earlier.id} (replaced{f' {number}' if number > 1 else ''})" for number in count(1))
+        renamed[earlier.code] = next(name for name in names if comparable(name) not in taken)
+        if entry.case:
+            entry.case.replaces = earlier.code
+            if not entry.case.practice:
+                with entry.problems.noted():
+                    _refuse_given_truth(study, earlier)
+    return renamed
+
+
+def _refuse_given_truth(study: Study, case: Case) -> None:
+    codes = {each.code for each in (case, *study.replaced_by(case))}
+    given_out = [packed for (_, why), packs in study.packed.items() if why is Purpose.READING for packed in packs]
+    if any(codes.intersection(packed.data.get("practice", ())) for packed in given_out):
+        raise InputError(f"Readers were given the truth of case {case.id} for practice, so it can never be scored.")
 
 
 @contextmanager

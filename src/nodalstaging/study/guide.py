@@ -71,20 +71,19 @@ def reader_guide(protocol: Protocol, reviewing: bool = False, model_accuracy: st
 def _reading_keys(protocol: Protocol) -> list[tuple[str, str]]:
     keys, scale, aided = AnswerKeys(protocol), protocol.scale, protocol.design is not Design.UNAIDED
     listed = [("0 to 100, Enter" if scale.continuous else f"1 to {scale.scores[-1]}", "score")]
-    listed += [(keys.cannot_assess, "cannot assess")] * protocol.cannot_assess
+    if protocol.cannot_assess:
+        listed.append((keys.cannot_assess, "cannot assess"))
     for question in protocol.questions:
         if letters := keys.of_options.get(question.key):
             listed.append(("".join(letters), question.text))
         elif key := keys.of_question.get(question.key):
             listed.append((f"{key}, then {'a digit' if question.has_options else 'type'}", question.text))
-    listed += [("K", "keep the rest as unaided")] * (aided and protocol.design is not Design.CROSSOVER)
+    if aided and protocol.design is not Design.CROSSOVER:
+        listed.append(("K", "keep the rest as unaided"))
     shown = "outline" if protocol.node_marker is NodeMarker.OUTLINE else "marker"
-    listed += [
-        ("Enter", "lock"),
-        ("B, N", "back, next"),
-        ("C", f"hide the {shown}"),
-        *[("H", "hide the heat map")] * aided,
-    ]
+    listed += [("Enter", "lock"), ("B, N", "back, next"), ("C", f"hide the {shown}")]
+    if aided:
+        listed.append(("H", "hide the heat map"))
     listed += [("Z", "reset the view"), ("P", "pause"), ("L", "teaching sheet"), ("X", "amend")]
     return list(dict.fromkeys(listed))
 

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from nodalstaging.core.errors import Problems
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.study.answers import WHOLE_SCAN, AnswerSheet, LockedRead, step_key
+from nodalstaging.study.blinding import is_blind
 from nodalstaging.study.case import Case, Contour
 from nodalstaging.study.clocks import clock_deviations
 from nodalstaging.study.protocol import Condition
@@ -34,14 +36,18 @@ def load_results(folder: Path) -> StudyResults:
     nodes = [(case.truth_of(c).certain, _node(study, case, c)) for case in cases.values() for c in case.contours]
     found = [deviation for reader, sheet in sheets.items() for deviation in _deviations(reader, sheet, cases, study)]
     excluded = [case for case in study.cases.values() if case.exclusion]
+    reads = [each for reader, sheet in sheets.items() for each in _reads(reader, sheet, cases, study)]
+    impressions = [each for reader, sheet in sheets.items() for each in _impressions(reader, sheet, cases, study)]
     return StudyResults(
         study.protocol,
         model,
         readers=tuple(reader_progress(study, reader, sheet) for reader, sheet in sheets.items()),
         cases=tuple(_case(study, case) for case in cases.values()),
         nodes=tuple(node for certain, node in nodes if certain),
-        reads=tuple(read for reader, sheet in sheets.items() for read in _reads(reader, sheet, cases, study)),
-        impressions=tuple(each for reader, sheet in sheets.items() for each in _impressions(reader, sheet, cases)),
+        reads=tuple(read for blind, read in reads if blind),
+        impressions=tuple(each for blind, each in impressions if blind),
+        unblinded_reads=tuple(read for blind, read in reads if not blind),
+        unblinded_impressions=tuple(each for blind, each in impressions if not blind),
         uncertain_nodes=tuple(node for certain, node in nodes if not certain),
         amendments=tuple(each for sheet in sheets.values() for each in _amendments(sheet, cases)),
         deviations=(*study.deviations, *found),
@@ -91,10 +97,11 @@ def _counting(sheet: AnswerSheet, cases: Mapping[str, Case]) -> Iterator[tuple[C
                 yield cases[code], contour, condition, lock
 
 
-def _reads(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case], study: Study) -> Iterator[NodeRead]:
+def _reads(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case], study: Study) -> Iterator[tuple[bool, NodeRead]]:
+    """Each with whether the reader's unaided read of that node was blind."""
     for case, contour, condition, lock in _counting(sheet, cases):
         answer, assisted, then = lock.answers[contour.id], contour.id in lock.shown, study.results.get(lock.frozen_key)
-        yield NodeRead(
+        read = NodeRead(
             reader,
             _node_id(case, contour),
             condition,
@@ -108,21 +115,17 @@ def _reads(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case], study: St
             replies=answer.replies,
             shown=then.predictions[contour.id] if assisted and then else None,
         )
+        yield is_blind(study, sheet, case, contour), read
 
 
-def _impressions(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case]) -> Iterator[Impression]:
+def _impressions(
+    reader: str, sheet: AnswerSheet, cases: Mapping[str, Case], study: Study
+) -> Iterator[tuple[bool, Impression]]:
     for (code, condition), lock in sheet.locks.items():
         if code in cases and (answer := lock.answers.get(WHOLE_SCAN)):
             seconds = round(sum(lock.seconds.values()), 3)
-            yield Impression(
-                reader,
-                cases[code].id,
-                condition,
-                answer.score,
-                lock.order,
-                seconds,
-                replies=answer.replies,
-            )
+            given = Impression(reader, cases[code].id, condition, answer.score, lock.order, seconds, answer.replies)
+            yield is_blind(study, sheet, cases[code], None), given
 
 
 def _amendments(sheet: AnswerSheet, cases: Mapping[str, Case]) -> Iterator[Amendment]:
@@ -151,17 +154,12 @@ def _deviations(reader: str, sheet: AnswerSheet, cases: Mapping[str, Case], stud
     if again:
         change = f"This reader read {len(again)} of the nodes after the rest of their scan"
         yield Deviation(max(again.values()), reader, change, "The contour was added or changed after the first read.")
-    if told := [lock.at for case, node, how, lock in counting if _is_unblinded(sheet, case, node, how, lock)]:
-        change = f"For {len(told)} of this reader's unaided scores, they had seen the model's result for that node"
-        yield Deviation(max(told), reader, change, "The contour was changed after its aided read, and read again.")
+    unaided = [(case, node, lock) for case, node, how, lock in counting if how is Condition.UNAIDED]
+    if told := [lock.at for case, node, lock in unaided if not is_blind(study, sheet, case, node)]:
+        change = f"This reader's scores of {counted(len(told), 'node')} are not analysed, as they were not blind"
+        reason = "The contour or the scan was changed after the reader had seen the model's result, and read again."
+        yield Deviation(max(told), reader, change, reason)
     yield from clock_deviations(study, reader, sheet)
-
-
-def _is_unblinded(sheet: AnswerSheet, case: Case, node: Contour, condition: Condition, lock: LockedRead) -> bool:
-    if condition is not Condition.UNAIDED:
-        return False
-    aided = (each for each in sheet.locks_of(case.code, Condition.AIDED) if not each.covers(node.id, node.digest))
-    return any(node.id in each.shown and each.number < lock.number for each in aided)
 
 
 def _saw_otherwise(study: Study, case: Case, contour: Contour, lock: LockedRead) -> bool:

@@ -1,4 +1,7 @@
-"""The size of a study under its analysis plan. Needs only NumPy and SciPy, so the set-up form can call it."""
+"""The size of a study under its analysis plan.
+
+SciPy is imported only to compute a power, since every study command uses the wording here.
+"""
 
 import bisect
 import math
@@ -7,7 +10,6 @@ from dataclasses import replace
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.pages.cells import counted
-from nodalstaging.core.stats.mrmc_power import auc_variance_per_case, design_effect, mrmc_power
 from nodalstaging.core.stats.planning_variances import PlanningVariances
 from nodalstaging.study.analysis_plan import AnalysisPlan, PilotEstimate
 from nodalstaging.study.protocol import Comparison, Endpoint
@@ -21,6 +23,8 @@ def planned_power(endpoint: Endpoint, plan: AnalysisPlan, readers: int, nodes: i
 
     Sensitivity and specificity rest on different nodes, so the chance of both is taken as the product.
     """
+    from nodalstaging.core.stats.mrmc_power import mrmc_power
+
     if readers < 2:
         raise InputError("The power of a multi-reader study needs at least 2 readers. Give more readers.")
     return math.prod(
@@ -104,6 +108,8 @@ def sample_size_text(endpoint: Endpoint, plan: AnalysisPlan, readers: int) -> st
 
 
 def _variances(endpoint: Endpoint, plan: AnalysisPlan, measure: str) -> PlanningVariances:
+    from nodalstaging.core.stats.mrmc_power import auc_variance_per_case, design_effect
+
     power = plan.power
     clustering = design_effect(nodes_per_patient(endpoint, plan), power.node_correlation)
     if pilot := pilot_of(endpoint, plan, measure):

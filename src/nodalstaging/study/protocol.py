@@ -60,12 +60,6 @@ class Endpoint:
     comparison: Comparison = Comparison.AIDED_VS_UNAIDED
     target: Target = Target.ANY_ENE
 
-    def __str__(self) -> str:
-        measure = "AUC" if self.measure is Measure.AUC else self.measure.value
-        target = "any ENE" if self.target is Target.ANY_ENE else "ENE over 1 mm"
-        aided = self.comparison is Comparison.AIDED_VS_UNAIDED
-        return f"{measure} for {target}, {'aided against unaided reading' if aided else 'model against readers'}"
-
 
 @dataclass(frozen=True)
 class Scale:

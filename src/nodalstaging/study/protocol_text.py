@@ -18,7 +18,7 @@ def protocol_text(protocol: Protocol, readers: int) -> str:
     scale = protocol.scale
     design = [f"Design: {_DESIGNS[protocol.design]}."]
     if protocol.design is Design.CROSSOVER:
-        design.append(f"The washout is {protocol.washout_days:g} days.")
+        design.append(f"The washout is {protocol.washout_days:g} day{'' if protocol.washout_days == 1 else 's'}.")
     if protocol.assist_uncertain_only:
         design.append("The model is shown only for uncertain scores.")
     shown = ["A node is shown by " + ("its outline." if protocol.node_marker is NodeMarker.OUTLINE else "a marker.")]

@@ -133,6 +133,11 @@ class Study:
                 return case
         raise InputError(f"The study has no case '{case_id}'. Check its spelling and leading zeros.")
 
+    def replaced_by(self, case: Case) -> list[Case]:
+        """List the excluded scans whose place a case has taken, the latest first."""
+        earlier = self.cases.get(case.replaces)
+        return [earlier, *self.replaced_by(earlier)] if earlier else []
+
     def reader_named(self, name: str) -> str:
         for reader in self.readers:
             if plain(reader) == plain(name):
@@ -140,7 +145,7 @@ class Study:
         raise InputError(f"{name} is not a reader of this study. Choose from: {', '.join(self.readers)}.")
 
     def report_code(self, case: Case) -> str:
-        """Cases are numbered as they were added, so a code never changes."""
+        """Number the cases as they were added, so that the code of a name never changes."""
         return f"C{self._numbers[case.code]:03}"
 
     def reader_code(self, reader: str) -> str:
@@ -181,7 +186,7 @@ class Study:
     def answers_of(self, reader: str) -> AnswerSheet:
         """What has been collected so far. Of the scores before a lock, only the last is read, for its time."""
         journal = self.answers_journal(reader)
-        events = journal.of_kinds(*FINAL_KINDS, latest="answer")
+        events = journal.of_kinds(*FINAL_KINDS, "time", latest="answer")
         if self.collected_at[reader].keys() - {event.id for event in events}:
             raise DamagedRecordError(f"{journal.path.name} lacks answers that were collected. {_FROM_THE_PACK}")
         with journal.understood():
@@ -223,6 +228,8 @@ class Study:
             case "case":
                 self.cases[data["code"]] = load_case(data)
                 self._numbers[data["code"]] = len(self.cases)
+                if earlier := data.get("replaces"):  # the code goes with the name
+                    self._numbers[data["code"]], self._numbers[earlier] = self._numbers[earlier], len(self.cases)
                 self.unread_cases.pop(data["id"], None)
             case "unread":
                 rows = [load_row(row) for row in data["rows"]]

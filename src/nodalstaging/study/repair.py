@@ -13,6 +13,7 @@ from nodalstaging.study.collecting import mend_answers
 from nodalstaging.study.journal import Journal
 from nodalstaging.study.record import FROM_A_BACKUP, JOURNAL, JOURNAL_OWNER, SPARE, Study, frozen_path
 from nodalstaging.study.seal import unseal
+from nodalstaging.study.sync_conflicts import conflict_problems
 from nodalstaging.study.voxels import is_intact, read_scan_file, scan_path
 
 
@@ -28,15 +29,7 @@ def verify_study(folder: Path, progress: Progress = no_progress) -> list[str]:
             f"{path.relative_to(folder).as_posix()} is missing or damaged. {FROM_A_BACKUP}"
             for path in _damaged_files(study, progress)
         )
-        known = {event.id for event in Journal(folder / JOURNAL, JOURNAL_OWNER).unseen()}
-        for path in sorted(set(folder.glob("study*.sqlite")) - {folder / JOURNAL}):
-            with problems.noted():
-                remedy = "The study does not need it. Delete it."
-                if lost := sum(event.id not in known for event in Journal(path, JOURNAL_OWNER, remedy).unseen()):
-                    raise InputError(
-                        f"{path.name} holds {lost} changes that the study lacks, made on another computer. "
-                        "Make them again here, then delete it, and use the study from one computer at a time."
-                    )
+        problems.add(conflict_problems(folder, with_spare=True))
     return problems.sentences
 
 

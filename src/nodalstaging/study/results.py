@@ -187,3 +187,6 @@ class StudyResults:
     practice_codes: Mapping[str, str] = field(default_factory=dict)  # by the ID of each practice case
     other_names: Mapping[str, str] = field(default_factory=dict)  # of patients and staff: what a report says instead
     absent_readers: Mapping[str, str] = field(default_factory=dict)  # the codes of those who left before any pack
+    # Given after the reader had seen the model's result. They are exported, and neither condition is analysed.
+    unblinded_reads: tuple[NodeRead, ...] = ()
+    unblinded_impressions: tuple[Impression, ...] = ()

@@ -41,15 +41,17 @@ class Reviewing:
     @property
     def comment(self) -> str:
         _, node = self._current()
-        verdict = self.pack.sheet.verdicts.get((node.id, node.digest))
-        return verdict.data["comment"] if verdict else ""
+        return self.pack.sheet.review_comments.get((node.id, node.digest), "")
+
+    def save_comment(self, comment: str) -> None:
+        """Store a comment while it is being typed. It reaches the coordinator when the contour is confirmed."""
+        _, node = self._current()
+        if comment != self.comment:
+            self.pack.record(self.pack.event("comment", {"node": node.id, "digest": node.digest, "comment": comment}))
 
     def is_elsewhere(self, contour: Node) -> bool:
         """Tell whether a contour misses the coordinator's altogether, as when another node was drawn by mistake."""
-        original = self.original
-        points = voxel_centres_lps(contour.mask)
-        places = np.rint(original.to_ijk(points[is_inside(original, points)])).astype(int)
-        return len(points) > 0 and not original.voxels[tuple(places.T[::-1])].any()
+        return bool(contour.mask.voxels.any()) and not overlaps(self.original, contour.mask)
 
     def decide(self, contour: Node, comment: str = "") -> None:
         """Confirm the contour as it is on screen: an acceptance if it is the coordinator's, else a correction."""
@@ -72,3 +74,10 @@ class Reviewing:
         done = self.pack.sheet.verdicts
         open_places = (place for place, (_, node) in enumerate(self.queue) if (node.id, node.digest) not in done)
         return next(open_places, len(self.queue))
+
+
+def overlaps(one: Volume, other: Volume) -> bool:
+    """Tell whether two masks, on any grids, share a place in the patient."""
+    points = voxel_centres_lps(other)
+    places = np.rint(one.to_ijk(points[is_inside(one, points)])).astype(int)
+    return bool(one.voxels[tuple(places.T[::-1])].any())

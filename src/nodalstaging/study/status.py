@@ -6,14 +6,18 @@ from datetime import datetime
 from pathlib import Path
 
 from nodalstaging.core.errors import Problems
+from nodalstaging.core.notices import notify
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.study.annotation import check_patient
 from nodalstaging.study.answers import AnswerSheet
 from nodalstaging.study.case import Case
 from nodalstaging.study.clocks import washout_days
 from nodalstaging.study.pack import Purpose
+from nodalstaging.study.plan_text import endpoint_text
 from nodalstaging.study.record import Study
 from nodalstaging.study.results import ReaderProgress
 from nodalstaging.study.review import open_proposals, unfinished_reviewers
+from nodalstaging.study.sync_conflicts import conflict_problems
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,23 +59,23 @@ class StudyStatus:
     @property
     def summary(self) -> str:
         counts = {
-            "scans": self.cases,
-            "nodes": self.nodes,
-            "uncertain nodes": self.uncertain_nodes,
-            "practice scans": self.practice_cases,
-            "excluded scans": self.excluded_cases,
-            "protocol deviations": self.deviations,
+            "scan": self.cases,
+            "node": self.nodes,
+            "uncertain node": self.uncertain_nodes,
+            "practice scan": self.practice_cases,
+            "excluded scan": self.excluded_cases,
+            "protocol deviation": self.deviations,
         }
-        parts = [f"{count} {what.removesuffix('s') if count == 1 else what}" for what, count in counts.items() if count]
+        parts = [counted(count, what) for what, count in counts.items() if count]
         state = "closed" if self.closed else "frozen" if self.frozen else "not frozen"
         return f"{', '.join(parts) or 'no scans'}; {self.design} design; {state}."
 
 
 def study_status(folder: Path) -> StudyStatus:
     """Sum up where a study stands."""
-    from nodalstaging.study.plan_text import endpoint_text  # which imports SciPy
-
     study = Study(folder)
+    for problem in conflict_problems(folder):
+        notify(problem)
     scored = [case for case in study.included if not case.practice]
     truths = [case.truth_of(contour) for case in scored for contour in case.contours]
     frozen = study.is_frozen
