@@ -51,7 +51,9 @@ def without_the_unblinded_read(table, rows):
         )
     if table not in ("mrmcaov.csv", "imrmc.csv", "standalone.csv"):
         return rows
-    return [row for row in rows if not {"R2", "CASE-000/big one with ENE"} <= set(row.values())]
+    # Nobody else has read that node again, so its row of truth in imrmc.csv goes too.
+    readers = {"R2", "truth"}
+    return [row for row in rows if not ("CASE-000/big one with ENE" in row.values() and readers & set(row.values()))]
 
 
 def fingerprint(volume):
