@@ -68,6 +68,7 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/core/imaging/resample.py
   nodalstaging/core/imaging/scan_part.py
   nodalstaging/core/imaging/scans.py
+  nodalstaging/core/imaging/seen_slices.py
   nodalstaging/core/imaging/series_choice.py
   nodalstaging/core/imaging/slice_layout.py
   nodalstaging/core/imaging/suv.py

@@ -17,7 +17,7 @@ from nodalstaging.core.imaging.nodes import read_nodes, write_nodes
 from nodalstaging.core.imaging.scans import checked_ct, read_ct, write_volume
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.ene.demo_model import DEMO_MODEL
-from support.dicom import ball_outlines, save, slices_of, structure_set, whole_plan
+from support.dicom import as_from_a_scanner, ball_outlines, save, slices_of, structure_set, whole_plan
 from support.images import CENTRE, ellipsoid, grid
 
 NEAR = grid((0.5, 0.5, 2.5), (100, 100, 100))
@@ -50,11 +50,7 @@ def scan_with(node, shape):
 def write_exports(folder):
     """A 512 x 512 x 300 series, plain and as JPEG-LS, with its node alone and in a whole structure set."""
     ct = scan_with(NODES["20 mm node"], (300, 512, 512))
-    slices = slices_of(ct)
-    for one in slices:  # a scanner's header has well over a hundred elements
-        block = one.private_block(0x0019, "Scanner", create=True)
-        for element in range(100):
-            block.add_new(element, "DS", element)
+    slices = as_from_a_scanner(slices_of(ct))
     save(slices, folder / "plain")
     for one in slices:
         one.compress(uid.JPEGLSLossless)

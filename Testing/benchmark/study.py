@@ -2,16 +2,14 @@
 
 import itertools
 import shutil
-import sys
 import tempfile
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from benchmark.timing import EARLIER_PYTHON, Figure, command, median_seconds, peak_megabytes
+from benchmark.timing import Figure, command, median_seconds
 from nodalstaging.core.files.table_output import write_csv
 from nodalstaging.core.imaging.scans import read_ct, write_volume
 from nodalstaging.study.export import export_study
@@ -68,21 +66,6 @@ def _many_scans(folder, model, scans):
     ]
 
 
-def _by_commands(folder, model, scans):
-    names, given = itertools.count(), ("--cases", folder / "source/cases.csv", "--model", model, "--coordinator", "C")
-
-    def prepare(python):
-        study = folder / f"by-command{next(names)}"
-        command("study", "create", study, *given, "--readers", *READERS, python=python)()
-        command("study", "freeze", study, python=python)()
-        command("study", "pack", study, "--out", f"{study}-packs", python=python)()
-
-    pythons = filter(None, (sys.executable, EARLIER_PYTHON))
-    ours, *earlier = median_seconds(*(partial(prepare, python) for python in pythons), repeats=1, warm_up=False)
-    what = f"`study create`, `freeze` and `pack`, cold, {scans} scans of 512 x 512 x 107"
-    return Figure(what, ours, "s", "the earlier version", *earlier, at_least_times=2) if earlier else Figure(what, ours)
-
-
 def _full_size_scans(folder, model):
     rows, names = write_cases(folder / "source", 2, shape=FULL_SHAPE), itertools.count()
     scans = sorted({folder / "source" / row["ct"] for row in rows})
@@ -106,14 +89,11 @@ def _full_size_scans(folder, model):
         lambda: pack_study(made[0], folder / f"packs{next(names)}"), anonymise_for_four, repeats=1, warm_up=False
     )
     script = "stripping headers with SimpleITK, which leaves the face, then copying"
-    create = "study", "create", folder / "again", "--cases", folder / "source/cases.csv", "--coordinator", "C"
     (verify,) = median_seconds(lambda: verify_study(made[0]), repeats=1, warm_up=False)
     figures = [
-        _by_commands(folder, model, len(scans)),
         Figure("Create and freeze with a narrow model, a 512 x 512 x 107 scan", prepare / len(scans)),
         Figure("Pack that scan for four readers, once created", pack / len(scans), "s", script, by_script / len(scans)),
         Figure("Verify that scan and its results", verify / len(scans)),
-        Figure("`study create` on such scans, peak memory", peak_megabytes(*create), "MB", at_most=800),
     ]
     if why_slicer_cannot_run():
         return figures

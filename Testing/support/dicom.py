@@ -61,6 +61,15 @@ def slices_of(volume, intercept=-1024, **values):
     return datasets
 
 
+def as_from_a_scanner(slices):
+    """A scanner's header has well over a hundred elements."""
+    for one in slices:
+        block = one.private_block(0x0019, "Scanner", create=True)
+        for element in range(100):
+            block.add_new(element, "DS", element)
+    return slices
+
+
 def enhanced(slices):
     """The slices as one multi-frame file."""
     whole = copy.deepcopy(slices[0])

@@ -8,10 +8,11 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.codec import scan_bytes, volume_bytes, volume_from
+from nodalstaging.core.imaging.codec import scan_bytes, volume_bytes, volume_from, volume_from_text
 from nodalstaging.core.imaging.grids import in_lps_order, tight_mask
 from nodalstaging.core.imaging.nodes import read_nodes
 from nodalstaging.core.imaging.scans import read_ct
+from nodalstaging.core.imaging.seen_slices import slices_near
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.study.defacing import AIR_HU, defaced
 from nodalstaging.study.voxels import load_scan, read_scan_file, save_reader_scan, save_scan, scan_path
@@ -78,13 +79,32 @@ def test_a_readers_scan_is_made_again_when_it_is_damaged_or_its_contours_change(
 
 @given(
     st.sampled_from(["i2", "u2", "i4", "f4", "u1"]).flatmap(
-        lambda kind: arrays(kind, st.sampled_from([(1, 1, 1), (2, 32, 33)]))
+        lambda kind: arrays(kind, st.sampled_from([(1, 1, 1), (9, 4, 3)]))
     )
 )
 def test_any_scan_is_stored_without_loss(voxels):
     restored = volume_from(scan_bytes(Volume(voxels, np.eye(4)))).voxels
     assert restored.dtype == voxels.dtype
     assert np.array_equal(restored, voxels, equal_nan=True)
+
+
+def test_only_the_slabs_near_the_nodes_are_decoded_for_the_model(tmp_path):
+    scan = tiny_scan(0, (120, 24, 24))
+    save_scan(tmp_path, "a", scan)
+    masks = [tight_mask(ball(scan, (0, 0, 0), 5).mask)]
+    part = load_scan(tmp_path, "a", near=masks).voxels
+    needed = sorted(slices_near(scan, masks))
+    assert np.array_equal(part[needed], scan.voxels[needed])
+    assert part.any(axis=(1, 2)).sum() < len(needed) + 8 < 60
+
+
+def test_a_scan_as_it_is_stored_today_keeps_its_meaning():
+    stored = (
+        "eyJzaGFwZSI6IFs1LCAyLCAyXSwgImR0eXBlIjogIjxpMiIsICJhZmZpbmUiOiBbWzEsIDAsIDAsIDBdLCBbMCwgMSwgMCwgMF0sIFswLCAw"
+        "LCAxLCAwXSwgWzAsIDAsIDAsIDFdXSwgInNsYWJfc2xpY2VzIjogNCwgInNsYWJfYnl0ZXMiOiBbMzQsIDEwXX0KBcEhAQAADAIwg6QzFS6p"
+        "QStCIL75FJ/iU3zKwA7swA7sA5sxoX7jHxaeFwA="
+    )
+    assert volume_from_text(stored).voxels.tolist() == [[[-1000, 40], [3071, -3024]]] * 5
 
 
 @given(st.integers(0, 10**6))

@@ -58,9 +58,11 @@ class Screener:
     ) -> NodeResult:
         """With `layer` None there is no heat map, which is faster. `grid_check` tries the other grid positions."""
         prepared = prepare_node(checked_ct(ct), node, other_grids=grid_check)
+        return self.score_with_grid_check(prepared, layer, hpv) if grid_check else self.score(prepared, layer, hpv)
+
+    def score_with_grid_check(self, prepared: PreparedNode, layer: str | None, hpv: bool | None) -> NodeResult:
+        """Score a node that was prepared on the other grid positions too, and say whether its call holds on them."""
         result = self.score(prepared, layer, hpv)
-        if not grid_check:
-            return result
         steps = list(self.trials(result.ene_logit, prepared.on_other_grids, len(prepared.on_other_grids), hpv))
         return with_grid_check(result, steps[-1] if steps else None)
 

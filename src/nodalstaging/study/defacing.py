@@ -42,9 +42,11 @@ def defaced(ct: Volume, masks: Sequence[Volume]) -> Volume:
     # Two cells of margin keep the skin's own edge.
     kept = ndimage.maximum_filter(body, (3, 5, 5)) & ~face | _near(cells, masks)
 
-    rows, columns = (np.arange(size) // stride for size, stride in zip(ordered.voxels.shape[1:], step[1:], strict=True))
-    for height, plane in enumerate(ordered.voxels):
-        plane[~kept[height // step[0]][:, columns][rows]] = AIR_HU
+    _, rows, columns = ordered.voxels.shape
+    for height, layer in enumerate(kept):
+        removed = (~layer).repeat(step[2], axis=1).repeat(step[1], axis=0)[:rows, :columns]
+        for plane in ordered.voxels[height * step[0] : (height + 1) * step[0]]:
+            plane[removed] = AIR_HU
     return result
 
 
@@ -84,7 +86,7 @@ def _filled(plane: NDArray) -> NDArray:
 
 
 def _widened(mask: NDArray, radius_mm: float, size_mm: NDArray) -> NDArray:
-    """Dilate each slice by a disc, row by row of it, which is ten times faster than SciPy."""
+    """Dilate each slice by a disc, row by row of it. SciPy would visit each of the disc's cells."""
     wide, result, columns = mask.copy(), np.zeros_like(mask), 0
     for rows in range(min(int(radius_mm // size_mm[1]), mask.shape[1] - 1), -1, -1):
         while np.hypot(rows * size_mm[1], (columns + 1) * size_mm[2]) <= radius_mm:

@@ -4,6 +4,9 @@ import hashlib
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.core.predictions.result import NodeResult
+from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER
 from nodalstaging.ene.dualnet.card import ModelCard
 from nodalstaging.study.model import ModelRequirements, StudyModel
 from nodalstaging.study.results import FrozenModel
@@ -34,6 +37,7 @@ def read_requirements(path: Path, operating_point: str = "") -> ModelRequirement
 
 def load_model(path: Path, device: str, operating_point: str = "") -> StudyModel:
     """Load a model file, ready to score nodes."""
+    from nodalstaging.ene.preparation import prepare_node
     from nodalstaging.ene.screener import Screener
 
     screener = Screener(path, device, operating_point=operating_point or None)
@@ -49,9 +53,11 @@ def load_model(path: Path, device: str, operating_point: str = "") -> StudyModel
         card.chosen_point.label,
         " ".join(filter(None, (card.accuracy, card.tested_on))),
     )
-    return StudyModel(
-        identity, _requirements(card), lambda ct, node, hpv: screener.screen(ct, node, hpv=hpv, grid_check=True)
-    )
+
+    def score(ct: Volume, node: Node, hpv: bool | None) -> NodeResult:
+        return screener.score_with_grid_check(prepare_node(ct, node, other_grids=True), DEFAULT_GRADCAM_LAYER, hpv)
+
+    return StudyModel(identity, _requirements(card), score)
 
 
 def _requirements(card: ModelCard) -> ModelRequirements:

@@ -148,7 +148,7 @@ def _refuse_model(study: Study, model: ModelRequirements, chosen: bool) -> None:
 
 def _scored(study: Study, case: Case, model: StudyModel) -> dict[str, NodeResult]:
     nodes = [Node("Node", mask) for mask in case.masks]  # a neutral name, since a warning may quote it to a reader
-    ct, results = load_scan(study.folder, case.code), {}
+    ct, results = load_scan(study.folder, case.code, near=case.masks), {}
     for contour, node in zip(case.contours, nodes, strict=True):
         results[contour.id] = model.score(ct, node, case.hpv)
         if results[contour.id].heat_map is None:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from nodalstaging.core.errors import InputError, Problems
 from nodalstaging.core.imaging.codec import volume_from_text
 from nodalstaging.core.imaging.scans import read_ct
 from nodalstaging.core.imaging.synthetic_mark import is_synthetic
+from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.notices import notify
 from nodalstaging.core.progress import Progress
 from nodalstaging.study.annotation import ANNOTATION_COLUMNS, check_patient, drafts_with, node_events, patient_events
@@ -65,14 +66,23 @@ def list_entries(cases: Path | Sequence[CaseRow], protocol: Protocol, by: str, p
 
 
 def read_entries(entries: Sequence[Entry], folder: Path, readers: Sequence[str], progress: Progress) -> None:
-    """Read and check each entry's scan and contours, and store the scan. One scan is in memory at a time."""
-    for done, entry in enumerate(entries):
-        progress(done, len(entries), "Checking scans")
-        with entry.problems.noted():
-            if entry.rows[0].annotator:
-                refuse_reader_as_annotator(entry.by, readers)
-        with entry.problems.noted():
-            _read(entry, folder)
+    """Read and check each entry's scan and contours, and store the scan while the next is read."""
+    with ThreadPoolExecutor(max_workers=1) as other_core:
+        storing: Future[None] | None = None
+        for done, entry in enumerate(entries):
+            progress(done, len(entries), "Checking scans")
+            with entry.problems.noted():
+                if entry.rows[0].annotator:
+                    refuse_reader_as_annotator(entry.by, readers)
+            ct = None
+            with entry.problems.noted():
+                ct = _read(entry)
+            if storing:
+                storing.result()  # so that at most two scans are in memory
+            if ct and not entry.problems.sentences:
+                storing = other_core.submit(_store, entry, ct, folder)
+        if storing:
+            storing.result()
     progress(len(entries), len(entries), "Checking scans")
 
 
@@ -156,11 +166,11 @@ def _case_events(entry: Entry, cases: Sequence[Case], statuses: dict[str, Patien
     return [Event("case", entry.by, facts), *entry.events, *events]
 
 
-def _read(entry: Entry, folder: Path) -> None:
+def _read(entry: Entry) -> Volume | None:
     row = entry.rows[0]
     if row.ct is None:
         entry.problems.add(() if entry.problems.sentences else ["it has no scan. Give its file or folder."])
-        return
+        return None
     ct = read_ct(row.ct, row.series, row.files)
     head_to_foot = int(np.argmax(np.abs(ct.affine[2, :3]) / ct.spacing_mm))
     thickness_mm = row.slice_thickness_mm or ct.facts.slice_thickness_mm or ct.spacing_mm[head_to_foot]
@@ -188,11 +198,13 @@ def _read(entry: Entry, folder: Path) -> None:
     drafts = drafts_with([], entry.rows, lambda: ct)
     entry.truths = [node.truth for node in drafts]
     entry.events = node_events(entry.case, drafts, lambda: ct, entry.by)
-    if entry.problems.sentences:
-        return
+    return ct
+
+
+def _store(entry: Entry, ct: Volume, folder: Path) -> None:
+    assert entry.case is not None
     contours = [each for event in entry.events if event.kind == "contours" for each in event.data["contours"]]
-    with ThreadPoolExecutor(max_workers=1) as other_core:
-        saving = other_core.submit(save_scan, folder, entry.case.code, ct)
+    with entry.problems.noted():
+        save_scan(folder, entry.case.code, ct)
         if contours:  # now, while the scan is in memory; packing makes it again only if they change
             save_reader_scan(folder, entry.case.code, [volume_from_text(each["mask"]) for each in contours], ct)
-        saving.result()

@@ -39,4 +39,4 @@ class ModelRequirements:
 class StudyModel:
     identity: FrozenModel
     requirements: ModelRequirements
-    score: Callable[[Volume, Node, bool | None], NodeResult]  # given the scan, the node and the HPV status
+    score: Callable[[Volume, Node, bool | None], NodeResult]  # given the scan near the node, the node and HPV status

@@ -12,8 +12,9 @@ import numpy as np
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.writing import whole_file
-from nodalstaging.core.imaging.codec import scan_bytes, volume_bytes, volume_from, volume_text
+from nodalstaging.core.imaging.codec import grid_from, scan_bytes, volume_from, volume_text
 from nodalstaging.core.imaging.grids import shares_lattice, voxel_centres_lps
+from nodalstaging.core.imaging.seen_slices import slices_near
 from nodalstaging.core.imaging.volume import ScanFacts, Volume
 
 
@@ -37,7 +38,7 @@ def scan_path(folder: Path, code: str) -> Path:
 
 def save_scan(folder: Path, code: str, ct: Volume) -> None:
     """Store a scan's voxels as they are, for the coordinator and the model."""
-    _write(scan_path(folder, code), volume_bytes(ct))  # larger than JPEG-LS, but it lets other threads work
+    _write(scan_path(folder, code), scan_bytes(ct))
 
 
 def reader_scan_path(folder: Path, code: str, masks: Sequence[Volume]) -> Path:
@@ -67,17 +68,21 @@ def is_intact(path: Path) -> bool:
     return True
 
 
-def read_scan_file(path: Path) -> Volume:
-    """Read a scan's file of either format. Raises `OSError`, or `ValueError` if it is damaged."""
+def read_scan_file(path: Path, near: Sequence[Volume] | None = None) -> Volume:
+    """Read a scan's file of either format. Raises `OSError`, or `ValueError` if it is damaged.
+
+    Where masks are given as `near`, the slices that screening them does not need may be blank.
+    """
     stored = path.read_bytes()
-    is_format_1 = stored.startswith(b'{"shape"')
-    return replace(volume_from(stored if is_format_1 else _checked(stored)), facts=ScanFacts("CT", "HU"))
+    encoded = stored if stored.startswith(b'{"shape"') else _checked(stored)  # format 1 has no checksum
+    slices = None if near is None else slices_near(grid_from(encoded), near)
+    return replace(volume_from(encoded, slices), facts=ScanFacts("CT", "HU"))
 
 
-def load_scan(folder: Path, code: str) -> Volume:
-    """Read a scan from a study or a pack."""
+def load_scan(folder: Path, code: str, near: Sequence[Volume] | None = None) -> Volume:
+    """Read a scan from a study or a pack, as `read_scan_file` does."""
     try:
-        return read_scan_file(scan_path(folder, code))
+        return read_scan_file(scan_path(folder, code), near)
     except (OSError, ValueError) as error:
         raise InputError(
             f"The scan scans/{code}.scan is {'missing' if isinstance(error, OSError) else 'damaged'}. "
@@ -86,8 +91,8 @@ def load_scan(folder: Path, code: str) -> Volume:
 
 
 def _write(path: Path, encoded: bytes) -> None:
-    with whole_file(path) as draft:
-        draft.write_bytes(hashlib.sha256(encoded).digest() + encoded)
+    with whole_file(path) as draft, draft.open("wb") as file:
+        file.writelines([hashlib.sha256(encoded).digest(), encoded])
 
 
 def _checked(stored: bytes) -> memoryview:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,8 +8,9 @@ from hypothesis import strategies as st
 from nodalstaging.core.imaging.body import axial_section, is_in_chest, side_of
 from nodalstaging.core.imaging.grids import voxel_centres_lps
 from nodalstaging.core.imaging.nodes import read_nodes
-from nodalstaging.core.imaging.scans import read_ct
-from nodalstaging.core.imaging.volume import Volume
+from nodalstaging.core.imaging.scans import open_ct, read_ct
+from nodalstaging.core.imaging.volume import Node, Volume
+from support.dicom import save, slices_of
 from support.dualnet import stored_otherwise
 
 
@@ -28,6 +31,18 @@ def test_the_side_follows_the_patient_wherever_they_lie_and_however_the_scan_is_
     section = axial_section(stored_otherwise(phantom(centre_x_mm), order, flips), 3)
     sides = [side_of(section, np.array([centre_x_mm + x, -30, 3])) for x in (-12, 0, 12)]
     assert sides == ["right", "midline", "left"]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (1, 2, 0)], ids=["axial", "coronal", "sagittal"])
+def test_a_series_of_which_only_a_part_is_decoded_gives_the_whole_ones_side_and_region(tmp_path, order):
+    body = phantom(lung_radius_mm=35)
+    body = replace(body, voxels=np.concatenate([body.voxels] * 10))
+    scan = open_ct(save(slices_of(stored_otherwise(body, order, (0, 0, 0))), tmp_path))
+    point = np.array([22, 30, 45])
+    node = Node("node", Volume(np.ones((3, 3, 3), bool), np.vstack([np.c_[np.eye(3), point - 1], [0, 0, 0, 1]])))
+    section = axial_section(scan.near([node]), point[2])
+    assert (side_of(section, point), is_in_chest(section, point)) == ("left", True)
+    assert np.array_equal(section.voxels, axial_section(scan.whole(), point[2]).voxels)
 
 
 def test_a_crop_around_a_node_has_no_side():

@@ -213,5 +213,5 @@ def test_a_brief_header_has_pydicoms_values_and_none_from_a_sequence(tmp_path_fa
     if kept < 1:
         assert brief is None
     else:
-        assert len(brief) == 12
+        assert len(brief) == 17
         assert all(element.value == one[element.tag].value for element in brief)

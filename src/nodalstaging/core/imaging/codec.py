@@ -3,8 +3,12 @@
 import base64
 import json
 import math
+import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -13,52 +17,47 @@ from numpy.typing import NDArray
 from nodalstaging.core.imaging.volume import Volume
 
 _MAX_BYTES = 8_000_000_000
-_FEWEST_JPEG_LS_PIXELS = 1024  # the encoder's buffer has no room for the markers of a smaller slice
 _LONGEST_HEADER = 2**17
+_SLAB_SLICES = 4
+_STEP_OFFSET = 128  # with it, a small step either way has only a low byte
+_BARE_DEFLATE = -15  # without zlib's checksum, since a scan's file has its own
+_THREADS = min(4, os.cpu_count() or 1)
 
 
 def volume_bytes(volume: Volume, compression: int = 1) -> bytes:
-    """Encode a volume, at this zlib level."""
-    voxels = np.ascontiguousarray(volume.voxels)
-    # High bytes apart from low ones: a CT then deflates further, and faster.
-    planes = np.ascontiguousarray(voxels.view(np.uint8).reshape(-1, voxels.itemsize).T)
-    return _header(volume) + zlib.compress(planes.data, compression)
+    """Encode a small volume, such as a mask, at this zlib level."""
+    return _header(volume) + zlib.compress(_byte_planes(volume.voxels).data, compression)
 
 
 def scan_bytes(scan: Volume) -> bytes:
-    """Encode a scan without loss: as JPEG-LS slices where its values are whole numbers that span at most 16 bits."""
-    import jpeg_ls
-
-    voxels = scan.voxels
-    if voxels.dtype.kind not in "iu" or voxels[0].size < _FEWEST_JPEG_LS_PIXELS:
-        return volume_bytes(scan)
-    if (span := int(voxels.max()) - (lowest := int(voxels.min()))) >= 2**16:
-        return volume_bytes(scan)
-    bits = max(span.bit_length(), 9)  # with fewer, the codec would expect single bytes
-    planes = [
-        jpeg_ls.encode_buffer((plane.astype(np.int64) - lowest).astype("<u2").tobytes(), *plane.shape, 1, bits)
-        for plane in voxels
-    ]
-    return b"".join([_header(scan, jpeg_ls_bytes=[len(plane) for plane in planes], lowest=lowest), *planes])
+    """Encode a scan without loss, in slabs that are compressed side by side and can be decoded alone."""
+    slabs = [scan.voxels[first : first + _SLAB_SLICES] for first in range(0, len(scan.voxels), _SLAB_SLICES)]
+    with ThreadPoolExecutor(_THREADS) as threads:
+        encoded = list(threads.map(_slab_bytes, slabs))
+    return b"".join([_header(scan, slab_slices=_SLAB_SLICES, slab_bytes=list(map(len, encoded))), *encoded])
 
 
-def volume_from(stored: bytes | memoryview) -> Volume:
-    """Decode what `volume_bytes` or `scan_bytes` gave. Raises `ValueError` if the bytes are damaged."""
-    try:
-        end = bytes(stored[:_LONGEST_HEADER]).index(b"\n")
-        header, body = json.loads(bytes(stored[:end])), memoryview(stored)[end + 1 :]
-        dtype, shape = np.dtype(header["dtype"]), header["shape"]
-        size = math.prod(shape) * dtype.itemsize
-        if not 0 < size <= _MAX_BYTES:
-            raise ValueError("impossible size")
-        if "jpeg_ls_bytes" in header:
+def volume_from(stored: bytes | memoryview, slices: Collection[int] | None = None) -> Volume:
+    """Decode what `volume_bytes` or `scan_bytes` gave. Raises `ValueError` if the bytes are damaged.
+
+    Where `slices` are named, the others may be blank.
+    """
+    with _damage_as_value_error():
+        grid, header, body = _parts(stored)
+        dtype, shape = grid.voxels.dtype, grid.voxels.shape
+        if "slab_bytes" in header:
+            voxels = _from_slabs(body, header, dtype, range(shape[0]) if slices is None else slices)
+        elif "jpeg_ls_bytes" in header:
             voxels = _from_jpeg_ls(body, header, dtype)
         else:
-            planes = np.frombuffer(zlib.decompress(body, bufsize=size), np.uint8)
-            voxels = np.stack(list(planes.reshape(dtype.itemsize, -1)), axis=1).view(dtype).reshape(shape)
-        return Volume(voxels, np.array(header["affine"], dtype=np.float64))
-    except (KeyError, TypeError, RuntimeError, SyntaxError, zlib.error) as error:
-        raise ValueError("damaged volume") from error
+            voxels = _from_byte_planes(zlib.decompress(body, bufsize=grid.voxels.nbytes), dtype).reshape(shape)
+        return Volume(voxels, grid.affine)
+
+
+def grid_from(stored: bytes | memoryview) -> Volume:
+    """Decode only a volume's shape and place. Raises `ValueError` if they are damaged."""
+    with _damage_as_value_error():
+        return _parts(stored)[0]
 
 
 def volume_text(volume: Volume, compression: int = 1) -> str:
@@ -76,7 +75,68 @@ def _header(volume: Volume, **more: object) -> bytes:
     return json.dumps(header).encode() + b"\n"
 
 
+def _parts(stored: bytes | memoryview) -> tuple[Volume, dict[str, Any], memoryview]:
+    """A blank volume that takes no memory, the header and the body."""
+    end = bytes(stored[:_LONGEST_HEADER]).index(b"\n")
+    header = json.loads(bytes(stored[:end]))
+    dtype, shape = np.dtype(header["dtype"]), header["shape"]
+    if not 0 < math.prod(shape) * dtype.itemsize <= _MAX_BYTES:
+        raise ValueError("impossible size")
+    grid = Volume(np.broadcast_to(np.zeros((), dtype), shape), np.array(header["affine"], dtype=np.float64))
+    return grid, header, memoryview(stored)[end + 1 :]
+
+
+@contextmanager
+def _damage_as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, RuntimeError, SyntaxError, zlib.error) as error:
+        raise ValueError("damaged volume") from error
+
+
+def _byte_planes(values: NDArray) -> NDArray[np.uint8]:
+    """Low bytes apart from high ones, which then deflate further and faster."""
+    bits = values.view(f"<u{values.itemsize}").ravel()
+    return np.stack([(bits >> 8 * byte).astype(np.uint8) for byte in range(values.itemsize)])
+
+
+def _from_byte_planes(planes: bytes, dtype: np.dtype) -> NDArray:
+    highest, *lower = np.frombuffer(planes, np.uint8).reshape(dtype.itemsize, -1)[::-1]
+    bits = highest.astype(f"<u{dtype.itemsize}")
+    for plane in lower:
+        bits <<= 8
+        bits |= plane
+    return bits.view(dtype)
+
+
+def _slab_bytes(slab: NDArray) -> bytes:
+    """Each voxel's step from the one before it in its row. Unsigned steps wrap around, so any bits come back exactly."""
+    values = slab.view(f"<u{slab.itemsize}")
+    steps = values + _STEP_OFFSET
+    steps[..., 1:] -= values[..., :-1]
+    # Noise never repeats, so looking only for runs loses nothing and saves most of the time.
+    packer = zlib.compressobj(wbits=_BARE_DEFLATE, memLevel=9, strategy=zlib.Z_RLE)
+    return packer.compress(_byte_planes(steps).data) + packer.flush()
+
+
+def _from_slabs(body: memoryview, header: Mapping[str, Any], dtype: np.dtype, slices: Collection[int]) -> NDArray:
+    values, depth = np.zeros(header["shape"], f"<u{dtype.itemsize}"), header["slab_slices"]
+    ends = [0, *accumulate(header["slab_bytes"])]
+
+    def decode(index: int) -> None:
+        slab = values[index * depth : (index + 1) * depth]
+        planes = zlib.decompress(body[ends[index] : ends[index + 1]], _BARE_DEFLATE, slab.nbytes)
+        steps = _from_byte_planes(planes, values.dtype).reshape(slab.shape)
+        steps -= _STEP_OFFSET
+        np.cumsum(steps, axis=2, dtype=values.dtype, out=slab)
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        list(threads.map(decode, sorted({k // depth for k in slices})))
+    return values.view(dtype)
+
+
 def _from_jpeg_ls(body: memoryview, header: Mapping[str, Any], dtype: np.dtype) -> NDArray:
+    """Some stored packs of format 2 hold their scans in this way."""
     import jpeg_ls
 
     voxels, start = np.zeros(header["shape"], dtype), 0

@@ -1,19 +1,16 @@
 """Scans from files and DICOM folders, and back to files."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.grids import box_around, corners_lps
 from nodalstaging.core.imaging.hounsfield import check_hounsfield, check_stated_ct
 from nodalstaging.core.imaging.image_files import ImageFile, is_image_file, read_image_file, write_image_file
 from nodalstaging.core.imaging.limits import MAX_NODE_ML
 from nodalstaging.core.imaging.pieces import volume_ml
+from nodalstaging.core.imaging.seen_slices import SEEN_MM, slices_near
 from nodalstaging.core.imaging.suv import suv_of_series
 from nodalstaging.core.imaging.suv_inputs import SuvInputs
 from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
@@ -21,7 +18,6 @@ from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
 if TYPE_CHECKING:
     from nodalstaging.core.imaging.dicom.stacking import SliceStack
 
-SEEN_MM = 15.0  # around a node: the 7.5 mm that the model sees, on a diagonal, and a step of its grid
 _MODALITY, _UNITS, _NOTE = "nodalstaging_modality", "nodalstaging_units", "nodalstaging_note"
 
 
@@ -34,13 +30,10 @@ class OpenCt:
 
     def near(self, nodes: Iterable[Node], margin_mm: float = SEEN_MM) -> Volume:
         """Read the whole slices within a margin of the nodes, and the middle one. Other slices may be blank."""
-        count = len(self.grid.voxels)
-        reach = math.ceil(margin_mm * np.linalg.norm(np.linalg.inv(self.grid.affine)[2, :3]))
-        slices = {count // 2, count // 2 - 1}
-        for node in nodes:
-            if volume_ml(node.mask) <= MAX_NODE_ML:  # a larger one is refused without a look at the scan
-                slices.update(range(count)[box_around(self.grid, corners_lps(node.mask), reach + 1)[0]])
-        return self.read_slices(sorted(slices))
+        middle = len(self.grid.voxels) // 2
+        # A larger contour is refused without a look at the scan.
+        masks = [node.mask for node in nodes if volume_ml(node.mask) <= MAX_NODE_ML]
+        return self.read_slices(sorted({middle - 1, middle} | slices_near(self.grid, masks, margin_mm)))
 
     def whole(self) -> Volume:
         return self.read_slices(range(len(self.grid.voxels)))

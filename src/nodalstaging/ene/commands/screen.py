@@ -11,7 +11,8 @@ from nodalstaging.core.commands.options import add_node_option, add_series_optio
 from nodalstaging.core.commands.output import TerminalProgress, add_json_option, print_json
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.nodes import list_contours
-from nodalstaging.core.imaging.scans import SEEN_MM, open_ct
+from nodalstaging.core.imaging.scans import open_ct
+from nodalstaging.core.imaging.seen_slices import SEEN_MM
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.notices import showing_notices
 from nodalstaging.ene.commands.model_options import add_screener_options, load_screener

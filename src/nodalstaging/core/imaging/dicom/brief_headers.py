@@ -20,7 +20,8 @@ _DECIMALS = (
     *("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceThickness"),
     *("RescaleIntercept", "RescaleSlope"),
 )
-_KEPT = {int(Tag(name)): (Tag(name), name in _CONVERTED) for name in (*_CONVERTED, *_DECIMALS)}
+_WHOSE = ("SpecificCharacterSet", "PatientID", "PatientName", "StudyInstanceUID", "StudyDate", "SOPInstanceUID")
+_KEPT = {int(Tag(name)): (Tag(name), name in _CONVERTED) for name in (*_CONVERTED, *_DECIMALS, *_WHOSE)}
 _SYNTAX, _MODALITY, _FRAMES, _PIXELS = (
     int(Tag(name)) for name in ("TransferSyntaxUID", "Modality", "NumberOfFrames", "PixelData")
 )
