@@ -10,7 +10,8 @@ import SimpleITK as sitk
 
 from benchmark.timing import Figure, command, median_seconds, peak_megabytes
 from nodalstaging import api
-from nodalstaging.core.imaging.grids import occupied_box
+from nodalstaging.core.files.table_output import write_csv
+from nodalstaging.core.imaging.grids import box_around, corners_lps, occupied_box
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import checked_ct, write_volume
 from nodalstaging.core.imaging.volume import Node, Volume
@@ -46,6 +47,7 @@ def run():
             *against_autograd(model),
             *preparation(),
             *grid_position(),
+            small_scans(folder, screener, export),
             *from_files(folder, screener, export),
         ]
 
@@ -106,6 +108,25 @@ def grid_position(scans=20):
             moves.append(max(abs(other - own) for other in higher))
     for what, share in (("median", 50), ("90th percentile", 90), ("largest", 100)):
         yield Figure(f"Move with the grid's position, {len(moves)} nodes, {what}", np.percentile(moves, share), "")
+
+
+def small_scans(folder, screener, export, scans=60):
+    """Each node comes with its own crop of a scan, as research data sets do."""
+    rows = []
+    for seed in range(scans):
+        case = neck_case(seed, 1)
+        node = case.nodes[0].node
+        ct = case.ct.crop(box_around(case.ct, corners_lps(node.mask), 24))
+        write_volume(ct, folder / f"crop{seed}.nrrd")
+        write_nodes([node], folder / f"node{seed}.nrrd", grid=ct)
+        rows.append({"id": seed, "ct": f"crop{seed}.nrrd", "mask": f"node{seed}.nrrd"})
+    write_csv(folder / "crops.csv", list(rows[0]), rows)
+    inputs = inputs_of(ct, node)
+    cohort = partial(api.screen_cohort, folder / "crops.csv", screener, folder / "crops-out.csv")
+    ours, plain = median_seconds(cohort, lambda: [export(inputs) for _ in range(10)], repeats=3)
+    return Figure(
+        "API, a node with its files, in a cohort of small scans", ours / scans, "s", EXPORT, plain / 10, None, 3
+    )
 
 
 def whole_scan_baseline(ct_path, mask_path, export):

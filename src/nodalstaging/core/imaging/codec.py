@@ -110,7 +110,7 @@ def _from_byte_planes(planes: bytes, dtype: np.dtype) -> NDArray:
 
 
 def _slab_bytes(slab: NDArray) -> bytes:
-    """Each voxel's step from the one before it in its row. Unsigned steps wrap around, so any bits come back exactly."""
+    """Each voxel's step from the one before it in its row. Unsigned steps wrap around, so nothing is lost."""
     values = slab.view(f"<u{slab.itemsize}")
     steps = values + _STEP_OFFSET
     steps[..., 1:] -= values[..., :-1]
