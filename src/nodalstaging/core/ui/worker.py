@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import time
 import weakref
 from collections import deque
 from collections.abc import Callable
@@ -26,6 +27,8 @@ _START = (
     "import sys; sys.path.insert(0, sys.argv[1]); from nodalstaging.core.worker.server import main; main(sys.argv[2])"
 )
 _CANCEL_PATIENCE_MS = 5000  # then the process is replaced
+# Left to itself, Qt moves one pipeful (64 KB on Linux) for each turn of the event loop, with the painting in between.
+_PIPE_TURN_S, _PIPE_WAIT_MS = 0.015, 2
 _numbers = itertools.count(1)
 _workers: "weakref.WeakSet[Worker]" = weakref.WeakSet()
 _processes: set[qt.QProcess] = set()  # also those that were told to stop and have not yet ended
@@ -57,6 +60,7 @@ class Worker:
         self._running: Job | None = None
         self._decoder = Decoder()
         self._greeting: bytes | None = b""  # None once the server has announced itself
+        self._at_the_pipe = False  # Qt signals new output from inside its waits
         self._patience = single_shot(self._replace_process)
         _workers.add(self)
 
@@ -113,6 +117,16 @@ class Worker:
         self._running = job = self._waiting.popleft()
         self._process.write(qt.QByteArray(job.request))
         job.request = b""
+        if self._greeting is None:
+            self._flush(self._process)
+
+    def _flush(self, process: qt.QProcess) -> None:
+        self._at_the_pipe, end = True, time.monotonic() + _PIPE_TURN_S
+        while process.bytesToWrite() and time.monotonic() < end and process.waitForBytesWritten(_PIPE_WAIT_MS):
+            pass
+        self._at_the_pipe = False
+        if process.bytesAvailable():  # later, once the caller of `run` holds the job
+            qt.QTimer.singleShot(0, lambda: self._read(process))
 
     def _start_process(self) -> None:
         self._decoder, self._greeting = Decoder(), b""
@@ -157,6 +171,8 @@ class Worker:
             )
 
     def _read(self, process: qt.QProcess) -> None:
+        if self._at_the_pipe:
+            return
         data = process.readAllStandardOutput().data()
         if process is not self._process:
             return
@@ -164,8 +180,16 @@ class Worker:
             seen = self._greeting + data
             _before, ready, data = seen.partition(READY)
             self._greeting = None if ready else seen
-        for message in self._decoder.feed(data):
+        for message in self._decoder.feed(data) or self._rest_of_message(process):
             self._receive(message)
+
+    def _rest_of_message(self, process: qt.QProcess) -> list[Message]:
+        messages: list[Message] = []
+        self._at_the_pipe, end = True, time.monotonic() + _PIPE_TURN_S
+        while self._decoder.mid_message and time.monotonic() < end and process.waitForReadyRead(_PIPE_WAIT_MS):
+            messages += self._decoder.feed(process.readAllStandardOutput().data())
+        self._at_the_pipe = False
+        return messages
 
     def _receive(self, message: Message) -> None:
         job = self._running

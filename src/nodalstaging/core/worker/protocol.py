@@ -1,4 +1,4 @@
-"""What passes between a panel and its own child process: pickles, each after its length."""
+"""What passes between a panel and its own child process: pickles, each after its kind, job and length."""
 
 import pickle
 import struct
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-_LENGTH = struct.Struct("<Q")
+_HEADER = struct.Struct("<BQQ")
 
 
 class Kind(Enum):
@@ -23,11 +23,11 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Message:
-    """The value is pickled on its own, so that one which cannot be read fails its job and no other."""
+    """The value is unpickled only when asked for, so that one which cannot be read fails its job and no other."""
 
     kind: Kind
     job: int
-    pickled: bytes
+    pickled: bytearray
 
     @property
     def value(self) -> Any:
@@ -36,8 +36,8 @@ class Message:
 
 def encode(kind: Kind, job: int, value: Any = None) -> bytes:
     """Turn a message into bytes for the pipe."""
-    body = pickle.dumps(Message(kind, job, pickle.dumps(value, protocol=5)), protocol=5)
-    return _LENGTH.pack(len(body)) + body
+    pickled = pickle.dumps(value, protocol=5)
+    return _HEADER.pack(kind.value, job, len(pickled)) + pickled
 
 
 class Decoder:
@@ -46,13 +46,17 @@ class Decoder:
     def __init__(self) -> None:
         self._bytes = bytearray()
 
+    @property
+    def mid_message(self) -> bool:
+        return bool(self._bytes)
+
     def feed(self, data: bytes) -> list[Message]:
         self._bytes += data
         messages = []
-        while len(self._bytes) >= _LENGTH.size:
-            end = _LENGTH.size + _LENGTH.unpack_from(self._bytes)[0]
-            if len(self._bytes) < end:
+        while len(self._bytes) >= _HEADER.size:
+            kind, job, length = _HEADER.unpack_from(self._bytes)
+            if len(self._bytes) < (end := _HEADER.size + length):
                 break
-            messages.append(pickle.loads(self._bytes[_LENGTH.size : end]))
+            messages.append(Message(Kind(kind), job, self._bytes[_HEADER.size : end]))
             del self._bytes[:end]
         return messages
