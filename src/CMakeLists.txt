@@ -256,8 +256,12 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/lung/reports/validation.py
   nodalstaging/lung/scenarios.py
   nodalstaging/lung/scene/__init__.py
+  nodalstaging/lung/scene/boundary.py
+  nodalstaging/lung/scene/case_marks.py
+  nodalstaging/lung/scene/case_pet.py
   nodalstaging/lung/scene/marks.py
   nodalstaging/lung/scene/measurements.py
+  nodalstaging/lung/scene/node_names.py
   nodalstaging/lung/scene/pet.py
   nodalstaging/lung/scene/session.py
   nodalstaging/lung/scene/stored_case.py

@@ -15,6 +15,7 @@ from nodalstaging.core.ui.forms import Note
 from nodalstaging.core.ui.widgets import MessageLine, button, column, row
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case_export import report_text, write_case_row
+from nodalstaging.lung.scene import case_marks
 from nodalstaging.lung.scene.pet import suv_source
 
 
@@ -92,4 +93,4 @@ class Calculator:
         session = self._controller.session
         question = _("Clear the inputs, and delete the contours and rulers that were drawn for this case?")
         if not session.case.marks or confirm(question, _("Clear")):
-            session.clear()
+            case_marks.clear_case(session)

@@ -10,10 +10,11 @@ from HALHomerLib.controller import StagingController
 from nodalstaging.core.ui.forms import ButtonChoice, Note, NumberField, form, packed_left
 from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_tip, row
 from nodalstaging.lung.assessment import Assessment, Input, Origin
-from nodalstaging.lung.patient import STAGES, UNKNOWN_HISTOLOGY
+from nodalstaging.lung.patient import HISTOLOGIES, STAGES, UNKNOWN_HISTOLOGY
 from nodalstaging.lung.spellings import read_age
 
 _CHOICE_WIDTH_PX = 164
+_NOT_FROM_NODES = ("age", "histology", "location")
 
 
 class InputsForm:
@@ -61,13 +62,22 @@ class InputsForm:
         self._fields |= {name: choice.widget for name, choice in self.choices.items()}
         labels = _("Age"), _("Histology"), _("Location"), _("CT stage"), _("PET stage")
         rows: list[Sequence[str | qt.QWidget]] = list(zip(labels, map(self._line, self._fields), strict=True))
-        self.widget = column(form(rows), self._age_problem.label)
+        self._form, self._summary = form(rows), Note()
+        self._folded: set[str] = set()
+        self.widget = column(self._summary.label, self._form, self._age_problem.label)
+        self.widget.layout().setSpacing(2)
+
+    def fold(self, folded: bool) -> None:
+        """Put those inputs that are given by now, and that no node can change, into one line."""
+        inputs = self._controller.session.assessment().inputs
+        self._folded = {name for name in _NOT_FROM_NODES if folded and inputs[name].value is not None}
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
         case = assessment.case
         self.age.show(case.age_years, new_case)
         self.dicom_age_button.setVisible(case.dicom_age_years not in (None, case.age_years))
         self.dicom_age_button.setText(_("Use {age:g} from DICOM").format(age=case.dicom_age_years or 0))
+        self._show_folded(assessment)
         own = {"location": case.own_location, "ct": case.own_ct, "pet": case.own_pet}
         from_images = {"location": assessment.proposal.value, "ct": case.nodes, "pet": case.nodes}
         for name, given in assessment.inputs.items():
@@ -84,6 +94,21 @@ class InputsForm:
             self.origins[name].label.setToolTip(plain_tip(given.detail))
             if name in own:
                 self.revert_buttons[name].setVisible(bool(own[name] and from_images[name]))
+
+    def _show_folded(self, assessment: Assessment) -> None:
+        # While the images are measured again, a location that rests on them has no value for a moment.
+        if not self._controller.session.measuring:
+            self._folded = {name for name in self._folded if assessment.inputs[name].value is not None}
+        texts = {
+            "age": _("Age {age:g}").format(age=assessment.case.age_years or 0),
+            "histology": HISTOLOGIES.get(assessment.case.histology or "", _("histology not yet known")),
+            "location": assessment.case.own_location or assessment.case.confirmed_location or "",
+        }
+        given = ", ".join(texts[name] for name in _NOT_FROM_NODES if name in self._folded)
+        self._summary.say(given and _("{inputs}. To change these, go to step 2.").format(inputs=given))
+        for place, name in enumerate(self._fields):
+            for side in (0, 1):
+                self._form.layout().itemAtPosition(place, side).widget().setVisible(name not in self._folded)
 
     def _line(self, name: str) -> qt.QWidget:
         field = self._fields[name]

@@ -13,6 +13,7 @@ from nodalstaging.core.ui.line_tool import LineTool
 from nodalstaging.core.ui.widgets import button, column, row
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import TUMOUR
+from nodalstaging.lung.scene import case_marks
 
 
 class Marking:
@@ -24,11 +25,15 @@ class Marking:
         self._controller, self._kind, self._on_mark = controller, kind, on_mark
         session, guarded = controller.session, controller.messages.guarded
         self.editor = ContourEditor(
-            controller.messages, lambda: session.stroke_target(kind()), self._follow, self._follow, self._follow
+            controller.messages,
+            lambda: case_marks.stroke_target(session, kind()),
+            self._follow,
+            self._follow,
+            self._follow,
         )
         self.draw_button = self.editor.stroke.draw_button
         self.draw_button.toggled.connect(lambda on: self._armed(on, self.ruler_button))
-        self._ruler = LineTool(guarded(lambda start, end: on_mark(session.add_ruler(kind(), start, end))))
+        self._ruler = LineTool(guarded(lambda start, end: on_mark(case_marks.add_ruler(session, kind(), start, end))))
         tip = _("Drag along a node's short axis, or across the tumour. No contour is made.")
         self.ruler_button: qt.QPushButton = button(_("Just a ruler"), tip=tip)
         self.ruler_button.setCheckable(True)
@@ -37,9 +42,18 @@ class Marking:
             _("Existing segment or ruler…"), guarded(lambda: self.offer_existing(kind(), self.existing_button))
         )
         self.menu = qt.QMenu()
-        self.widget = column(self.editor.widget)
-        self.editor.widget.layout().insertWidget(1, row(self.ruler_button, self.existing_button))
-        self.editor.widget.layout().setSpacing(2)
+        self.short_of_room = False
+        self._hint = column(self.editor.stroke.hint)  # the tool shows and hides the hint itself
+        self.widget = self.editor.widget
+        # The folded section would take two lines of the panel, where a button takes none.
+        self.editor_button: qt.QPushButton = button(_("Segment Editor"))
+        self.editor_button.setCheckable(True)
+        self.editor_button.toggled.connect(lambda shown: setattr(self.editor.section, "collapsed", not shown))
+        self.editor.section.toggled.connect(self._editor_toggled)
+        self._editor_toggled(False)
+        self.widget.layout().insertWidget(1, row(self.ruler_button, self.existing_button, self.editor_button))
+        self.widget.layout().insertWidget(2, self._hint)
+        self.widget.layout().setSpacing(2)
 
     def show(self, _assessment: Assessment, new_case: bool) -> None:
         record = self._controller.session.record
@@ -52,30 +66,31 @@ class Marking:
             self.select(None)  # as after an undo; a line across a node beside the tumour would reshape the tumour
         self.draw_button.setText(_("Draw across the tumour") if self._kind() == TUMOUR else _("Draw across a node"))
         self.widget.setEnabled(record.ct_node is not None)
+        self._hint.setVisible(not (self.short_of_room and record.case.nodes))  # the station map takes its place
 
     def select(self, key: str | None) -> None:
         """For refining, which is only for the contours that were drawn here."""
         session = self._controller.session
-        drawn_here = key in session.case.marks and session.is_own(str(key))
+        drawn_here = key in session.case.marks and case_marks.is_drawn_here(session.record, str(key))
         self.editor.select(session.case.marks[str(key)].segment_id if drawn_here else None)
 
     def remove(self, key: str) -> None:
         session = self._controller.session
         mark = session.case.marks[key]
         question = _("Delete the contour of '{name}'?").format(name=mark.name)
-        if not (mark.segment_id and session.is_own(key)) or confirm(question, _("Delete")):
-            session.remove_mark(key)
+        if not (mark.segment_id and case_marks.is_drawn_here(session.record, key)) or confirm(question, _("Delete")):
+            case_marks.remove_mark(session, key)
 
     def offer_existing(self, kind: str, below: qt.QWidget) -> None:
         session = self._controller.session
-        if not (sources := session.unmarked_sources(kind)):
+        if not (sources := case_marks.unmarked_sources(session, kind)):
             raise InputError(_("The scene has no other segment or ruler for this scan. Load one, or draw it."))
         self.menu.clear()
         for source in sources:
             owner = source.node.GetName() if source.segment_id else _("Ruler")
             action = self.menu.addAction(f"{owner}: {source.name}".replace("&", "&&"))
             take = self._controller.messages.guarded(
-                lambda source=source: self._on_mark(session.add_mark(kind, source))
+                lambda source=source: self._on_mark(case_marks.add_mark(session, kind, source))
             )
             action.triggered.connect(take)
         self.menu.popup(below.mapToGlobal(qt.QPoint(0, below.height)))
@@ -95,6 +110,10 @@ class Marking:
         self.disarm()
         self.editor.cleanup()
 
+    def _editor_toggled(self, shown: bool) -> None:
+        self.editor_button.setChecked(shown)
+        self.editor.section.setVisible(shown)
+
     def _ruler_toggled(self, on: bool) -> None:
         self._armed(on, self.draw_button)
         self._ruler.set_active(on)
@@ -105,5 +124,5 @@ class Marking:
             self._controller.warm_up()
 
     def _follow(self, segment_id: str) -> None:
-        if key := self._controller.session.follow_contour(segment_id):
+        if key := case_marks.follow_contour(self._controller.session, segment_id):
             self._on_mark(key)

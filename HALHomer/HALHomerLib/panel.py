@@ -9,6 +9,7 @@ from HALHomerLib.controller import StagingController
 from HALHomerLib.lists_tab import ListsTab
 from HALHomerLib.marking import Marking
 from HALHomerLib.nodes_tab import NodesTab
+from HALHomerLib.room import Room
 from HALHomerLib.scans import Scans
 from HALHomerLib.suv_scale import SuvScale
 from HALHomerLib.tumour_tab import TumourTab
@@ -19,7 +20,7 @@ from nodalstaging.core.ui.widgets import FullHeight, column
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.case import TUMOUR
 from nodalstaging.lung.scene import pet as lung_pet
-from nodalstaging.lung.scene.session import NODE
+from nodalstaging.lung.scene.case_marks import NODE
 from nodalstaging.lung.scene.stored_case import StoredCase
 
 SCAN_TAB, TUMOUR_TAB, NODES_TAB, LISTS_TAB = range(4)
@@ -45,13 +46,13 @@ class Panel:
         self.tabs.currentChanged.connect(self._show_tab)
         self._pages = self.scans.widget, self.tumour.widget, self.nodes.widget, self.lists.widget
         # The tools come last: their hint changes its height, and must not move the stations under the pointer.
-        # A refusal comes first, since a small screen hides the foot of a step.
+        # A refusal comes first, since it can push the foot of a step off a small screen.
         above, below = (self.calculator.widget, self.tabs), (controller.job_bar, self.marking.widget)
         self.widget = column(*above, controller.messages, *self._pages, *below)
         self.widget.layout().setSpacing(3)
         self.widget.layout().setContentsMargins(6, 0, 4, 0)
         self.widget.setMinimumWidth(_WIDTH_PX)
-        self._full_height = FullHeight(self.widget)
+        self._full_height, self._room = FullHeight(self.widget), Room(self._fit)
         self.manual, self._keys = ManualLinks(), Keys()
         self._keys.add("H", self.scans.toggle_fusion)
         self._keys.add("C", self._toggle_contours)
@@ -62,7 +63,8 @@ class Panel:
     def enter(self) -> None:
         viewer = self.controller.viewer
         viewer.take_over()
-        _show_furniture(False)
+        self._room.take()
+        self._fit()
         if viewer.bar and self.suv_scale is None:
             self.suv_scale = SuvScale()
             viewer.bar.widget.layout().addWidget(self.suv_scale.widget)
@@ -76,8 +78,7 @@ class Panel:
         self.manual.exit()
         self.marking.exit()
         self.suv_scale = None
-        if self.controller.viewer.active and slicer.util.mainWindow():
-            _show_furniture(True)
+        self._room.give_back()
         self.controller.viewer.give_back()
 
     def cleanup(self) -> None:
@@ -124,6 +125,16 @@ class Panel:
         elif (ct_node := self.controller.session.record.ct_node) and ct_node is volume_on_screen(slicer.mrmlScene):
             self.controller.viewer.set_window(_WINDOWS[index])
         self.marking.select(TUMOUR if index == TUMOUR_TAB else self.nodes.selected)
+        self._fit()
+
+    def _fit(self) -> None:
+        """In a short window the steps with drawing tools take the room of what they do not need."""
+        short, index = self._room.is_short, self.tabs.currentIndex
+        self._room.clear_panel(short and index in _WINDOWS)
+        self.calculator.results.fold(short)
+        self.marking.short_of_room = short and index == NODES_TAB
+        self.calculator.inputs.fold(self.marking.short_of_room)
+        self.nodes.hot_spots.most_rows = 2 if short else 3
         self.controller.changed()
 
     def _marked(self, key: str) -> None:
@@ -136,9 +147,3 @@ class Panel:
     def _toggle_contours(self) -> None:
         if contours := self.controller.session.record.get("contours"):
             contours.SetDisplayVisibility(not contours.GetDisplayVisibility())
-
-
-def _show_furniture(shown: bool) -> None:
-    """The nodes' step needs their room on a screen 1080 pixels high."""
-    slicer.util.setApplicationLogoVisible(shown)
-    slicer.util.setStatusBarVisible(shown)

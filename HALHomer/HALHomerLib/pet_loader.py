@@ -16,6 +16,7 @@ from nodalstaging.core.ui.widgets import button, column, plain_label, row
 from nodalstaging.core.ui.worker import Job
 from nodalstaging.core.worker.calls import call
 from nodalstaging.lung.pet_match import ScanIdentity
+from nodalstaging.lung.scene import case_pet
 from nodalstaging.lung.scene.pet import add_pet
 
 
@@ -97,10 +98,10 @@ class PetLoader:
     def _add(self, pet: Volume) -> None:
         session = self._controller.session
         self.dismiss()
-        session.refuse_other_patient(ScanIdentity.of(pet.facts))
+        case_pet.refuse_other_patient(session, ScanIdentity.of(pet.facts))
         pet_node = add_pet(slicer.mrmlScene, pet, "PET SUVbw")
         pet_node.SetAndObserveTransformNodeID(self._transform_id)
-        session.choose_pet(pet_node)
+        case_pet.choose_pet(session, pet_node)
 
 
 def _number(text: str | None) -> float | None:

@@ -25,11 +25,13 @@ class Results:
         self.bars = {outcome: ProbabilityBar(16) for outcome in OUTCOMES}
         self.numbers = {outcome: _fixed_label("", "88.8% to 88.8% ", bold=True) for outcome in OUTCOMES}
         for number in self.numbers.values():
-            number.setAlignment(qt.Qt.AlignRight | qt.Qt.AlignVCenter)
+            number.setAlignment(qt.Qt.AlignRight)
+        self._names = {outcome: _fixed_label(name, "N2|3  ") for outcome, name in OUTCOMES.items()}
         lines = [
-            row(_fixed_label(OUTCOMES[outcome], "N2|3  "), bar, self.numbers[outcome], stretch=bar)
-            for outcome, bar in self.bars.items()
+            row(self._names[outcome], bar, self.numbers[outcome], stretch=bar) for outcome, bar in self.bars.items()
         ]
+        self._outcomes = column(*lines)
+        self._outcomes.layout().setSpacing(1)
         self.after_ebus, self.cautions = plain_label(bold=True), MessageLine()
         self.other_models, self._basis, problem = Note(), Note(), Note()
         self.other_models.label.setToolTip(plain_tip(_("An exploratory model is not validated on other patients.")))
@@ -42,14 +44,14 @@ class Results:
         others, basis = column(self.other_models.label), column(self._basis.label)
         self._basis_holder = basis  # compact results do not show it, and Qt deletes what nothing holds
         if compact:
-            parts = [heading, *lines, others, self.after_ebus]
+            parts = [heading, self._outcomes, others, self.after_ebus]
         else:
             label, scope = plain_label(_("EBUS sensitivity"), wrap=False), Note(_("NSCLC, T1-3 M0. Research use only."))
             scope.label.setAlignment(qt.Qt.AlignRight)
             basis.setMinimumHeight(2 * self._basis.label.fontMetrics().lineSpacing())  # so that nothing below jumps
             parts = [
                 row(heading, scope.label, stretch=scope.label),
-                *lines,
+                self._outcomes,
                 row(others, self.r_homer_box, label, self.sensitivity.edit, stretch=others),
                 self.after_ebus,
                 basis,
@@ -57,6 +59,18 @@ class Results:
             ]
         self.widget = column(*parts, self.cautions)
         self.widget.layout().setSpacing(1)
+
+    def fold(self, folded: bool) -> None:
+        """Put the numbers in one line without their bars, and leave the small print to its tool tip."""
+        self._outcomes.layout().setDirection(qt.QBoxLayout.LeftToRight if folded else qt.QBoxLayout.TopToBottom)
+        self._basis_holder.setVisible(not folded)
+        for outcome, bar in self.bars.items():
+            bar.setVisible(not folded)
+            # In one line, a number must stand nearer to its own name than to the next.
+            bar.parentWidget().layout().setAlignment(qt.Qt.AlignLeft if folded else 0)
+            self._names[outcome].setText(f"{OUTCOMES[outcome]}:" if folded else OUTCOMES[outcome])
+            self._names[outcome].setAlignment(qt.Qt.AlignRight if folded else qt.Qt.AlignLeft)
+            self.numbers[outcome].setAlignment(qt.Qt.AlignLeft if folded else qt.Qt.AlignRight)
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
         staging = assessment.staging

@@ -19,6 +19,7 @@ from nodalstaging.core.ui.widgets import button, column, node_selector, row
 from nodalstaging.core.worker.calls import call
 from nodalstaging.lung.assessment import Assessment
 from nodalstaging.lung.jobs import dicom_identity
+from nodalstaging.lung.scene import case_pet
 from nodalstaging.lung.scene import pet as lung_pet
 from nodalstaging.samples.jobs import sample_chest
 from nodalstaging.samples.scene.chest import open_sample, open_sample_scans
@@ -54,8 +55,8 @@ class Scans:
             guarded(lambda: lung_pet.declare_suv(session.record.get("pet"))),
             _("Only if you know that this volume's values are SUV by body weight. Your word is recorded."),
         )
-        self.confirm_button = button(_("Same patient, and it lines up"), guarded(session.confirm_pet))
-        self.reject_button = button(_("Do not use this PET"), guarded(lambda: session.choose_pet(None)))
+        self.confirm_button = button(_("Same patient, and it lines up"), guarded(lambda: case_pet.confirm_pet(session)))
+        self.reject_button = button(_("Do not use this PET"), guarded(lambda: case_pet.choose_pet(session, None)))
         self._confirmation = column(self._question.label, row(self.confirm_button, self.reject_button))
         self.next_button = button(_("Go on to the tumour"), on_ready)
         rows = [
@@ -106,7 +107,7 @@ class Scans:
 
     def _choose_pet(self, pet_node: vtkMRMLScalarVolumeNode) -> None:
         self.loader.dismiss()
-        self._controller.session.choose_pet(pet_node)
+        case_pet.choose_pet(self._controller.session, pet_node)
         self._identify(pet_node)
         if not lung_pet.has_suv(pet_node) and (file := _dicom_file(pet_node)):
             self.loader.load(file, pet_node.GetTransformNodeID())
@@ -119,7 +120,7 @@ class Scans:
         """The worker takes its jobs in order, so the CT is known before any PET is read."""
         controller = self._controller
         if file := _dicom_file(volume_node) or _loaded_file(volume_node):
-            take = controller.for_this_case(partial(controller.session.identify, volume_node))
+            take = controller.for_this_case(partial(case_pet.identify, controller.session, volume_node))
             controller.worker.run(call(dicom_identity, file), on_result=take, on_refusal=controller.messages.show_error)
 
     def _load_sample(self, staged: bool) -> None:

@@ -13,6 +13,7 @@ from nodalstaging.core.ui.widgets import button, column, plain_label, plain_tip,
 from nodalstaging.lung.assessment import Assessment, Origin
 from nodalstaging.lung.case import LUNG, TUMOUR
 from nodalstaging.lung.population import TNM_EDITION
+from nodalstaging.lung.scene import case_marks
 from nodalstaging.lung.scene.marks import placed_points_lps
 from nodalstaging.lung.spellings import read_size_cm
 
@@ -111,7 +112,7 @@ class TumourTab:
         if near := assessment.findings.near_hilum_lps(assessment.side.value):
             self._controller.go_to(near)
         markups = slicer.modules.markups.logic()
-        markups.SetActiveList(self._controller.session.new_hilum())
+        markups.SetActiveList(case_marks.new_hilum(self._controller.session))
         markups.StartPlaceMode(False)
 
     def _change_lung(self) -> None:

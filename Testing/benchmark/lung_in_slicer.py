@@ -14,7 +14,8 @@ from benchmark.timing import Figure
 from nodalstaging.core.imaging.resample import resample
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments
-from nodalstaging.lung.scene.session import NODE
+from nodalstaging.lung.scene import case_marks, case_pet
+from nodalstaging.lung.scene.case_marks import NODE
 from nodalstaging.samples.chest import chest_case
 from nodalstaging.samples.scene.chest import open_sample
 from support import gui
@@ -41,7 +42,7 @@ def measure():
     for place in range(36):
         moved = replace(small, affine=small.affine.copy())
         moved.affine[:3, 3] += (place % 3 * 12 + 30, place // 3 % 3 * 14 - 20, place // 9 * 15 - 60)
-        key = session.follow_contour(segments.add_segment(contours, Node(f"Extra {place}", moved)))
+        key = case_marks.follow_contour(session, segments.add_segment(contours, Node(f"Extra {place}", moved)))
         session.keep(session.case.with_mark_changed(key, station="7", kept_station="7", ct_call=True))
     panel.marking.draw_button.click()
     centre = sample.nodes[0].centre_lps_mm
@@ -72,7 +73,7 @@ def measure():
     ):
         add("the board's page", panel.calculator.board_button.click, lambda: opened.called)
     add("a stroke to its measurements", lambda: stroke.add_line(*np.add(centre, [(-7, -40, 30), (7, -40, 30)])))
-    add("a ruler to its measurements", lambda: session.add_ruler(NODE, (0, 0, 60), (11, 0, 60)))
-    add("measuring everything again", session.confirm_pet)
+    add("a ruler to its measurements", lambda: case_marks.add_ruler(session, NODE, (0, 0, 60), (11, 0, 60)))
+    add("measuring everything again", lambda: case_pet.confirm_pet(session))
     slicer.mrmlScene.Clear()
     return [asdict(figure) for figure in figures]

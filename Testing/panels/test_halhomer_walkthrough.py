@@ -9,13 +9,15 @@ import slicer
 from nodalstaging.core.imaging.grids import voxel_centres_lps
 from nodalstaging.core.mrml.views import WINDOWS_HU
 from nodalstaging.lung.patient import Patient
-from nodalstaging.lung.scene.session import NODE
+from nodalstaging.lung.scene import case_marks
+from nodalstaging.lung.scene.case_marks import NODE
 from nodalstaging.samples.chest import chest_case
 from support import gui
 from support import lung_panel as lung
 
 # What a screen of 1920 x 1080 leaves to a maximised window on Windows; the tests' display is only 1600 wide.
 WINDOW_PX = 1600, 1017
+LAPTOP_PX = 1366, 705  # the same for 1366 x 768
 
 
 def window_hu(panel):
@@ -23,8 +25,8 @@ def window_hu(panel):
     return display.GetWindow(), display.GetLevel()
 
 
-def test_the_sample_is_staged_in_eleven_actions_on_one_screen_with_nothing_installed(without_packages, tmp_path):
-    slicer.util.mainWindow().resize(*WINDOW_PX)
+def stage_in_eleven_actions(window_px, picture):
+    slicer.util.mainWindow().resize(*window_px)
     panel, sample = lung.open_panel(), chest_case()
     nodes, paratracheal = panel.nodes, sample.nodes[0]
 
@@ -49,39 +51,57 @@ def test_the_sample_is_staged_in_eleven_actions_on_one_screen_with_nothing_insta
     for name, act in actions.items():
         act()
         lung.idle(panel)
+        if name in pictures:
+            picture(pictures[name])
         assert not lung.needs_scrolling(panel), name
         windows[name] = window_hu(panel)
-        if name in pictures:
-            gui.manual_picture(pictures[name])
     assert (windows["hilum"], windows["node"]) == (WINDOWS_HU["lung"], WINDOWS_HU["soft"])
     assessment = panel.controller.assessment()
     assert (assessment.staging.patient, assessment.cautions) == (Patient(67, "unknown", "peripheral", "N2", "N2"), [])
     assert [mark.station for mark in assessment.case.nodes.values()] == ["4R", "11R"]
+    return panel
+
+
+def test_the_sample_is_staged_in_eleven_actions_on_one_screen_with_nothing_installed(without_packages, tmp_path):
+    panel = stage_in_eleven_actions(WINDOW_PX, gui.manual_picture)
     assert panel.suv_scale.widget.isVisible()
     page = lung.save_board_page(panel, tmp_path / "Sample.html")
     assert all(number in page for number in lung.numbers(panel))
 
 
+def test_on_a_laptop_the_same_actions_need_no_scrolling_and_slicer_gets_its_furniture_back():
+    panel = stage_in_eleven_actions(LAPTOP_PX, lambda name: gui.screenshot(f"laptop-{name}"))
+    assert "Age 67, histology not yet known, peripheral." in gui.shown_text(panel.widget)
+    lung.open_tab(panel, lung.TUMOUR_TAB)
+    lung.give(panel, histology="squamous")
+    lung.open_tab(panel, lung.NODES_TAB)
+    slicer.util.selectModule("Data")
+    assert slicer.util.findChild(slicer.util.mainWindow(), "DataProbeCollapsibleWidget").isVisible()
+    assert slicer.util.findChild(slicer.util.mainWindow(), "ModulePanel").helpAndAcknowledgmentVisible
+
+
 def test_a_crowded_case_with_a_query_and_cautions_needs_no_scrolling():
-    slicer.util.mainWindow().resize(*WINDOW_PX)
     panel = lung.open_panel()
     lung.load_sample(panel)
     session = panel.controller.session
     for key, mark in session.case.nodes.items():
         if mark.station in ("4R", "11R"):
-            session.remove_mark(key)
+            case_marks.remove_mark(session, key)
     for step in range(12):
-        session.add_ruler(NODE, (30, step, 20), (36, step, 20))
+        case_marks.add_ruler(session, NODE, (30, step, 20), (36, step, 20))
     session.change(own_ct="N2", own_pet="N2", m1=True)
     gui.click(panel.nodes.diagram.buttons["1R"])
     lung.idle(panel)
     assert (len(panel.controller.assessment().cautions), panel.nodes.keep_button.isVisible()) == (2, True)
-    gui.screenshot("halhomer-crowded")
-    assert not lung.needs_scrolling(panel)
+    for window_px in (WINDOW_PX, LAPTOP_PX):
+        slicer.util.mainWindow().resize(*window_px)
+        lung.idle(panel)
+        gui.screenshot(f"halhomer-crowded-{window_px[1]}")
+        assert not lung.needs_scrolling(panel), window_px
 
 
 def test_on_a_laptop_the_hot_spots_and_a_stations_question_show_without_scrolling():
-    slicer.util.mainWindow().resize(1366, 748)
+    slicer.util.mainWindow().resize(*LAPTOP_PX)
     panel = lung.open_panel()
     gui.click(panel.scans.sample_button)
     lung.idle(panel)

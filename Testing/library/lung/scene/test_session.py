@@ -20,10 +20,12 @@ from nodalstaging.lung.patient import Patient
 from nodalstaging.lung.pet_match import ScanIdentity
 from nodalstaging.lung.reports.board import write_board_page
 from nodalstaging.lung.reports.key_image import KeyView, key_pictures
+from nodalstaging.lung.scene import case_marks, case_pet
 from nodalstaging.lung.scene import pet as lung_pet
+from nodalstaging.lung.scene.case_marks import NODE
 from nodalstaging.lung.scene.marks import MarkSource, source_of
 from nodalstaging.lung.scene.measurements import key_views
-from nodalstaging.lung.scene.session import NODE, LungSession
+from nodalstaging.lung.scene.session import LungSession
 from nodalstaging.samples.chest import chest_case
 from nodalstaging.samples.scene.chest import open_sample, open_sample_scans
 from support import mrml
@@ -99,13 +101,13 @@ def test_a_deleted_contour_holds_the_stage_back_instead_of_lowering_it(session):
     source.node.RemoveSegment(source.segment_id)
     found = measured(session)
     assert (stages(found), "has been deleted" in found.warnings[0]) == ([None, None], True)
-    session.remove_mark(key)
+    case_marks.remove_mark(session, key)
     assert stages(measured(session)) == ["N0", "N1"]
 
 
 def test_a_ruler_gives_its_length_and_the_uptake_around_it(session, sample):
     centre = sample.nodes[0].centre_lps_mm
-    key = session.add_ruler(NODE, *np.add(centre, [(-6, 0, 0), (6, 0, 0)]))
+    key = case_marks.add_ruler(session, NODE, *np.add(centre, [(-6, 0, 0), (6, 0, 0)]))
     found = measured(session)
     assert stages(found) == [None, None]
     contoured = found.findings.nodes[key_at(session, "4R")]
@@ -124,8 +126,8 @@ def test_the_pet_is_matched_in_the_world_so_moving_it_changes_the_uptake(session
 
 def test_a_pet_of_unknown_units_gives_no_suv_until_the_reader_vouches_for_it(session, sample):
     pet_node = add_volume(session.scene, replace(sample.pet, facts=ScanFacts()), "PET")
-    session.choose_pet(pet_node)
-    session.confirm_pet()
+    case_pet.choose_pet(session, pet_node)
+    case_pet.confirm_pet(session)
     found = measured(session)
     assert (found.inputs["pet"].value, {node.suv_max for node in found.findings.nodes.values()}) == (None, {None})
     lung_pet.declare_suv(pet_node)
@@ -154,12 +156,12 @@ def test_a_lung_segment_can_stand_in_for_the_cts_outline(session, sample):
     before = session.assessment().findings
     other = segments.add_segmentation(session.scene, session.record.ct_node, "Organs")
     segment_id = segments.add_segment(other, replace(sample.tumour, name="Lungs", mask=sample.lungs))
-    assert session.unmarked_sources(LUNG) == [MarkSource(other, segment_id)]
-    session.add_mark(LUNG, MarkSource(other, segment_id))
+    assert case_marks.unmarked_sources(session, LUNG) == [MarkSource(other, segment_id)]
+    case_marks.add_mark(session, LUNG, MarkSource(other, segment_id))
     after = measured(session).findings
     assert after.survey.lungs is not before.survey.lungs
     assert after.centrality.share == pytest.approx(before.centrality.share, abs=0.03)
-    session.clear()
+    case_marks.clear_case(session)
     assert (session.case, list(segments.segment_names(other))) == (LungCase(), [segment_id])
 
 
@@ -168,7 +170,7 @@ def test_n0_needs_the_readers_word_and_a_new_node_withdraws_it(empty, sample):
     assert stages(measured(empty)) == [None, None]
     empty.change(n0_confirmed=True)
     assert stages(measured(empty)) == ["N0", "N0"]
-    empty.remove_mark(empty.add_ruler(NODE, (0, 0, 0), (12, 0, 0)))
+    case_marks.remove_mark(empty, case_marks.add_ruler(empty, NODE, (0, 0, 0), (12, 0, 0)))
     assert stages(measured(empty)) == [None, None]
 
 
@@ -176,7 +178,11 @@ def test_each_ct_keeps_its_own_case_and_marks(session, sample):
     first, case, contours = session.record.ct_node, session.case, session.record.get("contours")
     show_scan(add_volume(session.scene, another_ct(sample), "Another patient"))
     session.update()
-    assert (session.case, session.unmarked_sources(TUMOUR), contours.GetDisplayVisibility()) == (LungCase(), [], 0)
+    assert (session.case, case_marks.unmarked_sources(session, TUMOUR), contours.GetDisplayVisibility()) == (
+        LungCase(),
+        [],
+        0,
+    )
     show_scan(first)
     assert (measured(session).case, contours.GetDisplayVisibility()) == (case, 1)
 
@@ -222,27 +228,27 @@ def pet_of(session, sample, patient, frame):
 def test_another_patients_pet_is_refused_and_the_case_keeps_its_own(session, sample):
     before = session.case, session.record.get("pet")
     with pytest.raises(InputError, match="another patient's"):
-        session.choose_pet(pet_of(session, sample, "other", "synthetic"))
+        case_pet.choose_pet(session, pet_of(session, sample, "other", "synthetic"))
     assert (session.case, session.record.get("pet")) == before
 
 
 @pytest.mark.parametrize(("patient", "frame"), [("ours", "other"), (None, "ours"), (None, None)])
 def test_a_pet_that_its_files_do_not_tie_to_the_ct_gives_nothing_until_confirmed(session, sample, patient, frame):
-    session.identify(session.record.ct_node, ScanIdentity("ours", "ours"))
-    session.choose_pet(pet_of(session, sample, patient, frame))
+    case_pet.identify(session, session.record.ct_node, ScanIdentity("ours", "ours"))
+    case_pet.choose_pet(session, pet_of(session, sample, patient, frame))
     found = measured(session)
     assert (stages(found), found.hot_spots, session.case.dicom_age_years) == (["N2a", None], [], None)
     assert lung_pet.views_showing(session.record.get("pet"))
-    session.confirm_pet()
+    case_pet.confirm_pet(session)
     assert (stages(measured(session)), session.case.dicom_age_years) == (["N2a", "N2a"], 55)
     session.keep(session.case.with_dicom_age())
-    session.choose_pet(None)
+    case_pet.choose_pet(session, None)
     assert measured(session).inputs["age"].value is None
 
 
 def test_a_confirmed_pet_stops_counting_when_the_ct_turns_out_to_be_anothers(session, sample):
-    session.identify(session.record.ct_node, ScanIdentity("other", "other"))
-    session.confirm_pet()
+    case_pet.identify(session, session.record.ct_node, ScanIdentity("other", "other"))
+    case_pet.confirm_pet(session)
     assert stages(measured(session)) == ["N2a", None]
 
 
@@ -258,7 +264,7 @@ def test_a_station_that_cannot_be_right_holds_the_stage_until_the_reader_keeps_i
 
 
 def test_a_hilum_clicked_far_too_high_is_named_and_queries_no_station(session, sample):
-    session.new_hilum(np.add(sample.hilum_lps_mm, (0, 0, 50)))
+    case_marks.new_hilum(session, np.add(sample.hilum_lps_mm, (0, 0, 50)))
     found = measured(session)
     assert "above the carina" in found.findings.location_notes[0]
     assert stages(found) == ["N2a", "N2a"]
@@ -270,20 +276,20 @@ def test_a_hot_spot_counts_only_once_accepted_and_has_no_size_until_it_is_measur
     found = measured(empty)
     paratracheal, hilar = found.hot_spots
     assert (stages(found), "2 hot spots" in found.cautions[0]) == ([None, None], True)
-    empty.dismiss_hot_spots([hilar])
-    key = empty.accept_hot_spot(paratracheal)
+    case_marks.dismiss_hot_spots(empty, [hilar])
+    key = case_marks.accept_hot_spot(empty, paratracheal)
     empty.keep(empty.case.with_mark_changed(key, station="4R"))
     found = measured(empty)
     assert (stages(found), found.hot_spots, found.cautions) == ([None, "N2a"], [], [])
     assert found.findings.nodes[key].suv_max == pytest.approx(paratracheal.suv_max)
     assert LungCase.from_json(empty.case.to_json()) == empty.case
-    contours = empty.stroke_target(NODE).segmentation_node
-    empty.follow_contour(segment_id := segments.add_segment(contours, sample.nodes[0].node))
+    contours = case_marks.stroke_target(empty, NODE).segmentation_node
+    case_marks.follow_contour(empty, segment_id := segments.add_segment(contours, sample.nodes[0].node))
     assert (stages(measured(empty)), len(empty.case.nodes)) == (["N2a", "N2a"], 1)
     contours.RemoveSegment(segment_id)
-    empty.follow_contour(segment_id)
+    case_marks.follow_contour(empty, segment_id)
     assert stages(measured(empty)) == [None, "N2a"]
-    empty.choose_pet(None)
+    case_pet.choose_pet(empty, None)
     assert (empty.case.nodes, empty.case.dismissed_hot_spots) == ({}, ())
 
 
@@ -299,27 +305,35 @@ def test_a_pet_that_misses_the_chest_never_passes_for_one_without_hot_spots(empt
     assert said in report_text(found, "")
 
 
-def test_two_patients_hila_and_rulers_never_share_the_name_of_their_file(empty, sample):
+def test_nothing_that_is_added_for_one_patient_has_the_file_name_of_the_next_ones(empty, sample):
+    names = []
     for ct in (sample.ct, another_ct(sample)):
         empty.choose_ct(add_volume(empty.scene, ct, "CT"))
-        empty.new_hilum(sample.hilum_lps_mm)
+        added = [
+            lung_pet.add_pet(empty.scene, sample.pet, "PET"),
+            case_marks.stroke_target(empty, NODE).segmentation_node,
+        ]
+        case_marks.new_hilum(empty, sample.hilum_lps_mm)
         for kind in (TUMOUR, NODE):
-            empty.add_ruler(kind, (0, 0, 0), (12, 0, 0))
-    assert len({node.GetName() for node in empty.scene.GetNodesByClass("vtkMRMLMarkupsNode")}) == 6
-    assert [mark.name for mark in empty.case.nodes.values()] == ["Ruler 2"]
+            case_marks.add_ruler(empty, kind, (0, 0, 0), (12, 0, 0))
+        assert [mark.name for mark in empty.case.marks.values()] == ["Tumour", "Ruler 1"]
+        for node in [*added, *empty.scene.GetNodesByClass("vtkMRMLMarkupsNode")]:
+            names.append(node.GetName())
+            remove_node(node)  # as when the scene is closed, so that its names are free again
+    assert len(set(names)) == len(names) == 10
 
 
 def test_a_contour_that_undo_brings_back_keeps_its_station(session, sample):
     source = source_of(session.record, key := key_at(session, "4R"))
-    session.remove_mark(key)
+    case_marks.remove_mark(session, key)
     assert stages(measured(session)) == ["N0", "N1"]
     segments.add_segment(source.node, sample.nodes[0].node, None, source.segment_id)
-    session.follow_contour(source.segment_id)
+    case_marks.follow_contour(session, source.segment_id)
     assert stages(measured(session)) == ["N2a", "N2a"]
 
 
 def test_only_a_changed_mark_is_measured_again(session):
-    key = session.add_ruler(NODE, (0, 0, 0), (12, 0, 0))
+    key = case_marks.add_ruler(session, NODE, (0, 0, 0), (12, 0, 0))
     session.update()
     part = session.marked()
     assert (list(part.nodes), part.tumour, part.ct, part.pet) == ([key], None, None, None)

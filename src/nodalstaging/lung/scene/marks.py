@@ -1,4 +1,4 @@
-"""The segments, rulers and hilum of a lung case, read for measuring; and the boundary of the inner third, drawn."""
+"""The segments, rulers and hilum of a lung case, as the scene holds them."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -6,20 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import vtk
 from numpy.typing import ArrayLike, NDArray
-from slicer import vtkMRMLMarkupsNode, vtkMRMLModelNode, vtkMRMLNode, vtkMRMLScene
-from vtk.util import numpy_support
+from slicer import vtkMRMLMarkupsNode, vtkMRMLNode, vtkMRMLScene, vtkMRMLSegmentationNode
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.geometry import flipped
 from nodalstaging.core.mrml.views import nodes_of_class
-from nodalstaging.core.mrml.volumes import remove_node
-from nodalstaging.lung.centrality import Centrality
 from nodalstaging.lung.findings import ball_on
+from nodalstaging.lung.scene.node_names import with_tag, without_tag
 from nodalstaging.lung.scene.stored_case import StoredCase
 
-BOUNDARY_COLOUR = (0.2, 0.85, 1.0)
+DRAWN_FOR_CASE = "NodalStaging.DrawnForLungCase"  # an attribute of the rulers that go with their case
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class MarkSource:
         if self.node is None:
             return None
         if not self.segment_id:
-            return self.node.GetName()
+            return without_tag(self.node.GetName())
         segment = self.node.GetSegmentation().GetSegment(self.segment_id)
         return None if segment is None else segment.GetName() or ""
 
@@ -78,10 +76,14 @@ def sources_in(scene: vtkMRMLScene) -> list[MarkSource]:
     return [*contours, *map(MarkSource, listed("vtkMRMLMarkupsLineNode"))]
 
 
+def claim_contours(segmentation_node: vtkMRMLSegmentationNode) -> None:
+    """Keep the Screen tab from taking a lung case's contours for neck nodes."""
+    segmentation_node.SetAttribute("NodalStaging.Owner", "HALHomer")
+
+
 def add_markup(scene: vtkMRMLScene, class_name: str, name: str, points_lps: ArrayLike = ()) -> vtkMRMLMarkupsNode:
-    """Add a ruler or a point to the scene. Slicer names its file after it, so no two patients' may share a name."""
-    unique_name = scene.GetUniqueNameByString(name) if scene.GetFirstNodeByName(name) else name
-    node = scene.AddNewNodeByClass(class_name, unique_name)
+    """Add a ruler or a point to the scene."""
+    node = scene.AddNewNodeByClass(class_name, with_tag(name))
     node.CreateDefaultDisplayNodes()
     node.GetDisplayNode().SetGlyphScale(1.5)
     for point in flipped(np.reshape(points_lps, (-1, 3))):
@@ -109,51 +111,3 @@ def read_source(record: StoredCase, key: str) -> tuple[Node, float | None]:
     if len(ends) != 2 or np.allclose(*ends):
         raise InputError(f'The ruler "{name}" lacks an end. Place both ends.')
     return ball_on(name, ends), float(np.linalg.norm(ends[1] - ends[0]))
-
-
-class Boundary:
-    """The inner third, as an outline in the slice views. It is drawn afresh from the case, and so is never saved."""
-
-    def __init__(self, scene: vtkMRMLScene) -> None:
-        self._scene = scene
-        self.node: vtkMRMLNode = None
-        self._wanted, self._known = True, False
-
-    def set_wanted(self, wanted: bool) -> None:
-        self._wanted = wanted
-        if self.node is not None:
-            self.node.SetDisplayVisibility(wanted and self._known)
-
-    def show(self, centrality: Centrality | None) -> None:
-        self._known = centrality is not None
-        if self.node is not None and not self._scene.IsNodePresent(self.node):
-            self.node = None
-        if centrality is None:
-            if self.node is not None:
-                self.node.SetDisplayVisibility(False)
-            return
-        points, triangles, surface = vtk.vtkPoints(), vtk.vtkCellArray(), vtk.vtkPolyData()
-        points.SetData(numpy_support.numpy_to_vtk(flipped(centrality.boundary_lps), deep=True))
-        triangles.SetData(3, numpy_support.numpy_to_vtk(centrality.triangles.ravel(), deep=True))
-        surface.SetPoints(points)
-        surface.SetPolys(triangles)
-        self.node = self.node or self._new_node()
-        self.node.SetAndObservePolyData(surface)
-        self.node.SetDisplayVisibility(self._wanted)
-
-    def remove(self) -> None:
-        node, self.node = self.node, None
-        remove_node(node)
-
-    def _new_node(self) -> vtkMRMLModelNode:
-        node = self._scene.AddNewNodeByClass("vtkMRMLModelNode", "Inner third")
-        node.CreateDefaultDisplayNodes()
-        display = node.GetDisplayNode()
-        display.SetColor(*BOUNDARY_COLOUR)
-        display.SetVisibility2D(True)
-        display.SetVisibility3D(False)
-        display.SetSliceIntersectionThickness(2)
-        for each in (node, display):
-            each.SetSaveWithScene(False)
-        node.SetHideFromEditors(True)
-        return node

@@ -15,6 +15,7 @@ from nodalstaging.core.mrml.volumes import add_volume, stored_volume
 from nodalstaging.lung.case import PetCheck
 from nodalstaging.lung.pet_match import PetMatch, ScanIdentity, match_of
 from nodalstaging.lung.reports.key_image import SHOWN_SUV
+from nodalstaging.lung.scene.node_names import with_tag
 from nodalstaging.lung.scene.stored_case import StoredCase
 
 _SOURCE, _IDENTITY = "NodalStaging.SuvSource", "NodalStaging.ScanIdentity"
@@ -98,7 +99,7 @@ def add_pet(
     scene: vtkMRMLScene, pet: Volume, name: str, origin: str = "SUVbw was computed from the PET's DICOM."
 ) -> vtkMRMLScalarVolumeNode:
     """Add a PET to the scene, with where its SUV came from."""
-    pet_node = add_volume(scene, pet, scene.GetUniqueNameByString(name))
+    pet_node = add_volume(scene, pet, with_tag(name))
     pet_node.SetAttribute(_SOURCE, " ".join([origin, *pet.facts.warnings]))
     set_identity(pet_node, ScanIdentity.of(pet.facts))
     return pet_node
