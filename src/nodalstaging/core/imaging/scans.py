@@ -16,6 +16,7 @@ from nodalstaging.core.imaging.suv_inputs import SuvInputs
 from nodalstaging.core.imaging.volume import Node, ScanFacts, Volume
 
 if TYPE_CHECKING:
+    from nodalstaging.core.imaging.dicom.series import Series
     from nodalstaging.core.imaging.dicom.stacking import SliceStack
 
 _MODALITY, _UNITS, _NOTE = "nodalstaging_modality", "nodalstaging_units", "nodalstaging_note"
@@ -57,7 +58,16 @@ def open_ct(path: Path | str, series: str | None = None, files: Sequence[Path] =
     if is_image_file(Path(path)):
         ct = checked_ct(_read_file(Path(path)))
         return OpenCt(ct, lambda slices: ct)
-    stack = _stack(Path(path), series, "CT", files)
+    from nodalstaging.core.imaging.dicom.series import choose_series
+
+    return open_series(choose_series(Path(path), series, "CT", files))
+
+
+def open_series(series: "Series") -> OpenCt:
+    """Open a DICOM series whose headers have been read, and refuse it unless it is a CT."""
+    from nodalstaging.core.imaging.dicom.stacking import SliceStack
+
+    stack = SliceStack(series)
     check_stated_ct(stack.grid.facts)
 
     def read_slices(slices: Sequence[int]) -> Volume:
