@@ -14,6 +14,7 @@ set(MODULE_PYTHON_SCRIPTS
   ENEScreenLib/study/answer_form.py
   ENEScreenLib/study/answer_widgets.py
   ENEScreenLib/study/assistance_card.py
+  ENEScreenLib/study/background.py
   ENEScreenLib/study/briefing_form.py
   ENEScreenLib/study/cases_page.py
   ENEScreenLib/study/coordinator_panel.py

@@ -25,8 +25,10 @@ def measure(pack, scan):
         seconds[name].append(time.perf_counter() - start)
         gui.settle()
 
-    with reading(Path(pack)) as panel:
+    with reading(Path(pack), start=False) as panel:
         page = panel.page
+        gui.wait_until(lambda: not panel.pack.prefetching)  # while the briefing is read
+        timed("start", page.start_button.click)
         while page.reading.step != panel.pack.manifest.steps[-1]:
             gui.wait_until(lambda: not panel.pack.prefetching)  # a reader takes longer than that over a scan
             for _ in page.reading.items:
@@ -45,4 +47,5 @@ def measure(pack, scan):
 
         for _ in range(4):
             timed("load", load)
-    return {name: statistics.median(values) for name, values in seconds.items()}
+    medians = {name: statistics.median(values) for name, values in seconds.items()}
+    return medians | {"slowest_lock_handler": max(seconds["reveal_handler"] + seconds["next_handler"])}

@@ -35,6 +35,9 @@ def run():
             Figure(f"Gather the case table of {SCANS} scans, in the worker", home),
         ]
         if not why_slicer_cannot_run():
-            handlers = call_in_slicer("benchmark.study_tab_in_slicer:measure", folder=study)
-            figures += [Figure(f"{what} ({SCANS} scans)", took, at_most=0.05) for what, took in handlers.items()]
+            rows = write_cases(folder / "large/source", 3, shape=(107, 512, 512))
+            large = make_study(folder / "large", None, rows, frozen=False)
+            handlers = call_in_slicer("benchmark.study_tab_in_slicer:measure", many=study, large=large)
+            for part, size in (("many", f"{SCANS} scans"), ("large", "usual scan")):
+                figures += [Figure(f"{what} ({size})", took, at_most=0.05) for what, took in handlers[part].items()]
         return figures

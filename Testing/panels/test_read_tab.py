@@ -234,6 +234,20 @@ def test_the_second_half_of_a_double_click_presses_no_button_of_a_reading_or_a_r
             assert not pressed
 
 
+def test_a_comment_is_on_disk_while_it_is_still_being_typed(pack_of, packs, tmp_path):
+    pack, review = pack_of("full"), shutil.copytree(packs / "review/packs/R2-review", tmp_path / "review")
+    with reading(pack) as panel:
+        node = panel.page.reading.item
+        press("M", *"near ")
+        gui.wait_until(lambda: on_disk(pack).drafts, 10)
+        press(*"the")
+        gui.wait_until(lambda: stored(panel, node).replies == {"comment": "near the"}, 10)
+        assert panel.page.form.typing
+    with reading(review) as panel:
+        gui.type_text(panel.page.comment, "Too sm")
+        gui.wait_until(lambda: list(on_disk(review).review_comments.values()) == ["Too sm"], 10)
+
+
 def test_a_double_click_scores_one_node(pack_of):
     with reading(pack_of("plain")) as panel:
         gui.click(panel.page.form.scores[3])

@@ -136,7 +136,7 @@ def test_a_study_grows_twice_with_a_reader_replaced_and_a_node_corrected_through
     panel.messages.dismiss()
     look("study-home", panel)
 
-    gui.click(panel.overview.annotate_button)
+    act(panel, panel.overview.annotate_button)
     qt.QApplication.setActiveWindow(slicer.util.mainWindow())
     page = panel.page
     assert page.editor.stroke.draw_button.checked, "a scan with no contour is ready for the stroke"
@@ -146,7 +146,7 @@ def test_a_study_grows_twice_with_a_reader_replaced_and_a_node_corrected_through
     gui.settle(0.1)
     assert column_of(page.table.widget, 1) == [scans["A"].nodes[0].side]
     look("study-label", panel)
-    press("Return")
+    act(panel, lambda: press("Return"))
     assert page.cases.widget.currentText == "B (done)", panel.messages.text
     act(panel, panel.done_button)
     study = Study(folder)
@@ -171,7 +171,7 @@ def test_a_study_grows_twice_with_a_reader_replaced_and_a_node_corrected_through
     look("study-readers", panel)
     overview.tabs.setCurrentWidget(overview.cases.widget)
     gui.click_cell(overview.cases.table.widget, 0)
-    gui.click(overview.cases.open_button)
+    act(panel, overview.cases.open_button)
     panel.page.editor.stroke.grow_slider.setValue(panel.page.editor.stroke.grow_slider.maximum)
     gui.wait_until(lambda: not panel.page.editor.stroke.busy)
     act(panel, panel.done_button, because("Drawn too small"))
@@ -194,7 +194,7 @@ def test_a_study_grows_twice_with_a_reader_replaced_and_a_node_corrected_through
     assert panel.page.truth.text.startswith("Pathology: ")
     assert column_of(panel.page.scores.widget, 0)[0] == "R1"
     look("study-discordant", panel)
-    press("Return")
+    act(panel, lambda: press("Return"))
     assert panel.page.choice.value == 1
     act(panel, panel.done_button)
 
@@ -358,7 +358,7 @@ def test_only_what_was_edited_is_saved_with_its_own_reason_and_a_conflict_stops(
 
     prepare(tmp_path, "make_study(folder, model)")
     unlock(tmp_path / "study", "Annotator", first_time=True)
-    gui.click(panel.overview.annotate_button)
+    act(panel, panel.overview.annotate_button)
     page = panel.page
     elsewhere(1, level="IV")
     press("3")
@@ -372,7 +372,7 @@ def test_only_what_was_edited_is_saved_with_its_own_reason_and_a_conflict_stops(
     press("1")
     assert act(panel, panel.done_button, because("Lower still"))
     assert (panel.page, levels()) == (page, ["V", "IV"])
-    gui.click(page.revert_button)
+    act(panel, page.revert_button)
     assert column_of(page.table.widget, 2) == ["V", "IV"]
 
     gui.click(page.remove_button)
@@ -385,7 +385,7 @@ def test_only_what_was_edited_is_saved_with_its_own_reason_and_a_conflict_stops(
 def test_enter_leaves_a_case_neither_from_an_open_list_nor_past_the_last_one(panel, tmp_path):
     prepare(tmp_path, "make_study(folder, None, frozen=False)")
     unlock(tmp_path / "study", first_time=True)
-    gui.click(panel.overview.annotate_button)
+    act(panel, panel.overview.annotate_button)
     qt.QApplication.setActiveWindow(slicer.util.mainWindow())
     page = panel.page
     box = page.cases.widget
@@ -393,9 +393,11 @@ def test_enter_leaves_a_case_neither_from_an_open_list_nor_past_the_last_one(pan
     gui.settle(0.2)
     for key in ("Down", "Return"):
         gui.press(key, box.view())
+    idle(panel)
     assert page.case.id == "CASE-001"
     qt.QApplication.setActiveWindow(slicer.util.mainWindow())
-    press("Return", "Return")
+    for _case in range(2):
+        act(panel, lambda: press("Return"))
     assert (page.case.id, panel.messages.text[:19]) == ("CASE-002", "Every case is done.")
 
 
@@ -411,14 +413,13 @@ def test_a_node_is_painted_with_the_pathology_hidden(panel, tmp_path):
     assert told(panel.desk.widget)
     act(panel, panel.hide_box)
     assert not told(panel.desk.widget)
-    gui.click(panel.overview.annotate_button)
+    act(panel, panel.overview.annotate_button)
     press("M", "N")
     gui.click(panel.page.next_node_button)
     gui.click(panel.page.editor.stroke.draw_button)
     assert not told(panel.widget)
     gui.click(panel.page.add_button)
-    gui.click(panel.page.save_button)
-    assert "is empty" in panel.messages.text
+    assert "is empty" in act(panel, panel.page.save_button)
     gui.drag_on_slice((-3, 18, 1.25), (3, 18, 1.25))
     act(panel, panel.done_button)
     drafts = drafts_of(Study(tmp_path / "study").case_named("CASE-000"))
@@ -448,9 +449,9 @@ def test_a_review_is_decided_and_another_models_table_is_frozen_past_an_unfinish
     collect(panel, tmp_path / "review")
     assert overview.decide_button.text == "Decide (1)"
     act(panel, panel.hide_box)
-    gui.click(overview.decide_button)
+    act(panel, overview.decide_button)
     assert ", a node, by R2" in panel.page.summary.text, "a node's name can tell its pathology"
-    gui.click(panel.page.accept_button)
+    act(panel, panel.page.accept_button)
     act(panel, panel.done_button)
     assert sorted(case.versions[-1].by for case in Study(tmp_path / "study").included) == [*["Coordinator"] * 2, "R2"]
 

@@ -37,7 +37,7 @@ def because(reason):
 def idle(panel):
     """Wait for the work that has begun, and for any that follows it. Returns the message."""
     gui.settle()
-    gui.wait_until(lambda: not panel.job_bar.running, 600)
+    gui.wait_until(lambda: not (panel.job_bar.running or (panel.page and panel.page.background.busy)), 600)
     gui.settle()
     return panel.messages.text
 

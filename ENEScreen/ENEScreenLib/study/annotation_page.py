@@ -1,7 +1,7 @@
 """Contouring a study's nodes and recording their pathology, one case at a time. Leaving a case saves it."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import qt
@@ -30,6 +30,14 @@ from nodalstaging.study.case_table import next_to_annotate, work_left
 from nodalstaging.study.labelling import is_edited, neutral_name, side_and_size
 from nodalstaging.study.record import Case
 from nodalstaging.study.scene.view import CONTOUR_COLOUR
+
+
+@dataclass(frozen=True)
+class _LoadedCase:
+    case: Case
+    ct: Volume
+    as_stored: CaseSnapshot
+    sides_and_sizes: dict[str, tuple[str, str]]  # by node ID
 
 
 class AnnotationPage(ScanPage):
@@ -69,7 +77,7 @@ class AnnotationPage(ScanPage):
         )
         self.add_button = button(_("Paint a node"), guarded(self._add_node))
         self.remove_button = SingleClickButton(_("Remove node"), guarded(self._remove_node))
-        self.save_button = button(_("Save"), guarded(self._save_and_say))
+        self.save_button = button(_("Save"), guarded(lambda: self._save_and_stay(self._say_saved)))
         self.revert_button = button(_("Discard changes"), guarded(lambda: self._open(self.cases.value)))
         self.exclude_button = button("", guarded(self._toggle_exclusion))
         self.gaps = Note()
@@ -105,21 +113,40 @@ class AnnotationPage(ScanPage):
         self._watch.stop()
         self.editor.cleanup()
 
-    def save(self) -> None:
+    def save(self, then: Callable[[], object]) -> None:
         """Only what was edited here is written, so another person's changes stand."""
+        if (edits := self._edits()) is None:
+            then()
+        else:
+            self.background.run(edits, lambda _none: then())
+
+    def _edits(self) -> Callable[[], None] | None:
+        """The work that records what was edited, if anything was."""
         if self.case is None or not self._view.in_scene:
-            return
+            return None
         if self.editor.stroke.busy:
             raise InputError(_("A contour is still being drawn. Try again once you have seen it."))
         drafts, patient_ene = self._drafts(), self.truth.patient_ene.value
         if not is_edited(self._as_opened, drafts, patient_ene):
-            return
+            return None
         if (reason := self._opened.reason_for(_("Change {case}").format(case=self.case.id))) is None:
             raise InputError(_("Nothing was saved. Save again with a reason, or press “Discard changes”."))
         code, by = self.case.code, self._opened.by
-        annotate_case(self._study, code, drafts, patient_ene, by, reason, self._ct, self._as_opened)
-        with slicer.util.RenderBlocker():
-            self._show_saved(self.case)
+        return partial(annotate_case, self._study, code, drafts, patient_ene, by, reason, self._ct, self._as_opened)
+
+    def _save_and_stay(self, then: Callable[[], object]) -> None:
+        """Afterwards the case shows as the study has it, which includes what others have changed."""
+
+        def show(loaded: _LoadedCase) -> None:
+            with slicer.util.RenderBlocker():
+                self._show_case(loaded)
+            then()
+
+        if (edits := self._edits()) is None:
+            then()
+        else:
+            load = partial(self._load, self.cases.value)
+            self.background.run(edits, lambda _none: self.background.run(load, show))
 
     def _drafts(self) -> list[NodeDraft]:
         names, drafts = {draft.id: draft.node.name for draft in self._as_opened.drafts}, []
@@ -155,8 +182,7 @@ class AnnotationPage(ScanPage):
         self._contour_came = True
         self._measure_and_select(segment_id)
 
-    def _save_and_say(self) -> None:
-        self.save()
+    def _say_saved(self) -> None:
         contours = self.case.contours if self.case and not self._hidden else ()
         if warnings := [f"{contour.name}: {words}" for contour in contours for words in contour.warnings]:
             self._messages.show_warning("\n".join([_("Saved."), *warnings]))
@@ -169,10 +195,12 @@ class AnnotationPage(ScanPage):
         return str(list(self._study.cases)[min(max(box.currentIndex + places, 0), box.count - 1)])
 
     def _move(self, places: int) -> None:
-        if at_end := self._neighbour(places) == self.cases.value:
-            self.save()
+        if (code := self._neighbour(places)) == self.cases.value:
+            self._save_and_stay(partial(self._say_what_is_left, at_end=True))
         else:
-            self._go_to(self._neighbour(places))
+            self._go_to(code)
+
+    def _say_what_is_left(self, at_end: bool = False) -> None:
         due = [case.id for case in self._study.included if work_left(self._study, case, self._hidden)]
         if not due:
             self._messages.show_note(_("Every case is done. Press “Return to the study”."))
@@ -181,42 +209,47 @@ class AnnotationPage(ScanPage):
             self._messages.show_note(words.format(count=len(due), case=due[0]))
 
     def _go_to(self, code: str) -> None:
+        def saved() -> None:
+            if self.case:
+                self._show_case_state(self.case)
+            self._say_what_is_left()
+            self._open(code)
+
         if self.case:
             self.cases.choose(self.case.code)  # it stays if the case cannot be saved
-        self.save()
-        self._open(code)
+        self.save(saved)
 
     def _open(self, code: str) -> None:
-        with slicer.util.RenderBlocker():
-            self._show_case(code)
-        self._scans.prefetch(self._neighbour(1))
-
-    def _show_case(self, code: str) -> None:
-        self._study.refresh()
-        case, viewer = self._study.cases[code], self._views.viewer
         self.case = self._ct = self._selected = None
         self.cases.choose(code)
-        self._show_case_state(case)
-        self.editor.show_contours(None, None)
+        self._show_case_state(self._study.cases[code])
         self.work_area.setEnabled(False)
+        self.editor.show_contours(None, None)
         self._view.blank()
-        viewer.new_patient()
-        self._ct = self._scans.scan(code)
-        self._show_saved(case)
-        self.case = case
-        self.work_area.setEnabled(True)
-        if drafts := self._as_opened.drafts:
-            self._view.centre_on(drafts[0].node.mask)
-        else:
-            viewer.show_all(())
-        self.editor.stroke.draw_button.setChecked(not drafts)
+        self.background.run(partial(self._load, code), self._show_opened)
 
-    def _show_saved(self, case: Case) -> None:
-        """Show the case as the study now has it, which includes what others have changed."""
-        assert self._ct is not None
+    def _load(self, code: str) -> _LoadedCase:
+        self._study.refresh()
+        ct, as_stored = self._scans.scan(code), snapshot(self._study, code)
+        measured = {draft.id: side_and_size(draft.node, ct) for draft in as_stored.drafts}
+        return _LoadedCase(self._study.cases[code], ct, as_stored, measured)
+
+    def _show_opened(self, loaded: _LoadedCase) -> None:
+        drafts, viewer = loaded.as_stored.drafts, self._views.viewer
+        with slicer.util.RenderBlocker():
+            viewer.new_patient()
+            self.work_area.setEnabled(True)
+            self._show_case(loaded)
+            if drafts:
+                self._view.centre_on(drafts[0].node.mask)
+            else:
+                viewer.show_all(())
+            self.editor.stroke.draw_button.setChecked(not drafts)
+        self._scans.prefetch(self._neighbour(1))
+
+    def _show_case(self, loaded: _LoadedCase) -> None:
         view, selected = self._view, self._node_ids.get(self._selected or "")
-        self._as_opened = snapshot(self._study, case.code)
-        drafts = self._as_opened.drafts
+        self._ct, self._as_opened, drafts = loaded.ct, loaded.as_stored, loaded.as_stored.drafts
         self.editor.show_contours(None, None)
         nodes = {
             draft.id: replace(draft.node, name=neutral_name(draft.node.name, place)) if self._hidden else draft.node
@@ -225,17 +258,18 @@ class AnnotationPage(ScanPage):
         view.show(self._ct, nodes)
         self._node_ids = {view.segment_ids[draft.id]: draft.id for draft in drafts}
         self._truths = {view.segment_ids[draft.id]: draft.truth for draft in drafts}
-        self._measured = {view.segment_ids[draft.id]: side_and_size(draft.node, self._ct) for draft in drafts}
+        self._measured = {view.segment_ids[node_id]: each for node_id, each in loaded.sides_and_sizes.items()}
         self.truth.patient_ene.choose(self._as_opened.patient_ene)
         self.editor.show_contours(view.volume_node, view.segmentation_node)
         self._select(view.segment_ids.get(selected or "") or next(iter(self._node_ids), None))
-        self._show_case_state(case)
+        self.case = loaded.case
+        self._show_case_state(loaded.case)
 
     def _toggle_exclusion(self) -> None:
         case = self._study.cases[self.cases.value]
         if reason := ask_exclusion(case.id, bool(case.exclusion)):
-            set_exclusion(self._study, case.code, not case.exclusion, self._opened.by, reason)
-            self._show_case_state(case)
+            record = partial(set_exclusion, self._study, case.code, not case.exclusion, self._opened.by, reason)
+            self.background.run(record, lambda _none: self._show_case_state(case))
 
     def _stroke_target(self) -> StrokeTarget:
         nodes = self._view.volume_node, self._view.segmentation_node

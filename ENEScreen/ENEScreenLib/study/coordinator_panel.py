@@ -95,7 +95,7 @@ class CoordinatorPanel:
         self._entered = False
         if self.page:
             self.page.exit()
-            self.messages.guarded(self._finish)()
+            self.messages.guarded(self._finish_at_once)()
         self.views.viewer.give_back()
         self._show()
 
@@ -252,14 +252,25 @@ class CoordinatorPanel:
         page.start()
 
     def _scene_closing(self) -> None:
-        self.messages.guarded(self._finish)()
+        self.messages.guarded(self._finish_at_once)()
         self._end_page()
 
     def _finish(self) -> None:
-        if self.page and self.study:
-            self.page.save()
+        def leave() -> None:
             self._end_page()
-            self.study.load()
+            if self.study:
+                self.study.load()
+
+        if self.page:
+            self.page.background.wait()
+        if self.page:  # unless it was being left already
+            self.page.save(leave)
+
+    def _finish_at_once(self) -> None:
+        """For when the views or the scene are about to go."""
+        self._finish()
+        if self.page:
+            self.page.background.wait()
 
     def _end_page(self) -> None:
         page, self.page = self.page, None

@@ -9,7 +9,7 @@ from ENEScreenLib.study.open_study import OpenStudy
 from ENEScreenLib.study.scan_pages import ScanPage
 from ENEScreenLib.study.views import StudyViews
 from nodalstaging.core.imaging.codec import volume_from_text
-from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.ui.forms import grid
 from nodalstaging.core.ui.widgets import column, plain_label
 from nodalstaging.study.review import decide, open_proposals
@@ -36,19 +36,23 @@ class ProposalsPage(ScanPage):
         self._view.blank()
         self.title.setText(_("Proposals to decide: {count}").format(count=len(self._proposals)))
         if self._proposals:
-            proposal = self._proposals[0]
-            present = Node(_("Present"), volume_from_text(proposal.contour.mask))
-            nodes = {"present": present, **({"proposed": proposal.node} if proposal.mask else {})}
-            self._views.viewer.new_patient()
-            self._view.show(self._scans.scan(proposal.case.code), nodes, {"proposed": _PROPOSED_COLOUR})
-            self._view.centre_on(present.mask)
-            self.summary.setText(proposal.summary_as(_("a node")) if self._opened.hide_pathology else proposal.summary)
-            self._choices.show()
+            self.background.run(partial(self._scans.scan, self._proposals[0].case.code), self._show)
+
+    def _show(self, ct: Volume) -> None:
+        proposal = self._proposals[0]
+        present = Node(_("Present"), volume_from_text(proposal.contour.mask))
+        nodes = {"present": present, **({"proposed": proposal.node} if proposal.mask else {})}
+        self._views.viewer.new_patient()
+        self._view.show(ct, nodes, {"proposed": _PROPOSED_COLOUR})
+        self._view.centre_on(present.mask)
+        self.summary.setText(proposal.summary_as(_("a node")) if self._opened.hide_pathology else proposal.summary)
+        self._choices.show()
 
     def _decide(self, accept: bool) -> None:
+        def record() -> None:
+            decide(self._study, self._proposals[0], accept, self._opened.by, reason or "")
+            self._proposals = open_proposals(self._study)
+
         reason = self._opened.reason_for(_("Accept the correction")) if accept else ""
-        if reason is None:
-            return
-        decide(self._study, self._proposals[0], accept, self._opened.by, reason)
-        self._proposals = open_proposals(self._study)
-        self.start()
+        if reason is not None:
+            self.background.run(record, lambda _none: self.start())

@@ -1,12 +1,14 @@
 """The pages that step through scans without changing them: the readers' copies, and the discordant nodes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
+from ENEScreenLib.study.background import Background
 from ENEScreenLib.study.open_study import OpenStudy
 from ENEScreenLib.study.views import StudyViews
 from nodalstaging.core.imaging.volume import Volume
@@ -34,7 +36,8 @@ class ScanPage(ABC):
         self._opened, self._views, self._view = opened, views, views.view
         self._study = Study(opened.folder)
         self._scans = ScansAhead(opened.folder)
-        self._turns = thread_turns(lambda: self._scans.prefetching)
+        self.background = Background(opened.messages, self._set_busy)
+        self._turns = thread_turns(lambda: self.background.busy or self._scans.prefetching)
         self._turns.start()
         self._keys = Keys()
         self._keys.add("C", self._toggle_contours)
@@ -48,13 +51,20 @@ class ScanPage(ABC):
     def exit(self) -> None:
         self._keys.set_enabled(False)
 
-    def save(self) -> None:  # noqa: B027
-        """Record what was edited, or refuse. Most pages edit nothing."""
+    def save(self, then: Callable[[], object]) -> None:
+        """Record what was edited and then go on, or refuse. Most pages edit nothing."""
+        then()
 
     def cleanup(self) -> None:
         self._keys.remove()
         self._turns.stop()
+        self.background.close()
         self._scans.close()
+
+    def _set_busy(self, busy: bool) -> None:
+        """A key or a click meanwhile was not meant for a scan that has yet to show, and a stroke would be lost."""
+        self.widget.setEnabled(not busy)
+        slicer.app.layoutManager().viewport().setAttribute(qt.Qt.WA_TransparentForMouseEvents, busy)
 
     def _toggle_contours(self) -> None:
         if self._view.in_scene:
@@ -140,13 +150,20 @@ class DiscordantPage(SteppingPage):
         rows = {name: (name, *(_cell(scores.get(each)) for each in Condition)) for name, scores in node.scores.items()}
         self.scores.show_rows(rows)
         contour = next(draft.node for draft in drafts_of(case) if draft.id == node.node_id)
-        self._views.viewer.new_patient()
-        self._view.show(self._scans.scan(case.code), {node.node_id: contour})
-        self._scans.prefetch(self._nodes[(self.choice.value + 1) % len(self._nodes)].case_code)
-        self._view.centre_on(contour.mask)
-        self._heat = frozen_heat_map(self._study, case, node.node_id)
-        self.heat_box.setEnabled(self._heat is not None)
-        self._show_heat()
+
+        def show(loaded: tuple[Volume, Volume | None]) -> None:
+            ct, self._heat = loaded
+            with slicer.util.RenderBlocker():
+                self._views.viewer.new_patient()
+                self._view.show(ct, {node.node_id: contour})
+                self._view.centre_on(contour.mask)
+                self._show_heat()
+            self.heat_box.setEnabled(self._heat is not None)
+            self._scans.prefetch(self._nodes[(self.choice.value + 1) % len(self._nodes)].case_code)
+
+        self.background.run(
+            lambda: (self._scans.scan(case.code), frozen_heat_map(self._study, case, node.node_id)), show
+        )
 
     def _show_heat(self) -> None:
         self._view.show_heat(self._heat if self.heat_box.checked else None)

@@ -22,7 +22,9 @@ class StudyViews:
         self.viewer = Viewer()
 
     def take_over(self, reading_mode: bool = False) -> None:
-        slicer.mrmlScene.Clear(0)
+        scene = slicer.mrmlScene
+        if holds_work(scene) or scene.GetFirstNodeByClass("vtkMRMLVolumeNode"):  # closing even an empty scene is slow
+            scene.Clear(0)
         self.viewer.take_over(reading_mode)
 
     def give_back(self) -> None:
