@@ -11,7 +11,8 @@ from benchmark.study import PAPER_SCANS, READERS
 from benchmark.timing import Figure, command, median_seconds
 from nodalstaging.core.stats import mrmc
 from nodalstaging.study.analysis_plan import AnalysisPlan
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.collecting import collect
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.planning import nodes_by_readers
 from nodalstaging.study.protocol import Endpoint
 from nodalstaging.study.reports.study_report import study_page

@@ -12,9 +12,10 @@ import SimpleITK as sitk
 from benchmark.timing import Figure, command, median_seconds
 from nodalstaging.core.files.table_output import write_csv
 from nodalstaging.core.imaging.scans import read_ct, write_volume
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.export import export_study
 from nodalstaging.study.pack import OpenPack
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.record import Study
 from nodalstaging.study.repair import verify_study
 from nodalstaging.study.status import study_status

@@ -11,10 +11,11 @@ import sys
 import time
 from pathlib import Path
 
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.growth import add_cases
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.outside_results import freeze_with_results
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.repair import verify_study
 from support.study import read_pack, write_cases, write_sheet
 

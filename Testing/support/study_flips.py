@@ -13,9 +13,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import OpenPack, read_manifest
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.record import Study
 from nodalstaging.study.repair import repair_study, verify_study
 from nodalstaging.study.voxels import load_scan

@@ -14,9 +14,10 @@ from nodalstaging.core.ui.dialogs import ask, choose_file, choose_folder, confir
 from nodalstaging.core.ui.forms import ComboChoice, form, picture_of
 from nodalstaging.core.ui.widgets import column, plain_label
 from nodalstaging.core.worker.calls import call
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.jobs import new_preview, packs_to_come
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.packing import collect, pack_study, update_packs
+from nodalstaging.study.packing import pack_study, update_packs
 
 
 class PackSteps:

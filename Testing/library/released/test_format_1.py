@@ -11,8 +11,8 @@ from nodalstaging.ene.scene.saved_results import ATTRIBUTE
 from nodalstaging.ene.scene.scan_nodes import NodeState, ScanNodes, ScoringMethod
 from nodalstaging.ene.screener import Screener
 from nodalstaging.lung.case import LungCase, Mark
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.export import export_study
-from nodalstaging.study.packing import collect
 from support import mrml
 from support.lung import rows_of
 from support.study import opened, read_steps

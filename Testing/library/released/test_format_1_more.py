@@ -10,10 +10,11 @@ import pytest
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.study.annotation import annotate_case, drafts_of
 from nodalstaging.study.closing import record_look
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.journal import Journal
 from nodalstaging.study.outside_results import freeze_with_results
 from nodalstaging.study.pack import read_manifest
-from nodalstaging.study.packing import collect, update_packs
+from nodalstaging.study.packing import update_packs
 from nodalstaging.study.record import Study
 from nodalstaging.study.repair import verify_study
 from nodalstaging.study.reviewing import Reviewing

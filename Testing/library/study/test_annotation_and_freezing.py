@@ -11,11 +11,12 @@ from nodalstaging.core.imaging.scans import read_ct, write_volume
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.ene.screener import Screener
 from nodalstaging.study.annotation import annotate_case, annotate_from_table, drafts_of, set_exclusion
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.export import export_contours
 from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.record import Study
 from nodalstaging.study.review import decide, open_proposals
 from nodalstaging.study.reviewing import Reviewing

@@ -8,11 +8,12 @@ import pytest
 from nodalstaging.core.errors import InputError
 from nodalstaging.study.annotation import annotate_case, drafts_of, set_exclusion
 from nodalstaging.study.codes import with_codes
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.export import export_study
 from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.growth import add_cases
 from nodalstaging.study.outcome import load_results
-from nodalstaging.study.packing import collect, update_packs
+from nodalstaging.study.packing import update_packs
 from nodalstaging.study.protocol import Condition, Design
 from nodalstaging.study.readers import release_reader
 from nodalstaging.study.record import Study

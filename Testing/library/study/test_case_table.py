@@ -11,10 +11,11 @@ from nodalstaging.samples.neck import neck_case
 from nodalstaging.study.annotation import snapshot
 from nodalstaging.study.case_table import study_home
 from nodalstaging.study.closing import close_study
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.discordance import JudgedScore, discordant_nodes
 from nodalstaging.study.labelling import is_edited, level_after_key, side_and_size
 from nodalstaging.study.outside_results import freeze_with_results
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Condition
 from nodalstaging.study.record import Study
 from support.study import ball, make_study, read_pack

@@ -12,6 +12,7 @@ from nodalstaging.study import journal, reading
 from nodalstaging.study.access import open_with_passphrase, reset_passphrase, set_passphrase
 from nodalstaging.study.annotation import EditConflictError, NodeDraft, annotate_case, drafts_of, snapshot
 from nodalstaging.study.closing import close_study, reopen_study
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.export import export_study
 from nodalstaging.study.freezing import freeze_study
@@ -19,7 +20,7 @@ from nodalstaging.study.growth import add_cases, set_context, set_patient, set_p
 from nodalstaging.study.intake import relabelled
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import read_manifest
-from nodalstaging.study.packing import collect, pack_study, preview_pack, update_packs
+from nodalstaging.study.packing import pack_study, preview_pack, update_packs
 from nodalstaging.study.protocol import Condition, Design, Protocol
 from nodalstaging.study.readers import add_readers, release_reader, withdraw_reader
 from nodalstaging.study.record import Study

@@ -11,12 +11,13 @@ from nodalstaging.ene.dualnet.card import Calibration, OperatingPoint
 from nodalstaging.study.analysis_plan import AnalysisPlan, Population, PowerAssumptions
 from nodalstaging.study.annotation import set_exclusion
 from nodalstaging.study.codes import with_codes
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.jobs import chosen_model
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.outside_results import freeze_with_results
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Condition
 from nodalstaging.study.questions import Question, QuestionKind, Scope, ready_made
 from nodalstaging.study.readers import add_readers, withdraw_reader

@@ -18,9 +18,10 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.codec import volume_bytes, volume_from
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.predictions.result import NodeResult
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import read_manifest
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.plan import plan_steps
 from nodalstaging.study.protocol import Condition, Design
 from nodalstaging.study.record import Study

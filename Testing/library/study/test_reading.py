@@ -5,10 +5,10 @@ import pytest
 from nodalstaging.core.errors import InputError
 from nodalstaging.study import reading as reading_module
 from nodalstaging.study.answers import WHOLE_SCAN
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.journal import utc_now
 from nodalstaging.study.looking_back import LookingBack
 from nodalstaging.study.outcome import load_results
-from nodalstaging.study.packing import collect
 from nodalstaging.study.protocol import Comparison, Condition, Design, Endpoint
 from nodalstaging.study.questions import READY_MADE, ready_made
 from nodalstaging.study.record import Study

@@ -9,12 +9,13 @@ import pytest
 from nodalstaging.core.errors import InputError
 from nodalstaging.study.annotation import set_exclusion
 from nodalstaging.study.closing import close_study
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.growth import set_context
 from nodalstaging.study.journal import Event, Journal
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import SHARED_SCANS, read_manifest
-from nodalstaging.study.packing import collect, pack_size, pack_study, update_packs
+from nodalstaging.study.packing import pack_size, pack_study, update_packs
 from nodalstaging.study.record import Study
 from nodalstaging.study.repair import repair_study, verify_study
 from support.study import copy_of, make_study, opened, read_pack, read_steps, write_cases

@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.outcome import load_results
-from nodalstaging.study.packing import collect
 from nodalstaging.study.protocol import Design, Endpoint, Measure, Scale, Target
 from nodalstaging.study.questions import ready_made
 from nodalstaging.study.record import Study

@@ -15,10 +15,11 @@ from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.ene.demo_model import DEMO_MODEL
 from nodalstaging.samples.neck import neck_case
 from nodalstaging.study.answers import WHOLE_SCAN
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.freezing import freeze_study
 from nodalstaging.study.pack import OpenPack
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.questions import ready_made
 from nodalstaging.study.reading import Reading

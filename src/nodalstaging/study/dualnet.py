@@ -51,7 +51,7 @@ def load_model(path: Path, device: str, operating_point: str = "") -> StudyModel
         card.calibration_text,
         card.threshold,
         card.chosen_point.label,
-        " ".join(filter(None, (card.accuracy, card.tested_on))),
+        " ".join(filter(None, (card.accuracy_text, card.tested_on))),
     )
 
     def score(ct: Volume, node: Node, hpv: bool | None) -> NodeResult:

@@ -11,7 +11,7 @@ from nodalstaging.core.files.names import file_stems
 from nodalstaging.core.files.writing import check_free_space, whole_folder, write_text
 from nodalstaging.core.notices import notify
 from nodalstaging.core.progress import Progress, no_progress
-from nodalstaging.study.collecting import collect, packs_in, returned_answers, take_answers
+from nodalstaging.study.collecting import packs_in, returned_answers, take_answers
 from nodalstaging.study.guide import reader_guide
 from nodalstaging.study.journal import DamagedRecordError, Event, Journal, hold_alone
 from nodalstaging.study.manifests import manifest_for, preview_manifest
@@ -28,8 +28,6 @@ from nodalstaging.study.pack import (
 )
 from nodalstaging.study.pack_files import PackFiles, shared_home
 from nodalstaging.study.record import Study
-
-__all__ = ["PackSize", "collect", "pack_size", "pack_study", "preview_pack", "update_packs"]
 
 _INSTRUCTIONS = """In 3D Slicer, open the module ENEScreen.
 On its Read tab, press "Open pack" and choose this folder.

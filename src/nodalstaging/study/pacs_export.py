@@ -10,7 +10,7 @@ from pathlib import Path
 import pydicom
 from pydicom.dataset import Dataset
 
-from nodalstaging.core.cases.node_choice import is_node_name
+from nodalstaging.core.cases.node_names import is_node_name
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.dicom.headers import is_dicom, read_headers, reading
 from nodalstaging.core.imaging.dicom.series import Series, find_series

@@ -6,7 +6,8 @@ import pytest
 
 from nodalstaging.study.analysis_plan import AnalysisPlan, Population
 from nodalstaging.study.closing import close_study
-from nodalstaging.study.packing import collect, pack_study
+from nodalstaging.study.collecting import collect
+from nodalstaging.study.packing import pack_study
 from nodalstaging.study.protocol import Comparison, Endpoint
 from nodalstaging.study.readers import withdraw_reader
 from nodalstaging.study.record import Study

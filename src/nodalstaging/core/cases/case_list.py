@@ -138,15 +138,18 @@ def rows_by_case(rows: Iterable[CaseRow], problems: Problems) -> dict[str, list[
             cases.setdefault(row.id, []).append(row)
             problems.add(
                 f"Row {row.line}, column '{column}': it differs from this case's earlier row. Make them agree."
-                for column in CASE_COLUMNS
-                if len(_given(cases[row.id], column)) > len(_given(cases[row.id][:-1], column)) > 0
-            )
-            problems.add(
-                f"Row {row.line}, column '{column}': it differs from this case's earlier row. Make them agree."
-                for column, text in row.attributes.items()
-                if comparable(text) != comparable(cases[row.id][0].attributes.get(column, text))
+                for column in _disagreements(row, cases[row.id][:-1])
             )
     return cases
+
+
+def _disagreements(row: CaseRow, earlier: Sequence[CaseRow]) -> list[str]:
+    """The columns in which a row says something else about its case than the case's earlier rows."""
+    columns = [each for each in CASE_COLUMNS if 0 < len(_given(earlier, each)) < len(_given([*earlier, row], each))]
+    first = earlier[0].attributes if earlier else {}
+    return columns + [
+        name for name, text in row.attributes.items() if comparable(text) != comparable(first.get(name, text))
+    ]
 
 
 def _case_row(row: Row, columns: Collection[str], further: Mapping[str, str]) -> CaseRow:
@@ -188,13 +191,12 @@ def _filled_from_their_cases(rows: Sequence[CaseRow], columns: Sequence[str]) ->
 
 
 def _given(rows: Sequence[CaseRow], column: str) -> list[Any]:
-    """The column's distinct values."""
-    values = (getattr(row, column) for row in reversed(rows))
-    return list(
-        {
-            comparable(str(value)) if isinstance(value, str) else value: value for value in values if value is not None
-        }.values()
-    )
+    """The column's distinct values, each as it is first spelled."""
+    distinct: dict[Any, Any] = {}
+    for row in rows:
+        if (value := getattr(row, column)) is not None:
+            distinct.setdefault(comparable(value) if isinstance(value, str) else value, value)
+    return list(distinct.values())
 
 
 def _with_empty_cells(row: CaseRow, required: Sequence[str]) -> CaseRow:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nodalstaging.core.cases.case_list import CaseRow
-from nodalstaging.core.cases.node_names import is_node_name, is_not_node_name, says_node
+from nodalstaging.core.cases.node_names import says_node
 from nodalstaging.core.errors import InputError, Problems, all_or_refuse
 from nodalstaging.core.files.text import comparable
 from nodalstaging.core.imaging.listed_contour import ListedContour, empty_contour
@@ -17,19 +17,6 @@ from nodalstaging.core.imaging.nodes import list_contours
 from nodalstaging.core.imaging.pieces import separate_nodes
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.notices import notify
-
-__all__ = [
-    "UndecidedNodesError",
-    "choose_nodes",
-    "default_nodes",
-    "described_node",
-    "is_node_name",
-    "is_not_node_name",
-    "named_by_rows",
-    "node_verdict",
-    "pick_nodes",
-    "read_listed_contours",
-]
 
 _BINARY_VALUES = (1, 255)
 _PART_NUMBER = re.compile(r" \(\d+\)$")

@@ -47,11 +47,6 @@ def is_node_name(name: str) -> bool:
     return says_node(name) is True
 
 
-def is_not_node_name(name: str) -> bool:
-    """Say whether a name is that of the body, an organ, the primary tumour or a margin. 'Segment_1' is neither."""
-    return says_node(name) is False
-
-
 def says_node(name: str, codes: Sequence[str] = ()) -> bool | None:
     """Say whether a contour is a node: True, False for the body, an organ, a tumour or a margin, or None if unsure."""
     words, coded = _spaced(name), [_spaced(code) for code in codes]

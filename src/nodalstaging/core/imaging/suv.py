@@ -40,11 +40,11 @@ def read_suv(
 
 def suv_of_series(series: "Series", supplied: SuvInputs) -> Volume:
     """Stack a PET series in SUVbw."""
-    from nodalstaging.core.imaging.dicom.stacking import stack_series
+    from nodalstaging.core.imaging.dicom.stacking import SliceStack
     from nodalstaging.core.imaging.dicom.suv_factors import suv_factors
 
     factors, warnings = suv_factors(series, supplied)
-    pet = stack_series(series, factors.__getitem__)
+    pet = SliceStack(series, factors.__getitem__).read()
     return replace(pet, facts=replace(pet.facts, units=SUV_UNITS, warnings=(*pet.facts.warnings, *warnings)))
 
 

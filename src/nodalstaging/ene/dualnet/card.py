@@ -116,12 +116,12 @@ class ModelCard:
 
     def describe(self) -> dict[str, Any]:
         """The card for users and their scripts."""
-        derived = {
+        return asdict(self) | {
             "calibrated": self.calibration is not None,
             "threshold": self.threshold,
+            "raw_threshold": self.chosen_point.raw_threshold,
+            "seen_cases": len(self.seen_cases),
         }
-        derived |= {"raw_threshold": self.chosen_point.raw_threshold, "seen_cases": len(self.seen_cases)}
-        return asdict(self) | derived
 
     def description(self) -> str:
         facts = {

@@ -44,8 +44,7 @@ def imported_card(file_name: str, file_sha256: str, name: str | None = None) -> 
         ),
         accuracy=(
             f"{WHOSE_ACCURACY} Published AUC: 0.86 (95% CI 0.82-0.90) on all nodes, but 0.74 on nodes with "
-            "a short axis of "
-            "10 mm or more and 0.65 on those of 20 mm or more. At the paper's best Youden point, which is not the "
-            "0.3 threshold, sensitivity was about 0.90, specificity 0.71 and positive predictive value 0.48."
+            "a short axis of 10 mm or more and 0.65 on those of 20 mm or more. At the paper's best Youden point, which "
+            "is not the 0.3 threshold, sensitivity was about 0.90, specificity 0.71 and positive predictive value 0.48."
         ),
     )

@@ -23,7 +23,7 @@ from nodalstaging.ene.training.splitting import FOLDS, patient_folds
 
 LEAST_PATIENTS_A_CLASS = FOLDS  # so that each fold of the cross-validation can hold both classes
 FITTED_POINTS = ("youden", "fpr10", "fpr20", "fpr30")
-SCALINGS = ("auto", "temperature", "platt")  # the paper fits a temperature alone
+_OFFSETS_TRIED = {"auto": (False, True), "temperature": (False,), "platt": (True,)}  # the paper fits no offset
 _PREVIOUS = "previous"
 
 
@@ -113,12 +113,12 @@ def has_ene(truths: Sequence[NodeLabel]) -> NDArray:
 def fit_calibration(
     logits: NDArray, truths: Sequence[NodeLabel], sample_name: str, scaling: str = "auto"
 ) -> CalibrationFit:
-    """Fit one of SCALINGS. By default the offset is added if that lowers the log loss, cross-validated by patient."""
+    """Fit a temperature. By default an offset is added if that lowers the log loss, cross-validated by patient."""
     _refuse_small_sample(truths)
     is_ene, folds, counts = has_ene(truths), patient_folds(truths, seed=0), sample_counts(truths)
     source = f"fitted on {counts['nodes']} nodes of {sample_name}, {counts[Pathology.ENE]} with ENE"
     problems, fits = Problems(), []
-    for platt in {"auto": (False, True), "temperature": (False,), "platt": (True,)}[scaling]:
+    for platt in _OFFSETS_TRIED[scaling]:
         with problems.noted():
             slope, intercept = _checked_fit(logits, is_ene, platt)
             scaled = np.empty(len(logits))

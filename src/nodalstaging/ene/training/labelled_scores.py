@@ -1,4 +1,4 @@
-"""A model's ENE logits for a labelled cohort, as they are and under the perturbations of the paper's S17."""
+"""A model's ENE logits for a labelled cohort, as they are and with varied contours and noise."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,7 +29,6 @@ from nodalstaging.ene.training.labelled import (
 
 @dataclass(frozen=True)
 class ScoredNode:
-    name: str
     truth: NodeLabel
     logit: float
     short_axis_mm: float
@@ -106,7 +105,6 @@ def _scored(
 
     prepared = prepare_node(ct, node, PERTURBATION_MM if repeats else 0.0)
     return ScoredNode(
-        name=node.name,
         truth=truth,
         logit=logit(prepared.region),
         short_axis_mm=prepared.size.short_axis_mm,

@@ -1,8 +1,8 @@
 import argparse
 from pathlib import Path
 
+from nodalstaging.study.collecting import collect
 from nodalstaging.study.commands.options import add_study_folder
-from nodalstaging.study.packing import collect
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

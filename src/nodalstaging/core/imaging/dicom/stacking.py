@@ -97,11 +97,6 @@ class SliceStack:
                     )
 
 
-def stack_series(series: Series, scale: Callable[[Frame], float] | None = None) -> Volume:
-    """Stack a whole series into a volume. `scale` multiplies each slice after its rescaling."""
-    return SliceStack(series, scale).read()
-
-
 def _units(frame: Frame) -> str | None:
     """A CT's values are Hounsfield units unless it names others, as spectral maps do. PET has none until it is SUV."""
     if frame.header.get("Modality") != "CT" or frame.header.get("BitsAllocated") == 8:
