@@ -14,6 +14,7 @@ set(MODULE_PYTHON_SCRIPTS
   HALHomerLib/panel.py
   HALHomerLib/pet_loader.py
   HALHomerLib/results.py
+  HALHomerLib/room.py
   HALHomerLib/scans.py
   HALHomerLib/station_diagram.py
   HALHomerLib/suv_scale.py

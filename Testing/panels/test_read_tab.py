@@ -82,7 +82,7 @@ def background():
 
 
 def test_each_key_and_each_button_stores_exactly_what_it_shows(pack_of):
-    with reading(pack_of("nine")) as panel:
+    with reading(pack_of("nine")) as panel, slicer.util.RenderBlocker():
         page, form = panel.page, panel.page.form
         node = page.reading.item
         for by_key in (True, False):
@@ -171,7 +171,7 @@ def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
 
 def test_random_keys_change_only_the_row_whose_name_and_outline_are_on_screen(pack_of):
     rng = np.random.default_rng(0)
-    with reading(pack_of("full")) as panel:
+    with reading(pack_of("full")) as panel, slicer.util.RenderBlocker():
         page, view, changed = panel.page, panel.views.view, set()
         for _ in ("unaided", "aided"):
             names = page.reading.names(page.reading.step.case)

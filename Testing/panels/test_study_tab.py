@@ -309,6 +309,14 @@ def test_a_pacs_export_is_taken_with_the_chosen_series_and_its_bad_rows_are_fixe
     idle(panel)
     assert cases.counts.text == "4 scans of 2 patients, with 0 nodes."
 
+    gui.click_cell(cases.table.widget, 1)
+    act(panel, cases.exclude_button, fill("Exclude it", "Wrong series"))
+    act(panel, panel.overview.folder_button, tmp_path / "export")
+    tick(panel.found.table.widget, 1, 0)
+    assert act(panel, panel.found.add_button) == "Scans added: 1."
+    assert column_of(cases.table.widget, 0)[1::3] == ["1001 20240102 (replaced)", "1001 20240102"]
+    assert "Neck soft" in column_of(cases.table.widget, 4)[-1]
+
 
 def test_the_truth_takes_the_passphrase_and_each_opening_and_reset_is_recorded(panel, tmp_path):
     prepare(tmp_path, "make_study(folder, model)")
@@ -472,7 +480,8 @@ def test_a_review_is_decided_and_another_models_table_is_frozen_past_an_unfinish
 
 def test_load_sample_gives_a_newcomer_a_study_to_look_at(panel, tmp_path, monkeypatch):
     monkeypatch.setattr("ENEScreenLib.study.sample.data_folder", lambda: tmp_path)
-    assert "Read tab" in act(panel, panel.sample_button)
+    (said,) = act(panel, panel.sample_button).splitlines()
+    assert "Read tab" in said
     assert column_of(panel.overview.readers.table.widget, 2)[1] == "finished"
     tab("SCREEN")
     assert slicer.app.layoutManager().viewport().isVisible(), "the views are given back"

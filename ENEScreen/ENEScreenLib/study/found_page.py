@@ -107,15 +107,19 @@ class FoundPage:
             study.change(job, _("Checking scans"), added)
 
     def _show_problem(self) -> None:
-        self.details.setText("".join(self.scans[int(key)].problem for key in self.table.selected_keys))
+        self.details.setText("".join(_remarks(self.scans[int(key)]) for key in self.table.selected_keys))
 
     def _show(self) -> None:
-        ticked, problems = sum(scan.wanted for scan in self.scans), sum(bool(scan.problem) for scan in self.scans)
+        ticked, problems = sum(scan.wanted for scan in self.scans), sum(bool(_remarks(scan)) for scan in self.scans)
         counts = _("Found: {found}. Ticked: {ticked}. With a problem: {problems}.")
         self.title.setText(counts.format(found=len(self.scans), ticked=ticked, problems=problems))
         self.add_button.setText(_("Add the ticked scans ({count})").format(count=ticked))
         self.table.show_rows({str(place): _cells(scan) for place, scan in enumerate(self.scans)})
         self._show_problem()
+
+
+def _remarks(scan: FoundScan) -> str:
+    return f"{scan.problem} {scan.note}".strip()
 
 
 def _cells(scan: FoundScan) -> list[EditableCell]:
@@ -133,5 +137,5 @@ def _cells(scan: FoundScan) -> list[EditableCell]:
         Ticked(scan.practice),
         series,
         contours,
-        Flagged(scan.problem),
+        Flagged(_remarks(scan)),
     ]

@@ -37,7 +37,7 @@ class FreezeSteps:
         self._check_ready()
         if not (table := choose_file(_("The other model's results"), TABLES)):
             return
-        name, threshold = text_box(_("Readers see it. May be in the table instead")), number_box(0, 0, 0.9999, 4)
+        name, threshold = text_box(_("For the report. May be in the table instead")), number_box(0, 0, 0.9999, 4)
         threshold.setSpecialValueText(_("As in the table"))
         threshold.setSingleStep(0.05)
         accuracy = lines_box(3, _("Readers are told this before they begin."))

@@ -1,7 +1,6 @@
 """The reader's dialogs: the teaching sheet, amending, the closing survey and the answers file."""
 
 import base64
-from collections.abc import Callable
 from datetime import date
 from functools import partial
 
@@ -13,10 +12,10 @@ from ENEScreenLib.study.answer_widgets import ANSWER_STYLE, QuestionRow, packed,
 from nodalstaging.core.cases.pathology import NodeTruth, Pathology
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.names import file_stems
-from nodalstaging.core.ui.dialogs import choose_output
+from nodalstaging.core.ui.dialogs import ask, choose_output, show_dialog
 from nodalstaging.core.ui.forms import ComboChoice, grid, text_box
 from nodalstaging.core.ui.theme import set_style
-from nodalstaging.core.ui.widgets import MessageLine, column, plain_label
+from nodalstaging.core.ui.widgets import column, plain_label
 from nodalstaging.study.looking_back import LookingBack
 from nodalstaging.study.pack import ANSWERS_SUFFIX, OpenPack
 from nodalstaging.study.plan import Step
@@ -72,7 +71,7 @@ def show_teaching_sheet(protocol: Protocol) -> None:
         if widgets:
             tabs.addTab(scrolling_box(column(*widgets, holder=qt.QWidget()), 0), title)
     tabs.setMinimumHeight(560)
-    _run(_("Teaching sheet"), [tabs])
+    show_dialog(_("Teaching sheet"), tabs)
 
 
 def choose_locked_step(reading: Reading) -> Step | None:
@@ -82,16 +81,16 @@ def choose_locked_step(reading: Reading) -> Step | None:
     if not reading.amendable:
         raise InputError(_("A look at the first pass would undo the washout. Amend a scan after its second read."))
     steps = ComboChoice({step: step_title(reading, step) for step in reversed(reading.amendable)})
-    note = plain_label(_("Which read do you want to see again and amend?"))
-    return steps.value if _run(_("Amend a locked answer"), [note, steps.widget], lambda: None, _("Show it")) else None
+    question = _("Which read do you want to see again and amend?")
+    return steps.value if ask(_("Amend a locked answer"), question, steps.widget, _("Show it")) else None
 
 
 def ask_reason(looking_back: LookingBack) -> bool:
     """Ask for an amendment's reason, and say whether it was saved."""
     looking_back.changes()
     reason = text_box(_("Nothing that identifies a patient"))
-    note = plain_label(_("Why was the locked answer wrong?"))
-    return _run(_("Amend a locked answer"), [note, reason], lambda: looking_back.amend(reason.text))
+    question = _("Why was the locked answer wrong?")
+    return ask(_("Amend a locked answer"), question, reason, _("Save"), lambda: looking_back.amend(reason.text))
 
 
 def ask_survey(reading: Reading) -> bool:
@@ -121,7 +120,9 @@ def ask_survey(reading: Reading) -> bool:
     for key in ("Return", "Enter"):
         qt.QShortcut(qt.QKeySequence(key), box).connect("activated()", _on_to_next_reply)
     box.setMinimumSize(_SURVEY_WIDTH_PX + 40, min(sheet.sizeHint.height() + 20, 540))
-    return _run(_("Closing survey"), [box], save)
+    return ask(
+        _("Closing survey"), _("It is asked once, and cannot be changed after you save it."), box, _("Save"), save
+    )
 
 
 def save_answers(pack: OpenPack) -> str:
@@ -149,28 +150,3 @@ def _card(title: str, words: str, image: bytes = b"") -> qt.QWidget:
     card = packed(picture, plain_label(title, bold=True), plain_label(words))
     card.layout().addStretch()
     return card
-
-
-def _needed_size(dialog: qt.QDialog) -> qt.QSize:
-    return qt.QSize(dialog.width, dialog.layout().totalHeightForWidth(dialog.width))
-
-
-def _run(title: str, widgets: list[qt.QWidget], save: Callable[[], object] | None = None, yes: str = "") -> bool:
-    """A modal dialog that stays open until `save` has worked, or the reader gives up."""
-    dialog, messages = qt.QDialog(slicer.util.mainWindow()), MessageLine()
-    dialog.setWindowTitle(title)
-    dialog.setMinimumWidth(460)
-    buttons = qt.QDialogButtonBox()
-    # Enter must save, and never throw the answers away.
-    buttons.addButton(qt.QDialogButtonBox.Cancel if save else qt.QDialogButtonBox.Close).setAutoDefault(not save)
-    buttons.rejected.connect(dialog.reject)
-    if save:
-        buttons.addButton(yes or _("Save"), qt.QDialogButtonBox.AcceptRole).setDefault(True)
-        buttons.accepted.connect(messages.guarded(lambda: (save(), dialog.accept())))
-        # A dialog does not grow by itself for a refusal that takes two lines.
-        buttons.accepted.connect(lambda: dialog.resize(dialog.size.expandedTo(_needed_size(dialog))))
-    column(*widgets, messages, buttons, holder=dialog)
-    saved = bool(dialog.exec_())
-    dialog.deleteLater()
-    slicer.util.mainWindow().activateWindow()
-    return saved

@@ -73,7 +73,9 @@ class ReadersPage:
 
     def _withdraw(self) -> None:
         name = self._selected()
-        question = _("Withdraw {name} for good? The answers that they gave are kept.").format(name=name)
+        question = _("Withdraw {name}? Their answers are kept, and adding the name again takes them back.").format(
+            name=name
+        )
         if confirm(question, _("Withdraw")):
             self._leave(name, "", _("{name} is withdrawn.").format(name=name))
 

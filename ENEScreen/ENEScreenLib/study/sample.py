@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import qt
 from slicer.i18n import tr as _
@@ -15,6 +15,9 @@ from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.core.worker.packages import SCREENING
 from nodalstaging.samples.jobs import sample_study
+
+if TYPE_CHECKING:
+    from nodalstaging.samples.study import SampleStudy
 
 LAST_STUDY, LAST_PACK = "ENEScreen/LastStudy", "ENEScreen/LastPack"
 
@@ -33,12 +36,13 @@ def remember(key: str, folder: Path) -> None:
 def make_sample(job_bar: JobBar, worker: Worker, then: Callable[[Path, Path], object]) -> None:
     """Make a new sample study, which overwrites no answers. `then` gets the study and the newcomer's pack."""
 
-    def made(folders: Any) -> None:
+    def made(folders: "SampleStudy") -> None:
         remember(LAST_STUDY, folders.study)
         then(folders.study, folders.packs[0])
 
     def start() -> None:
         folder = data_folder() / "sample studies" / f"{datetime.now():%Y-%m-%d %H.%M.%S}"
-        job_bar.run(worker, call(sample_study, folder), made, _("Making a sample study"))
+        # Its notices are about files that the user never sees.
+        job_bar.run(worker, call(sample_study, folder), made, _("Making a sample study"), notices=False)
 
     runtime.require(SCREENING, start)

@@ -31,7 +31,7 @@ from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import Call, call
 from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
 from nodalstaging.study.jobs import begin_study
-from nodalstaging.study.protocol import Comparison, Design, Protocol
+from nodalstaging.study.protocol import Design, Protocol
 from nodalstaging.study.protocol_text import protocol_text
 from nodalstaging.study.record import refuse_reader_as_annotator
 
@@ -92,10 +92,9 @@ class SetupForm:
     def creation(self) -> Callable[[Path], Call[None]]:
         """Check the form, and return what makes the job once the folder is known."""
         protocol, readers, coordinator = self.protocol(), names_in(self.readers), self.coordinator.text.strip()
-        problems, standalone = Problems(), protocol.endpoint.comparison is Comparison.MODEL_VS_READERS
+        problems = Problems()
         for check in (
             protocol.check,
-            lambda: protocol.analysis.check_for(protocol.endpoint.measure, standalone),
             lambda: refuse_reader_as_annotator(coordinator, readers),
             self.passphrase.read,
         ):

@@ -12,6 +12,7 @@ from nodalstaging.study.case_table import study_home
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.found_scans import rows_to_add
 from nodalstaging.study.growth import add_cases
+from nodalstaging.study.jobs import exclude_case
 from nodalstaging.study.protocol import Protocol
 from nodalstaging.study.record import Study
 from nodalstaging.study.voxels import load_scan
@@ -124,3 +125,39 @@ def test_two_scans_cannot_take_one_name(tmp_path):
     scans[0].id, scans[1].id = "Same", "same "
     with pytest.raises(InputError, match="Two cases would be named"):
         rows_to_add(scans, [])
+
+
+@pytest.mark.parametrize("name", ["A first", "Z last"])
+@pytest.mark.parametrize("lost_bytes", [100, 24 * 24 * 2 + 12])  # within the pixels, and just before them
+def test_a_cut_copy_of_a_slice_is_named_and_the_whole_one_is_taken(study, tmp_path, name, lost_bytes):
+    save_nested(examination(0, "x", SERIES[2:3]), tmp_path / "export/x")
+    whole = tmp_path / "export/x/SE000000/IM3"
+    whole.with_name(name).write_bytes(whole.read_bytes()[:-lost_bytes])
+    (scan,) = find_scans(study, tmp_path / "export")
+    assert (scan.wanted, scan.note) == (True, f"Cut short, and left out for a whole copy: {name}.")
+    add(study, [scan])
+    assert holds(study, "x", 4)
+
+
+def test_a_cut_slice_with_no_copy_is_named_and_its_series_is_not_taken(study, tmp_path):
+    save_nested(examination(0, "x", SERIES[2:3]), tmp_path / "export/x")
+    cut = tmp_path / "export/x/SE000000/IM3"
+    cut.write_bytes(cut.read_bytes()[:-100])
+    (scan,) = find_scans(study, tmp_path / "export")
+    assert "IM3" in scan.note
+    assert (add(study, [scan]), list(Study(study).unread_cases)) == (0, ["x"])
+
+
+def test_a_wrong_series_is_changed_by_excluding_the_case_and_adding_it_again(study, tmp_path):
+    save_nested(examination(0, "007"), tmp_path / "export/007")
+    add(study, find_scans(study, tmp_path / "export"))
+    for number, seed in (("2", 2), ("3", 3)):
+        exclude_case(study, Study(study).case_named("007").code, True, "Coordinator", "Wrong series")
+        (scan,) = find_scans(study, tmp_path / "export")
+        assert (scan.wanted, "another series" in scan.problem) == (False, True)
+        scan.choose_series(next(series for series in scan.offered if series.label.startswith(number)))
+        scan.wanted = True
+        assert add(study, [scan]) == 1
+        assert holds(study, "007", seed)
+    lines = [(line.id, line.patient, line.excluded) for line in study_home(study).cases]
+    assert lines == [("007 (replaced)", "007", True), ("007 (replaced 2)", "007", True), ("007", "007", False)]

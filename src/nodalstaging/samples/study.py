@@ -49,7 +49,7 @@ class SampleStudy:
 def write_sample_study(
     folder: Path, *, simulate_readers: bool = False, progress: Progress = no_progress
 ) -> SampleStudy:
-    """Writes `folder`/coordinator and `folder`/packs. Simulated readers score by a seeded rule."""
+    """Write `folder`/coordinator and `folder`/packs. Simulated readers score by a seeded rule."""
     study, others = folder / "coordinator", SIMULATED_READERS if simulate_readers else ()
     protocol = Protocol(
         "Sample study on synthetic scans",

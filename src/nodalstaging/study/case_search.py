@@ -12,6 +12,7 @@ from nodalstaging.core.cases.scan_folder import image_rows
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.text import comparable
 from nodalstaging.core.imaging.image_files import check_exists, is_image_file
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.found_scans import FoundScan
 from nodalstaging.study.intake import read_study_cases
@@ -101,11 +102,20 @@ def _name(
 
 
 def _offer_series(scan: FoundScan, examination: Examination) -> None:
+    notes = {
+        "Cut short, and left out for a whole copy": examination.cut_copies,
+        "Cut short, with no whole copy; export again if the series or the contours are needed": examination.cut_files,
+    }
+    scan.note = " ".join(f"{words}: {_listed(files)}." for words, files in notes.items() if files)
     try:
         scan.offered = ct_series_of(examination)
         scan.choose_series(scan.offered[0])
     except InputError as refusal:
         scan.problem, scan.wanted = str(refusal), False
+
+
+def _listed(files: Sequence[Path]) -> str:
+    return files[0].name + (f" and {counted(len(files) - 1, 'other file')}" if files[1:] else "")
 
 
 def _listed_scans(rows: Sequence[CaseRow], progress: Progress) -> list[FoundScan]:

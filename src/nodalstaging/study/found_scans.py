@@ -25,6 +25,7 @@ class FoundScan:
     practice: bool = False
     wanted: bool = True
     problem: str = ""
+    note: str = ""  # what the coordinator should know, though the scan can be taken
     rows: tuple[CaseRow, ...] = ()  # what a list, or the names of image files, say about it
     offered: tuple[FoundSeries, ...] = ()  # the proposal first
     series: FoundSeries | None = None

@@ -10,7 +10,7 @@ from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.access import open_with_passphrase, reset_passphrase, set_passphrase
 from nodalstaging.study.analysis_plan import PilotEstimate
-from nodalstaging.study.annotation import drafts_of, set_exclusion
+from nodalstaging.study.annotation import set_exclusion
 from nodalstaging.study.creation import create_study
 from nodalstaging.study.defacing import surface_picture
 from nodalstaging.study.dualnet import model_file_for, read_requirements
@@ -80,8 +80,7 @@ def exclude_case(folder: Path, code: str, excluded: bool, by: str, reason: str) 
 
 def reader_scan(folder: Path, code: str) -> tuple[Volume, bytes]:
     """Give a scan as readers get it, with a picture of what can be rendered from it."""
-    masks = [draft.node.mask for draft in drafts_of(Study(folder).cases[code])]
-    scan = read_scan_file(save_reader_scan(folder, code, masks))
+    scan = read_scan_file(save_reader_scan(folder, code, Study(folder).cases[code].masks))
     return scan, surface_picture(scan)
 
 

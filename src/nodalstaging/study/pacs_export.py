@@ -7,17 +7,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import pydicom
 from pydicom.dataset import Dataset
 
 from nodalstaging.core.cases.node_names import is_node_name
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.dicom.headers import is_dicom, read_headers, reading
+from nodalstaging.core.imaging.dicom.brief_headers import BriefHeader
+from nodalstaging.core.imaging.dicom.headers import damaged as damaged_file
+from nodalstaging.core.imaging.dicom.headers import read_headers, reading
 from nodalstaging.core.imaging.dicom.series import Series, find_series
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.study.found_scans import FoundSeries
 
-_SORTING_TAGS = ["PatientID", "PatientName", "StudyInstanceUID", "StudyDate", "SOPInstanceUID", "Modality"]
+_SORTING_TAGS = ("PatientID", "PatientName", "StudyInstanceUID", "StudyDate", "SOPInstanceUID", "Modality")
 _NECK = re.compile(r"neck|hals|\bcou\b|cuello|collo|\bh ?&? ?n\b|pharyn|laryn", re.IGNORECASE)
 _PLAIN = re.compile(r"non.?contrast|pre.?contrast|without|\bw/?o\b|nativ|plain|unenhanced", re.IGNORECASE)
 _CONTRAST = re.compile(r"contrast|venous|\bkm\b|\bce(ct)?\b|\+ ?c\b|\bc ?\+", re.IGNORECASE)
@@ -33,6 +34,13 @@ class Examination:
     day: str  # as DICOM writes it, or empty
     files: dict[str, Path] = field(default_factory=dict)  # by instance, so that a second copy of a slice is dropped
     contour_files: list[Path] = field(default_factory=list)
+    cut_copies: list[Path] = field(default_factory=list)  # cut short, and left out for a whole copy
+    cut_files: list[Path] = field(default_factory=list)  # cut short, with no other copy
+
+    def take(self, instance: str, file: Path, modality: str) -> None:
+        """Add a whole file, unless it is another copy of one."""
+        if self.files.setdefault(instance, file) == file and modality in ("RTSTRUCT", "SEG"):
+            self.contour_files.append(file)
 
     @property
     def folder(self) -> Path:
@@ -44,27 +52,44 @@ def sort_into_examinations(
 ) -> tuple[list[Examination], list[Path]]:
     """Group the DICOM files among these by examination. Also returns the files that could not be read."""
     found: dict[tuple[str, ...], Examination] = {}
-    damaged = []
+    damaged, cut_short = [], []
     for done, file in enumerate(files):
         if done % 50 == 0:
             progress(done, len(files), "Looking for scans")
         try:
-            if not is_dicom(file):
+            if (sorting := _sorting_values(file)) is None:
                 continue
-            with reading(file):
-                header = pydicom.dcmread(file, stop_before_pixels=True, force=True, specific_tags=_SORTING_TAGS)
-                patient, name, study, day, instance, modality = (str(header.get(tag) or "") for tag in _SORTING_TAGS)
         except (InputError, OSError):
             damaged.append(file)
             continue
-        if modality:
-            examination = found.setdefault((patient, name, study), Examination(patient.strip(), day))
-            is_new = examination.files.setdefault(instance or str(file), file) == file
-            if is_new and modality in ("RTSTRUCT", "SEG"):
-                examination.contour_files.append(file)
-        elif not file.name.upper().startswith("DICOMDIR"):
-            damaged.append(file)
+        (patient, name, study, day, instance, modality), is_whole = sorting
+        examination = found.setdefault((patient, name, study), Examination(patient.strip(), day))
+        if is_whole:
+            examination.take(instance or str(file), file, modality)
+        else:
+            cut_short.append((examination, instance or str(file), file))
+    for examination, instance, file in cut_short:  # last, so that a whole copy wins
+        is_copy = examination.files.setdefault(instance, file) != file
+        (examination.cut_copies if is_copy else examination.cut_files).append(file)
     return list(found.values()), damaged
+
+
+def _sorting_values(file: Path) -> tuple[list[str], bool] | None:
+    """The values of `_SORTING_TAGS`, and whether the file is whole. None for one that is not DICOM, or is an index."""
+    if file.name.upper().startswith("DICOMDIR"):
+        return None
+    headers = read_headers([file], brief=True)  # one at a time, since all of an export's could fill the memory
+    if headers.unreadable:
+        raise damaged_file(file)
+    for header in (*headers.whole, *headers.cut_short):
+        with reading(file):
+            values = [str(header.get(tag) or "") for tag in _SORTING_TAGS]
+        # A file that ends between two values looks whole, but for what it lacks.
+        lacks_pixels = values[-1] == "CT" and not isinstance(header, BriefHeader) and "PixelData" not in header
+        if not values[-1] or (lacks_pixels and "SeriesInstanceUID" not in header):
+            raise damaged_file(file)
+        return values, bool(headers.whole) and not (lacks_pixels and "Rows" in header)
+    return None
 
 
 def ct_series_of(examination: Examination) -> tuple[FoundSeries, ...]:

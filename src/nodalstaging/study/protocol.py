@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from nodalstaging.core.errors import InputError
+from nodalstaging.core.errors import Problems
 from nodalstaging.core.files.records import load_record
 from nodalstaging.study.analysis_plan import AnalysisPlan
 from nodalstaging.study.questions import Question, Scope, ready_made, reply_columns
@@ -162,10 +162,12 @@ class Protocol:
                 self.design is Design.UNAIDED and aided_endpoint
             ),
         }
-        problems = [sentence for sentence, found in faults.items() if found]
-        if problems := problems + [problem for question in self.questions for problem in question.problems()]:
-            raise InputError(*problems)
-        self.analysis.check_for(self.endpoint.measure, not aided_endpoint)
+        problems = Problems()
+        problems.add(sentence for sentence, found in faults.items() if found)
+        problems.add(problem for question in self.questions for problem in question.problems())
+        with problems.noted():
+            self.analysis.check_for(self.endpoint.measure, not aided_endpoint)
+        problems.refuse_any()
 
 
 def load_protocol(stored: Mapping[str, Any]) -> Protocol:

@@ -20,7 +20,7 @@ def choose_file(title: str, name_filter: str = "", start: Path | None = None) ->
 
 
 def choose_output(title: str, name: str, name_filter: str = "") -> Path | None:
-    """A file to write, with the suffix of `name`. The dialog asks before it replaces one."""
+    """Ask for a file to write, with the suffix of `name`. The dialog asks before it replaces one."""
     dialog = qt.QFileDialog(slicer.util.mainWindow(), title, "", name_filter)
     dialog.setAcceptMode(qt.QFileDialog.AcceptSave)
     dialog.setDefaultSuffix(Path(name).suffix.lstrip("."))
@@ -54,11 +54,20 @@ def open_in_browser(page: Path) -> None:
     qt.QDesktopServices.openUrl(qt.QUrl.fromLocalFile(str(page)))
 
 
+def show_dialog(title: str, content: qt.QWidget) -> None:
+    """Show something until the user closes it."""
+    dialog, buttons = qt.QDialog(slicer.util.mainWindow()), qt.QDialogButtonBox(qt.QDialogButtonBox.Close)
+    dialog.setWindowTitle(title)
+    buttons.connect("rejected()", dialog.reject)
+    column(content, buttons, holder=dialog)
+    _run(dialog)
+
+
 def ask(title: str, question: str, fields: qt.QWidget, yes: str, check: Callable[[], object] = lambda: None) -> bool:
     """Ask for what `fields` holds. What `check` refuses is shown, and the dialog stays open with all that was typed."""
     dialog = qt.QDialog(slicer.util.mainWindow())
     dialog.setWindowTitle(title)
-    fields.setMinimumWidth(520)
+    fields.setMinimumWidth(max(fields.minimumWidth, 520))
     messages = MessageLine()
 
     def agree() -> None:
@@ -79,9 +88,7 @@ def ask(title: str, question: str, fields: qt.QWidget, yes: str, check: Callable
     buttons.button(qt.QDialogButtonBox.Cancel).setAutoDefault(False)
     yes_button.setDefault(True)  # only now that it is in the dialog; otherwise Enter cancels
     dialog.layout().setSizeConstraint(qt.QLayout.SetMinimumSize)
-    agreed = dialog.exec_()
-    dialog.deleteLater()
-    return bool(agreed)
+    return _run(dialog)
 
 
 def ask_text(title: str, question: str, yes: str, text: str = "", may_be_empty: bool = False) -> str | None:
@@ -93,3 +100,10 @@ def ask_text(title: str, question: str, yes: str, text: str = "", may_be_empty: 
             raise InputError(_("The field is empty. Fill it in, or press Cancel."))
 
     return box.text.strip() if ask(title, question, box, yes, check) else None
+
+
+def _run(dialog: qt.QDialog) -> bool:
+    agreed = bool(dialog.exec_())
+    dialog.deleteLater()
+    slicer.util.mainWindow().activateWindow()  # or a page's keys stay dead until the next click
+    return agreed

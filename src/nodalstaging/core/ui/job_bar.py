@@ -43,6 +43,8 @@ class JobBar(qt.QWidget):
         on_result: Callable[[Result], object],
         activity: str = "",
         on_end: Callable[[], object] = lambda: None,
+        *,
+        notices: bool = True,
     ) -> Job:
         """Run a job, with its progress here and its refusal on the message line. `on_end` follows any ending."""
         if self.running:
@@ -61,7 +63,7 @@ class JobBar(qt.QWidget):
             on_result=ending(on_result),
             on_refusal=ending(self._messages.show_error),
             on_progress=self.show_progress,
-            on_notice=self._messages.add_notice,
+            on_notice=self._messages.add_notice if notices else None,
         )
 
         def cancelled() -> None:

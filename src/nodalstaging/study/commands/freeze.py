@@ -29,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     study, reason, progress = arguments.study, arguments.reason, TerminalProgress()
     own = arguments.model or arguments.operating_point
     outside = arguments.name or arguments.accuracy or arguments.threshold is not None
-    if own if arguments.results else outside:
+    if (own and arguments.results) or (outside and not arguments.results):
         raise InputError(
             "The options mix two kinds of model. Give --results with --name, --threshold and --accuracy, "
             "or --model with --operating-point."

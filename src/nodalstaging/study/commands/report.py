@@ -2,11 +2,12 @@ import argparse
 from pathlib import Path
 
 from nodalstaging.core.commands.output import TerminalProgress, add_json_option, print_json
+from nodalstaging.study.commands.options import add_study_folder
 from nodalstaging.study.reports.study_report import write_study_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("study", type=Path, help="the study's folder")
+    add_study_folder(parser)
     parser.add_argument("--out", type=Path, help="an HTML file or a folder (default: STUDY/report)")
     parser.add_argument(
         "--independent", action="store_true", help="take a patient's nodes as independent; intervals may be too narrow"
