@@ -48,7 +48,8 @@ class BoardPageMaker:
             return
         scan_name = record.ct_node.GetName() if record.ct_node else ""
         job = call(write_board_page, self._path, self._assessment, self._views, scan_name, suv_source(record))
-        controller.job_bar.run(controller.worker, job, self._open, _("Making the page"))
+        # The measurer is running already, and has nothing else to do for a finished case.
+        controller.job_bar.run(controller.measurer, job, self._open, _("Making the page"))
 
     def _open(self, path: Path) -> None:
         self._messages.show_note(_("Saved {name}. Print it from your browser.").format(name=path.name))

@@ -1,6 +1,7 @@
 """What the panel's parts share: the open case, the models, the viewer, and the background work."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from nodalstaging.core.ui.worker import Job, Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.lung import jobs
 from nodalstaging.lung.assessment import Assessment
-from nodalstaging.lung.findings import read_images
+from nodalstaging.lung.findings import Findings, read_images
 from nodalstaging.lung.model_file import published_models, with_added_models
 from nodalstaging.lung.scene.session import LungSession
 
@@ -35,7 +36,7 @@ class StagingController:
         self.worker, self.viewer = Worker(), Viewer()
         self.models = published_models()
         self.model_paths: list[Path] = []
-        self._measurer = Worker()  # its own, so that a long report never holds up a measurement
+        self.measurer = Worker()  # its own, so that a long report never holds up a measurement
         self._job: Job | None = None
         self._asked_revision = -1
         self._refresh_timer = single_shot(self.messages.guarded(self.refresh, dismiss=False))
@@ -79,7 +80,7 @@ class StagingController:
         self.viewer.point_at(point_lps if marked else None)
 
     def warm_up(self) -> None:
-        self._measurer.run(call(jobs.warm_up), on_refusal=self.messages.show_error)
+        self.measurer.run(call(jobs.warm_up), on_refusal=self.messages.show_error)
 
     def use_models(self, paths: list[Path]) -> None:
         self.models, self.model_paths = with_added_models(paths), paths
@@ -97,7 +98,7 @@ class StagingController:
 
     def close(self) -> None:
         self.session.close()
-        for stop in (self._refresh_timer.stop, self._measure_timer.stop, self.worker.stop, self._measurer.stop):
+        for stop in (self._refresh_timer.stop, self._measure_timer.stop, self.worker.stop, self.measurer.stop):
             stop()
 
     def _measure(self) -> None:
@@ -111,8 +112,13 @@ class StagingController:
         if self._job:
             self._job.cancel()
         self._asked_revision = revision = session.revision
-        self._job = self._measurer.run(
+        self._job = self.measurer.run(
             call(read_images, session.marked()),
-            on_result=lambda findings: session.take_findings(findings, revision),
+            on_result=partial(self._take, revision),
             on_refusal=self.messages.show_error,
         )
+
+    def _take(self, revision: int, findings: Findings) -> None:
+        if revision == self.session.revision:
+            self.session.take_findings(findings, revision)
+            self._measure()  # the next part of a large case, which need not wait for a pause

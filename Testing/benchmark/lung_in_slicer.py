@@ -45,11 +45,8 @@ def measure():
         key = case_marks.follow_contour(session, segments.add_segment(contours, Node(f"Extra {place}", moved)))
         session.keep(session.case.with_mark_changed(key, station="7", kept_station="7", ct_call=True))
     panel.marking.draw_button.click()
-    centre = sample.nodes[0].centre_lps_mm
-    stroke.add_line(*np.add(centre, [(-7, -40, 30), (7, -40, 30)]))  # it waits for the worker to start
     lung.idle(panel)
-    stroke.undo()
-    lung.idle(panel)
+    gui.wait_until(lambda: not stroke._worker.busy)
 
     def add(what, action, finished=lambda: True):
         def done():
@@ -72,7 +69,11 @@ def measure():
         mock.patch("HALHomerLib.board_page.open_in_browser") as opened,
     ):
         add("the board's page", panel.calculator.board_button.click, lambda: opened.called)
-    add("a stroke to its measurements", lambda: stroke.add_line(*np.add(centre, [(-7, -40, 30), (7, -40, 30)])))
+    case_marks.remove_mark(session, next(iter(session.case.nodes)))
+    lung.idle(panel)
+    across = np.add(sample.nodes[0].centre_lps_mm, [(-7, 0, 0), (7, 0, 0)])
+    add("a stroke to its measurements", lambda: stroke.add_line(*across))
+    assert len(session.case.nodes) == 40, panel.controller.messages.text
     add("a ruler to its measurements", lambda: case_marks.add_ruler(session, NODE, (0, 0, 60), (11, 0, 60)))
     add("measuring everything again", lambda: case_pet.confirm_pet(session))
     slicer.mrmlScene.Clear()

@@ -61,5 +61,5 @@ def _annotated(rgb: NDArray, view: KeyView) -> bytes:
     for letter, x in (("R", 14), ("L", _PIXELS - 14)):
         draw.text((x, 18), letter, "white", font, "mm", stroke_width=2, stroke_fill="black")
     draw.rectangle([10, _PIXELS - 17, 10 + SCALE_BAR_MM * pixels_a_mm, _PIXELS - 10], "white", "black")
-    picture.save(encoded, "PNG")
+    picture.save(encoded, "PNG", compress_level=1)
     return encoded.getvalue()
