@@ -243,6 +243,7 @@ class AnnotationPage(ScanPage):
             if drafts:
                 self._view.centre_on(drafts[0].node.mask)
             else:
+                self._view.keep_zoom()
                 viewer.show_all(())
             self.editor.stroke.draw_button.setChecked(not drafts)
         self._scans.prefetch(self._neighbour(1))

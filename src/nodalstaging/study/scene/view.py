@@ -127,14 +127,13 @@ class StudyView:
         outlines.SetVisibility2DFill(False)
         outlines.SetVisibility3D(False)
         outlines.SetSliceIntersectionThickness(2)
-        contours = slicer.vtkMRMLSegmentationNode()
-        contours.SetHideFromEditors(True)
-        # Slicer gives a hidden node no item, and then logs its absence at each change. The item is hidden with it.
-        hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(self._scene)
-        hierarchy.CreateItem(hierarchy.GetSceneItemID(), contours)
-        self.segmentation_node = self._add(contours, _CONTOURS, outlines)
+        self.segmentation_node = self._add(slicer.vtkMRMLSegmentationNode(), _CONTOURS, outlines)
 
     def _add(self, node: vtkMRMLNode, name: str, display: vtkMRMLDisplayNode) -> vtkMRMLNode:
+        node.SetHideFromEditors(True)
+        # Slicer gives a hidden node no item, and then logs its absence at each edit. The item is hidden with it.
+        hierarchy = slicer.vtkMRMLSubjectHierarchyNode.GetSubjectHierarchyNode(self._scene)
+        hierarchy.CreateItem(hierarchy.GetSceneItemID(), node)
         for each in (display, node):
             each.SetName(name)
             each.SetHideFromEditors(True)
