@@ -124,3 +124,13 @@ def test_a_practice_case_that_readers_were_given_is_not_scored_through_another_s
     with pytest.raises(InputError, match="can never be scored"):
         add_cases(folder, another_series(folder, tmp_path / "right", "CASE-001"), BY, "Venous phase")
     assert [case.id for case in Study(folder).cases.values()] == ["CASE-000", "CASE-001"]
+
+
+def test_an_excluded_case_is_replaced_neither_by_another_patient_nor_by_a_file_that_is_gone(packed, tmp_path):
+    folder, _ = packed
+    set_exclusion(Study(folder), Study(folder).case_named("CASE-000").code, True, BY, "Withdrew consent")
+    rows = write_cases(tmp_path / "more", 4)
+    (tmp_path / "more/hospital-file-0.nrrd").unlink()
+    with pytest.raises(InputError, match="another patient's"):
+        add_cases(folder, write_sheet(tmp_path / "more/other.csv", [rows[-1] | {"id": "CASE-000"}]), BY, "More")
+    assert add_cases(folder, write_sheet(tmp_path / "more/cases.csv", rows), BY, "More") == 1

@@ -151,7 +151,7 @@ def test_a_cut_slice_with_no_copy_is_named_and_its_series_is_not_taken(study, tm
 def test_a_wrong_series_is_changed_by_excluding_the_case_and_adding_it_again(study, tmp_path):
     save_nested(examination(0, "007"), tmp_path / "export/007")
     add(study, find_scans(study, tmp_path / "export"))
-    for number, seed in (("2", 2), ("3", 3)):
+    for number, seed in (("2", 2), ("4", 4)):
         exclude_case(study, Study(study).case_named("007").code, True, "Coordinator", "Wrong series")
         (scan,) = find_scans(study, tmp_path / "export")
         assert (scan.wanted, "another series" in scan.problem) == (False, True)

@@ -125,7 +125,10 @@ def set_exclusion(study: Study, code: str, excluded: bool, by: str, reason: str)
         raise InputError("The report states why each case was left out or taken back. Give a reason.")
     study.refresh()
     if not excluded and (later := next((case for case in study.cases.values() if case.replaces == code), None)):
-        raise InputError(f"Case {later.id} has taken this scan's place, so it cannot be taken back. Use that case.")
+        raise InputError(
+            f"Case {later.id} has taken this scan's place, so it cannot be taken back. "
+            "Exclude that case, and add this scan again under its name."
+        )
     event = Event("exclusion", by, {"case": code, "reason": reason.strip() if excluded else ""})
     study.change([event], by, f"Case {study.cases[code].id} was {'excluded' if excluded else 'taken back'}", reason)
 

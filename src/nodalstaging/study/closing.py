@@ -4,6 +4,7 @@ from pathlib import Path
 
 from nodalstaging.core.errors import InputError, Problems
 from nodalstaging.core.notices import notify
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.study.collecting import note_collected
 from nodalstaging.study.journal import Event
 from nodalstaging.study.record import Study, study_for
@@ -28,7 +29,8 @@ def close_study(folder: Path, by: str) -> None:
     study.record(Event("closed", by, {}))
     for reader in readers:
         if not reader.finished and not reader.withdrawn:
-            notify(f"The study closed with {reader.reads_done} of {reader.name}'s {reader.reads_planned} reads.")
+            planned = counted(reader.reads_planned, "read")
+            notify(f"The study closed with {reader.reads_done} of {reader.name}'s {planned}.")
 
 
 def reopen_study(folder: Path, by: str, reason: str) -> None:

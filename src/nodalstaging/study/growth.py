@@ -1,6 +1,6 @@
 """A study takes more scans, and corrections to those that it has: after the freeze, with a recorded reason."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import count
@@ -44,8 +44,8 @@ def add_cases(
     with _staging(folder) as draft:
         read_entries(entries, draft, study.readers, progress)
         study.refresh()
-        renamed = _make_way(study, entries)
-        known = [replace(case, id=renamed.get(code, case.id)) for code, case in study.cases.items()]
+        renamed = _make_way(study, [entry for entry in entries if entry.case or keep_unread])
+        known = [_as_known(study, case, renamed) for case in study.cases.values()]
         events = intake_events(entries, known, study.patients, needs, by, keep_unread)
         new = [event.data for event in events if event.kind == "case"]
         added = {case["code"]: f"{'another scan for ' if case['replaces'] else ''}case {case['id']}" for case in new}
@@ -114,6 +114,8 @@ def _make_way(study: Study, entries: Sequence[Entry]) -> dict[str, str]:
         earlier = excluded.get(comparable(entry.rows[0].id))
         if earlier is None or (entry.case and entry.case.fingerprint == earlier.fingerprint):
             continue
+        if len({comparable(name) for name in (earlier.patient_given, entry.rows[0].patient) if name}) > 1:
+            entry.problems.add(["the excluded case of this name is another patient's. Give this scan its own name."])
         names = (f"{earlier.id} (replaced{f' {number}' if number > 1 else ''})" for number in count(1))
         renamed[earlier.code] = next(name for name in names if comparable(name) not in taken)
         if entry.case:
@@ -122,6 +124,12 @@ def _make_way(study: Study, entries: Sequence[Entry]) -> dict[str, str]:
                 with entry.problems.noted():
                     _refuse_given_truth(study, earlier)
     return renamed
+
+
+def _as_known(study: Study, case: Case, renamed: Mapping[str, str]) -> Case:
+    """A scan that was replaced by mistake can take its place again, so it does not count as one that the study has."""
+    may_return = any(case in study.replaced_by(study.cases[code]) for code in renamed)
+    return replace(case, id=renamed.get(case.code, case.id), fingerprint="" if may_return else case.fingerprint)
 
 
 def _refuse_given_truth(study: Study, case: Case) -> None:

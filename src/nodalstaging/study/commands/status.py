@@ -2,6 +2,7 @@ import argparse
 from dataclasses import asdict
 
 from nodalstaging.core.commands.output import add_json_option, print_json
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.study.commands.options import add_study_folder
 from nodalstaging.study.status import study_status
 
@@ -19,8 +20,8 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"{status.title}: {status.summary}\nPrimary endpoint: {status.endpoint}.")
     width = max((len(reader.name) for reader in status.readers), default=0)
     for reader in status.readers:
-        print(
-            f"  {reader.name:{width}}  {reader.state:10}  {reader.reads_done} of {reader.reads_planned} reads, "
-            f"{reader.contours_reviewed} contours reviewed, last answer {reader.last_answer_day or 'never'}"
-        )
+        reads = f"{reader.reads_done} of {counted(reader.reads_planned, 'read')}"
+        reviewed = f"{counted(reader.contours_reviewed, 'contour')} reviewed"
+        last = f"last answer {reader.last_answer_day or 'never'}"
+        print(f"  {reader.name:{width}}  {reader.state:10}  {reads}, {reviewed}, {last}")
     print(*status.to_do, f"Next: {status.next_step}", sep="\n")
