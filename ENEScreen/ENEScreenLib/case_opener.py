@@ -13,15 +13,26 @@ from ENEScreenLib.list_dialog import choose_one, tick_some
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.series_choice import SeriesChoice, SeveralSeriesError
-from nodalstaging.core.imaging.volume import Volume
-from nodalstaging.core.mrml import segments, views
-from nodalstaging.core.mrml.volumes import scan_part, set_volume
+from nodalstaging.core.mrml import segments
+from nodalstaging.core.mrml.volumes import is_partly_read, remove_node, world_grid
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.widgets import MessageLine
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
-from nodalstaging.ene.case_reading import FileNodes, FolderContents, ScanSlab, read_file_nodes, read_folder, scan_name
+from nodalstaging.ene import case_reading
+from nodalstaging.ene.case_reading import (
+    FileNodes,
+    FirstLook,
+    FolderContents,
+    ScanSlab,
+    grid_only,
+    read_file_nodes,
+    read_folder,
+    scan_name,
+)
+from nodalstaging.ene.scene.arriving_scan import ArrivingScan
 from nodalstaging.ene.scene.node_tags import set_is_node
+from nodalstaging.ene.scene.scan_contours import add_contours
 from nodalstaging.ene.scene.scan_nodes import ScanNodes
 
 
@@ -35,42 +46,56 @@ class _ContourFile:
 
 
 class CaseOpener:
-    """`on_opened` is given the CT, and again with its contours once they are read."""
+    """`on_opened` is given the CT, and again with its contours once they are read.
+
+    Where a folder has nodes, it is given both as soon as the slices near them are read, and `on_completed` follows.
+    """
 
     def __init__(
         self,
         messages: MessageLine,
         on_opened: Callable[[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode], object],
+        on_completed: Callable[[vtkMRMLScalarVolumeNode], object],
     ) -> None:
-        self._messages, self._on_opened = messages, on_opened
+        self._messages, self._on_opened, self._on_completed = messages, on_opened, on_completed
         self.worker, self.bar = Worker(), JobBar(messages)
         self._file: _ContourFile | None = None
 
+    def warm_up(self) -> None:
+        self.worker.run(call(case_reading.warm_up), on_refusal=self._messages.show_error)
+
     def open_folder(self, folder: Path, series: str | None = None) -> None:
         self.bar.cancel()
-        contents: FolderContents
-        ct: Volume
+        scan = ArrivingScan(slicer.mrmlScene, scan_name(folder, series))
 
-        def take(part: FolderContents | ScanSlab) -> None:
-            nonlocal contents, ct
+        def take(part: FolderContents | FirstLook | ScanSlab) -> None:
             if isinstance(part, FolderContents):
-                contents, ct = part, part.grid.in_place()
+                scan.contents = part
+            elif isinstance(part, FirstLook):
+                volume_node = scan.show_first_look(part)
+                self._add(_ContourFile(scan.contents.contour_files[0], scan.contents.grid, volume_node), (), part.nodes)
             else:
-                ct.voxels[part.box] = part.voxels
-                self.bar.show_progress(part.box.start, len(ct.voxels), _("Reading the scan"))
+                scan.add(part)
+                self.bar.show_progress(part.box.start, scan.contents.grid.shape[0], _("Reading the scan"))
 
-        def show() -> None:
+        def show(_end: object) -> None:
             self.bar.end()
-            scene, name = slicer.mrmlScene, scan_name(folder, series)
-            volume_node = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", scene.GetUniqueNameByString(name))
-            volume_node.CreateDefaultDisplayNodes()
-            views.set_window(volume_node, *views.SOFT_TISSUE_WINDOW_HU)  # first, or Slicer works one out
-            set_volume(volume_node, ct, copy=False)
-            self._on_opened(volume_node, None)
-            self._offer_contours(folder, contents, volume_node)
+            had_first_look = scan.volume_node is not None
+            if (volume_node := scan.show_whole()) is None:
+                return
+            if had_first_look:
+                self._on_completed(volume_node)
+            else:
+                self._on_opened(volume_node, None)
+                self._offer_contours(folder, scan.contents, volume_node)
+
+        def cancelled() -> None:
+            job.cancel()
+            self._drop(scan)
 
         def refused(refusal: InputError) -> None:
             self.bar.end()
+            self._drop(scan)
             if isinstance(refusal, SeveralSeriesError):
                 self._offer_series(folder, refusal.choices)
             else:
@@ -78,15 +103,15 @@ class CaseOpener:
 
         job = self.worker.run(
             call(read_folder, folder, series),
-            on_result=lambda _end: show(),
+            on_result=show,
             on_partial=take,
             on_refusal=refused,
             on_notice=self._messages.add_notice,
         )
-        self.bar.begin(_("Reading the scan"), job.cancel)
+        self.bar.begin(_("Reading the scan"), cancelled)
 
     def open_contours(self, path: Path, volume_node: vtkMRMLScalarVolumeNode) -> None:
-        self._read(_ContourFile(path, scan_part(volume_node, (0, 0, 0), 0.0), volume_node))
+        self._read(_ContourFile(path, grid_only(world_grid(volume_node)), volume_node))
 
     def passed_over(self, nodes: ScanNodes | None) -> list[str]:
         """Name the contours that are not taken for nodes, in the scene and in the file that they came from."""
@@ -102,6 +127,13 @@ class CaseOpener:
             set_is_node(contours.GetSegmentation().GetSegment(segment_id), place in ticked)
         if file and (wanted := [name for place, name in enumerate(unread, len(names)) if place in ticked]):
             self._read(file, wanted)
+
+    def _drop(self, scan: ArrivingScan) -> None:
+        """A scan that will never be whole must not stay."""
+        if scan.volume_node is not None and is_partly_read(scan.volume_node):
+            if self._file and self._file.volume_node is scan.volume_node:
+                remove_node(self._file.segmentation_node)
+            remove_node(scan.volume_node)
 
     def _unread(self, segmentation_node: vtkMRMLSegmentationNode) -> tuple[str, ...]:
         return self._file.unread if self._file and self._file.segmentation_node is segmentation_node else ()
@@ -119,6 +151,8 @@ class CaseOpener:
             self._read(_ContourFile(files[place], contents.grid, volume_node))
 
     def _read(self, file: _ContourFile, wanted: Sequence[str] = ()) -> None:
+        if is_partly_read(file.volume_node):
+            raise InputError(_("The scan is still being read. Try again in a moment."))
         self.bar.cancel()
         job = call(read_file_nodes, file.path, file.grid, wanted)
         self.bar.run(self.worker, job, partial(self._add, file, wanted), _("Reading the contours"))
@@ -127,9 +161,15 @@ class CaseOpener:
         scene = slicer.mrmlScene
         if not all(scene.IsNodePresent(node) for node in (file.volume_node, file.segmentation_node) if node):
             return
-        contours = file.segmentation_node or segments.add_segmentation(scene, file.volume_node, file.path.stem)
-        for node in read.nodes:
-            set_is_node(contours.GetSegmentation().GetSegment(segments.add_segment(contours, node)), True)
+        if contours := file.segmentation_node:
+            added = [segments.add_segment(contours, node) for node in read.nodes]
+        else:
+            contours = add_contours(file.volume_node, file.path.stem, read.nodes)
+            added = contours.GetSegmentation().GetSegmentIDs()
+        was_modifying = contours.StartModify()
+        for segment_id in added:
+            set_is_node(contours.GetSegmentation().GetSegment(segment_id), True)
+        contours.EndModify(was_modifying)
         unread = tuple(name for name in file.unread if name not in wanted) if wanted else tuple(read.others)
         self._file = file = replace(file, segmentation_node=contours, unread=unread)
         self._on_opened(file.volume_node, contours)

@@ -17,6 +17,7 @@ from nodalstaging.core.files.names import file_stems
 from nodalstaging.core.mrml import segments, views
 from nodalstaging.core.mrml.host import Host
 from nodalstaging.core.mrml.strokes import StrokeTarget, next_node_name
+from nodalstaging.core.mrml.volumes import is_partly_read
 from nodalstaging.core.ui import runtime
 from nodalstaging.core.ui.contour_editor import ContourEditor
 from nodalstaging.core.ui.dialogs import choose_file, choose_folder, choose_output, confirm
@@ -29,7 +30,9 @@ from nodalstaging.core.ui.widgets import FullHeight, MessageLine, button, column
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.ene.scene import export as screening_export
+from nodalstaging.ene.scene.identities import identity_of
 from nodalstaging.ene.scene.node_tags import rename_node
+from nodalstaging.ene.scene.scan_contours import add_contours
 from nodalstaging.ene.scene.scan_nodes import NodeRow, NodeState, hpv_status, set_hpv_status
 from nodalstaging.ene.scene.session import ScreeningSession
 from nodalstaging.samples.jobs import sample_neck
@@ -55,7 +58,7 @@ class ScreenPanel:
         self.screening = ScreeningSession(host, guarded(self._show, dismiss=False), self.messages.show_error)
         self.task_bar, self.run_bar = JobBar(self.messages, reveal=True), JobBar(self.messages, _QUICK_RUN_MS)
         self.model_panel = ModelPanel(self.screening.model, self.messages, self.task_bar, self.screening.set_layer)
-        self.opener = CaseOpener(self.messages, self._show_case)
+        self.opener = CaseOpener(self.messages, self._show_case, self._scan_completed)
         self.sample_button = button(_("Load sample"), guarded(self.load_sample), _("A synthetic neck CT with nodes."))
         tip = _("A patient's CT, with its structure set or DICOM SEG if the folder has one.")
         self.folder_button = button(_("Open DICOM folder…"), guarded(self._open_folder), tip)
@@ -76,12 +79,13 @@ class ScreenPanel:
         self.table.widget.setToolTip(plain_tip(_("Click a node to go to it. Double-click its name to rename it.")))
         self.card = ResultCard(guarded(self._split), guarded(self._set_site))
         self.heat_map = HeatMapControls()
-        self.summary = plain_label()
+        self.summary, self.patient = plain_label(), plain_label(bold=True)
         self._build_controls()
         self.widget = column(
             self.model_panel.setup,
             self.folder_button,
             self.chooser.widget,
+            self.patient,
             self.opener.bar,
             self.scan_message,
             self._hpv_row,
@@ -186,6 +190,7 @@ class ScreenPanel:
         chosen = screening.row(self.selected)
         has_results = any(each.saved for each in rows)
         self.model_panel.show_state()
+        self._show_patient()
         self._show_scan_message()
         self._show_passed_over()
         self.contours_button.setEnabled(volume_node is not None)
@@ -203,6 +208,11 @@ class ScreenPanel:
         self._hpv_row.setVisible(screening.asks_hpv and volume_node is not None)
         self.hpv.setCurrentIndex(_HPV_CHOICES.index(hpv_status(volume_node) if volume_node else None))
         self._show_progress()
+
+    def _show_patient(self) -> None:
+        identity = identity_of(self.screening.volume_node) if self.screening.volume_node else None
+        self.patient.setText("\n".join(filter(None, [identity.patient, identity.series])) if identity else "")
+        self.patient.setVisible(bool(self.patient.text))
 
     def _show_scan_message(self) -> None:
         screening = self.screening
@@ -258,6 +268,7 @@ class ScreenPanel:
 
     def _open_folder(self) -> None:
         self.screening.refuse_if_blinded()
+        self.opener.warm_up()
         if folder := choose_folder(_("Choose the patient's DICOM folder")):
             self.opener.open_folder(folder)
 
@@ -278,7 +289,8 @@ class ScreenPanel:
         screening = self.screening
         if volume_node is not screening.volume_node:
             views.show_scan(volume_node)
-            self.viewer.show_all([])
+            if not is_partly_read(volume_node):
+                self.viewer.show_all([])
         self._opening = True
         self.chooser.choose(volume_node, segmentation_node)
         self._opening = False
@@ -289,6 +301,15 @@ class ScreenPanel:
             views.jump_to(slicer.mrmlScene, views.centre_lps(unscreened[0].node.mask), _FIRST_FIELD_OF_VIEW_MM)
             if screening.ready:
                 screening.screen(each.segment_id for each in unscreened)
+
+    def _scan_completed(self, volume_node: vtkMRMLScalarVolumeNode) -> None:
+        """Screen any node that needed more than the first slices."""
+        screening = self.screening
+        screening.changed()
+        screening.update_now()
+        if volume_node is screening.volume_node and screening.ready:
+            self.messages.show_note("")
+            screening.screen_changed_nodes()
 
     def _find_nodes(self) -> None:
         """Bring a scan that was chosen again into the views, which are still where the last patient's lay."""
@@ -304,7 +325,7 @@ class ScreenPanel:
         self.screening.check_scan()
         if self.screening.segmentation_node is None:
             volume_node = self.screening.volume_node
-            self.chooser.choose(volume_node, segments.add_segmentation(slicer.mrmlScene, volume_node, _("Nodes")))
+            self.chooser.choose(volume_node, add_contours(volume_node, _("nodes")))
         if self.screening.segmentation_node is None:
             raise InputError(_("Choose the contours first."))
         return self.screening.segmentation_node

@@ -9,6 +9,7 @@ import sys
 import traceback
 from pathlib import Path
 
+import ctk
 import pytest
 import qt
 import slicer
@@ -29,6 +30,8 @@ def run_tests(node_ids):
     # Qt and VTK print an exception in a slot or an observer, and carry on.
     sys.excepthook = lambda *error: _unhandled.append("".join(traceback.format_exception(*error)))
     logging.getLogger("nodalstaging").addHandler(_Faults())
+    entry = "entryAdded(QDateTime,QString,ctkErrorLogLevel::LogLevel,QString,ctkErrorLogContext,QString)"
+    assert slicer.app.errorLogModel().connect(entry, _logged)
     options = ["-c", os.devnull, "--rootdir", str(CHECKOUT), "--noconftest", "--import-mode=importlib", "--capture=sys"]
     options += ["-p", "no:cacheprovider", "-p", "no:faulthandler", "--basetemp", str(Path(gui.PLAN["folder"], "tmp"))]
     with contextlib.redirect_stdout(sys.__stdout__), contextlib.redirect_stderr(sys.__stderr__):
@@ -39,6 +42,11 @@ class _Faults(logging.Handler):
     def emit(self, record):
         if fault := getattr(record, "fault", None):
             _unhandled.append(f"{fault.summary}\n{fault.trace}")
+
+
+def _logged(_time, _thread, level, origin, _context, text):
+    """What a test prints to standard error is logged too, under other origins."""
+    if level >= ctk.ctkErrorLogLevel.Warning and origin in ("VTK", "Qt", "ITK", "Python"):
 
 
 def _tell(**report):

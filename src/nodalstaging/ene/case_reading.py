@@ -1,19 +1,28 @@
 """The worker's jobs for opening a patient in the Screen tab. They need no add-on package."""
 
+import importlib
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nodalstaging.core.cases.node_choice import UndecidedNodesError, choose_nodes, default_nodes
+from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.names import readable
 from nodalstaging.core.imaging.nodes import list_contours
 from nodalstaging.core.imaging.scan_part import ScanPart
-from nodalstaging.core.imaging.scans import find_contour_files, read_ct
-from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.imaging.scans import OpenCt, find_contour_files, open_series
+from nodalstaging.core.imaging.seen_slices import slices_near
+from nodalstaging.core.imaging.volume import Node, Volume
+from nodalstaging.ene.scan_identity import ScanIdentity
+
+if TYPE_CHECKING:
+    from nodalstaging.core.imaging.dicom.series import Series
 
 _SLAB_SLICES = 8
 # What discs and exports call a folder inside a patient's: DICOM, CT, SE000002, "Series 3", a series number or a UID.
@@ -24,8 +33,15 @@ _SAME_FOR_EVERY_PATIENT = re.compile(
 
 
 @dataclass(frozen=True)
+class FileNodes:
+    nodes: list[Node]  # none, if no name says which contours are nodes
+    others: list[str]
+
+
+@dataclass(frozen=True)
 class FolderContents:
     grid: ScanPart  # the scan's place and facts, with none of its voxels
+    identity: ScanIdentity
     contour_files: list[Path]
 
 
@@ -36,9 +52,12 @@ class ScanSlab:
 
 
 @dataclass(frozen=True)
-class FileNodes:
-    nodes: list[Node]  # none, if no name says which contours are nodes
-    others: list[str]
+class FirstLook:
+    """The nodes of the folder's one set of contours, and the slices that their results need."""
+
+    nodes: FileNodes
+    slices: list[int]
+    voxels: NDArray  # of those slices
 
 
 def scan_name(folder: PurePath, series: str | None = None) -> str:
@@ -52,14 +71,36 @@ def scan_name(folder: PurePath, series: str | None = None) -> str:
     return f"{name}, series {series}" if series else name
 
 
-def read_folder(folder: Path, series: str | None) -> Iterator[FolderContents | ScanSlab]:
-    """Yield what a DICOM folder holds, and then its CT in slabs, which the window can take without a pause."""
-    ct, nowhere = read_ct(folder, series), np.s_[:0, :0, :0]
-    grid = ScanPart(ct.crop(nowhere), nowhere, ct.voxels.shape, ct.affine)
-    yield FolderContents(grid, find_contour_files(folder, ct))
-    for first in range(0, len(ct.voxels), _SLAB_SLICES):
+def grid_only(scan: Volume) -> ScanPart:
+    """Keep a scan's place and facts, and none of its voxels."""
+    nowhere = np.s_[:0, :0, :0]
+    return ScanPart(scan.crop(nowhere), nowhere, scan.voxels.shape, scan.affine)
+
+
+def warm_up() -> None:
+    """Do the imports while the user is still choosing a folder."""
+    for module in ("contours", "stacking"):
+        importlib.import_module(f"nodalstaging.core.imaging.dicom.{module}")
+    importlib.import_module("scipy.ndimage")
+
+
+def read_folder(folder: Path, series: str | None) -> Iterator[FolderContents | FirstLook | ScanSlab]:
+    """Yield what a DICOM folder holds, a first look if it has nodes, and then the whole CT in slabs.
+
+    The window can take a slab without a pause.
+    """
+    from nodalstaging.core.imaging.dicom.series import choose_series
+
+    chosen = choose_series(folder, series, "CT")
+    ct = open_series(chosen)
+    grid, files = grid_only(ct.grid), _contour_files(folder, chosen, ct.grid)
+    yield FolderContents(grid, _identity(chosen), files)
+    if len(files) == 1 and (look := _first_look(ct, files[0], grid)):
+        yield look
+    voxels = ct.whole().voxels
+    for first in range(0, len(voxels), _SLAB_SLICES):
         box = slice(first, first + _SLAB_SLICES)
-        yield ScanSlab(box, ct.voxels[box])
+        yield ScanSlab(box, voxels[box])
 
 
 def read_file_nodes(path: Path, grid: ScanPart, wanted: Sequence[str] = ()) -> FileNodes:
@@ -72,3 +113,34 @@ def read_file_nodes(path: Path, grid: ScanPart, wanted: Sequence[str] = ()) -> F
         return FileNodes([], [entry.name for entry in entries])
     nodes = choose_nodes([contour for contour in contours if contour.entry.name in taken], wanted)
     return FileNodes(nodes, [entry.name for entry in entries if entry.name not in taken])
+
+
+def _identity(series: "Series") -> ScanIdentity:
+    from nodalstaging.core.imaging.dicom.headers import reading
+
+    keywords = "PatientName", "PatientID", "StudyDate", "SeriesNumber", "SeriesDescription"
+    with reading(series.header.filename):
+        return ScanIdentity(*(str(series.header.get(keyword) or "") for keyword in keywords))
+
+
+def _contour_files(folder: Path, series: "Series", grid: Volume) -> list[Path]:
+    """The series' own files are not read a second time."""
+    from nodalstaging.core.imaging.dicom.headers import files_under, is_folder
+
+    slices, found = {frame.header.filename for frame in series.frames}, []
+    for file in files_under(folder):
+        if str(file) not in slices and not is_folder(file):
+            with suppress(InputError):  # a damaged file, of which the scan's warnings tell
+                found += find_contour_files(file, grid)
+    return found
+
+
+def _first_look(ct: OpenCt, contour_file: Path, grid: ScanPart) -> FirstLook | None:
+    try:
+        read = read_file_nodes(contour_file, grid)
+        slices = sorted(slices_near(ct.grid, (node.mask for node in read.nodes)))
+        if not 0 < len(slices) < len(ct.grid.voxels):
+            return None
+        return FirstLook(read, slices, ct.read_slices(slices).voxels[slices])
+    except InputError:  # the scan may still open, and reading it or the contours again gives the reason
+        return None

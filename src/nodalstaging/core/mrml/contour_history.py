@@ -43,7 +43,7 @@ class ContourHistory:
         self._future: list[_Step] = []
         self._resizing: str | None = None
         self._footing = segments.footing(segmentation_node)
-        self._now = self._read()
+        self._now = self._read({})
 
     @property
     def can_undo(self) -> bool:
@@ -60,13 +60,20 @@ class ContourHistory:
 
     @property
     def nodes(self) -> dict[str, Volume]:
-        """The contours that marks may change and must keep out of: a line within the body's outline is a new node."""
-        return {key: mask for key, mask in self.masks.items() if self._now[key].sketch.drawn or not is_region(mask)}
+        """The contours that marks may change and must keep out of."""
+        return {key: each.node.mask for key, each in self._now.items() if self.is_node(key)}
 
     @property
     def last_changed(self) -> list[str]:
         """The segments of the step that `undo` would take back."""
         return list(self._past[-1]) if self._past else []
+
+    def is_node(self, segment_id: str | None) -> bool:
+        """Not an empty segment, nor a region: a line within the body's outline starts a new node."""
+        contour = self._now.get(segment_id or "")
+        if contour is None or contour.node.mask is segments.NO_MASK:
+            return False
+        return contour.sketch.drawn or not is_region(contour.node.mask)
 
     def sketch(self, segment_id: str | None) -> Sketch:
         return self._now[segment_id].sketch if segment_id in self._now else Sketch()
@@ -80,7 +87,7 @@ class ContourHistory:
     def catch_up(self) -> None:
         """Record what has changed since the last look. Contours that were only loaded are no step to take back."""
         step = self._changes()
-        if any(before or key not in self.masks for key, before in step.items()):
+        if any(before or self._now[key].node.mask is segments.NO_MASK for key, before in step.items()):
             self._add(step)
 
     def record(self, segment_id: str, sketch: Sketch) -> None:
@@ -125,7 +132,7 @@ class ContourHistory:
         return list(step)
 
     def _changes(self) -> _Step:
-        before, self._now = self._now, self._read()
+        before, self._now = self._now, self._read(self._now)
         if (footing := segments.footing(self.segmentation_node)) != self._footing:
             # Moved or converted: the old contours would come back in the wrong place.
             self._footing, self._resizing = footing, None
@@ -134,20 +141,24 @@ class ContourHistory:
             return {}
         step: _Step = {}
         for key in before | self._now:
+            if before.get(key) is self._now.get(key):
+                continue
             if key in before and key in self._now and _same(before[key].node.mask, self._now[key].node.mask):
                 self._now[key] = replace(self._now[key], sketch=before[key].sketch)
             else:
                 step[key] = before.get(key)
         return step
 
-    def _read(self) -> dict[str, _Contour]:
+    def _read(self, known: dict[str, _Contour]) -> dict[str, _Contour]:
+        """A contour that has not changed stays the same object."""
         if not segments.is_editable(self.segmentation_node):
             return {}
-        segmentation = self.segmentation_node.GetSegmentation()
-        return {
-            key: _Contour(node, segmentation.GetSegment(key), position)
-            for position, (key, node) in enumerate(segments.read_segments(self.segmentation_node).items())
-        }
+        segmentation, contours = self.segmentation_node.GetSegmentation(), {}
+        for position, (key, node) in enumerate(segments.read_segments(self.segmentation_node).items()):
+            old = known.get(key)
+            unchanged = old and old.node is node and old.position == position
+            contours[key] = old if old and unchanged else _Contour(node, segmentation.GetSegment(key), position)
+        return contours
 
 
 def _same(one: Volume, other: Volume) -> bool:

@@ -57,7 +57,7 @@ class MarkQueue:
     @property
     def has_selection(self) -> bool:
         """The selected node has a contour that marks and the size control can change."""
-        return self.history is not None and self.selected in self.history.nodes
+        return self.history is not None and self.history.is_node(self.selected)
 
     def show_contours(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
         """Work on these from now on. Either may be None."""
@@ -112,7 +112,7 @@ class MarkQueue:
     def redo(self) -> None:
         if self.history and not self.busy:
             for segment_id in self.history.redo():
-                if segment_id in segments.segment_names(self.history.segmentation_node):
+                if segments.has_segment(self.history.segmentation_node, segment_id):
                     self.selected = segment_id
                     self._events.contoured(segment_id)
                 else:

@@ -36,31 +36,48 @@ _COLOURS = (
 NO_MASK = Volume(np.zeros((1, 1, 1), dtype=bool), np.eye(4))
 
 
-def add_segmentation(scene: vtkMRMLScene, volume_node: vtkMRMLScalarVolumeNode, name: str) -> vtkMRMLSegmentationNode:
-    """An empty segmentation on the scan's grid."""
-    segmentation_node = scene.AddNewNodeByClass("vtkMRMLSegmentationNode", scene.GetUniqueNameByString(name))
-    segmentation_node.CreateDefaultDisplayNodes()
-    segmentation_node.SetNodeReferenceID(_SCAN_ROLE, volume_node.GetID())
+def add_segmentation(
+    scene: vtkMRMLScene, volume_node: vtkMRMLScalarVolumeNode, name: str, nodes: Iterable[Node] = ()
+) -> vtkMRMLSegmentationNode:
+    """Add a segmentation on the scan's grid, with these contours."""
+    segmentation_node = slicer.vtkMRMLSegmentationNode()
+    segmentation_node.SetName(scene.GetUniqueNameByString(name))
     _set_grid(segmentation_node.GetSegmentation(), world_grid(volume_node))
+    for node in nodes:  # in the scene, each new segment would make every view go through all the earlier ones
+        add_segment(segmentation_node, node)
+    scene.AddNode(segmentation_node)
+    segmentation_node.SetNodeReferenceID(_SCAN_ROLE, volume_node.GetID())
+    segmentation_node.CreateDefaultDisplayNodes()
     return segmentation_node
 
 
 def scan_of(segmentation_node: vtkMRMLSegmentationNode) -> vtkMRMLScalarVolumeNode | None:
-    """The volume node that the segmentation was drawn on, or None."""
+    """Find the scan that the segmentation was drawn on."""
     return segmentation_node.GetNodeReference(_SCAN_ROLE)
 
 
 def segment_names(segmentation_node: vtkMRMLSegmentationNode) -> dict[str, str]:
     """List the segments' names by ID, in the segmentation's order."""
     segmentation = segmentation_node.GetSegmentation()
-    return {each: _text(segmentation.GetSegment(each).GetName()) for each in segmentation.GetSegmentIDs()}
+    return {each: segment_name(segmentation.GetSegment(each)) for each in segmentation.GetSegmentIDs()}
+
+
+def segment_name(segment: vtkSegment) -> str:
+    """Give a segment's name as text. VTK gives bytes for one that is not UTF-8."""
+    name = segment.GetName()
+    return readable(name.decode("utf-8", "surrogateescape")) if isinstance(name, bytes) else name or ""
+
+
+def has_segment(segmentation_node: vtkMRMLSegmentationNode, segment_id: str) -> bool:
+    """Say whether a segment is still there."""
+    return segmentation_node.GetSegmentation().GetSegment(segment_id) is not None
 
 
 def read_segment(
     segmentation_node: vtkMRMLSegmentationNode, segment_id: str, volume_node: vtkMRMLScalarVolumeNode | None = None
 ) -> Node:
     """Read one segment, or refuse if it has been deleted."""
-    if segment_id not in segment_names(segmentation_node):
+    if not has_segment(segmentation_node, segment_id):
         raise InputError("That node has been deleted. Choose another one.")
     return read_segments(segmentation_node, volume_node, [segment_id])[segment_id]
 
@@ -72,12 +89,12 @@ def read_segments(
 ) -> dict[str, Node]:
     """Read tightly cropped, read-only masks by segment ID; an empty segment's mask is `NO_MASK`.
 
-    A segment that has not changed since it was last read gives the same mask object, at no cost. Segments that exist
+    A segment that has not changed since it was last read gives the same `Node` object, at no cost. Segments that exist
     only as surfaces are sampled on the grid of `volume_node`, and stay surfaces in the scene.
     """
-    names = segment_names(segmentation_node)
-    wanted = list(names if segment_ids is None else segment_ids)
     segmentation, placing = segmentation_node.GetSegmentation(), footing(segmentation_node)
+    present = segmentation.GetSegmentIDs()
+    wanted = {each: segmentation.GetSegment(each) for each in (present if segment_ids is None else segment_ids)}
     source, grid = segmentation.GetSourceRepresentationName(), None
     if wanted and source != _LABEL_MAP:
         if volume_node := volume_node or scan_of(segmentation_node):
@@ -85,19 +102,21 @@ def read_segments(
             placing += (grid.affine.tobytes(), grid.voxels.shape)
         placing += (segmentation.SerializeAllConversionParameters(),)
     known = _masks_read(segmentation.GetAddressAsString(""))
-    for gone in known.keys() - names.keys():
+    for gone in known.keys() - set(present):
         del known[gone]
     stamps = {}
-    for segment_id in wanted:
-        segment = segmentation.GetSegment(segment_id)
+    for segment_id, segment in wanted.items():
         data = segment.GetRepresentation(source)
         # VTK's time of change is unique in the process, and is also what tells the views to draw again.
         stamps[segment_id] = (data.GetMTime() if data else None, segment.GetLabelValue(), *placing)
     if stale := [each for each in wanted if each not in known or known[each][0] != stamps[each]]:
         for segment_id, mask in _read_masks(segmentation_node, stale, grid).items():
             mask.voxels.flags.writeable = False
-            known[segment_id] = stamps[segment_id], mask
-    return {segment_id: Node(names[segment_id], known[segment_id][1]) for segment_id in wanted}
+            known[segment_id] = stamps[segment_id], Node("", mask)
+    for segment_id, segment in wanted.items():
+        if (name := segment_name(segment)) != known[segment_id][1].name:
+            known[segment_id] = stamps[segment_id], Node(name, known[segment_id][1].mask)
+    return {segment_id: known[segment_id][1] for segment_id in wanted}
 
 
 def footing(segmentation_node: vtkMRMLSegmentationNode) -> tuple[object, ...]:
@@ -190,14 +209,9 @@ def _add_with_mask(
     segmentation_node.GetSegmentation().AddSegment(segment, segment_id)
 
 
-def _text(name: str | bytes | None) -> str:
-    """VTK gives bytes for a name that is not UTF-8."""
-    return readable(name.decode("utf-8", "surrogateescape")) if isinstance(name, bytes) else name or ""
-
-
 @lru_cache(maxsize=8)
-def _masks_read(_segmentation_address: str) -> dict[str, tuple[tuple[object, ...], Volume]]:
-    """The masks last read from one of the latest segmentations, each with the stamp that it is valid for."""
+def _masks_read(_segmentation_address: str) -> dict[str, tuple[tuple[object, ...], Node]]:
+    """The contours last read from one of the latest segmentations, each with the stamp that it is valid for."""
     return {}
 
 

@@ -10,11 +10,10 @@ from nodalstaging.core.contouring import jobs
 from nodalstaging.core.contouring.marks import Line, Mark, check_mark, may_reach, sight_mm, span_mm
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps
-from nodalstaging.core.imaging.scans import checked_ct
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.contour_history import ContourHistory, Sketch
-from nodalstaging.core.mrml.volumes import stored_volume, volume_around, world_grid
+from nodalstaging.core.mrml.volumes import stored_ct, volume_around, world_grid
 from nodalstaging.core.worker.calls import Call, call
 
 _ROOM_MM = 20.0
@@ -104,7 +103,7 @@ def next_node_name(segmentation_node: vtkMRMLSegmentationNode) -> str:
 
 
 def _check(volume_node: vtkMRMLScalarVolumeNode, mark: Mark) -> None:
-    checked_ct(stored_volume(volume_node))
+    stored_ct(volume_node)
     check_mark(mark, world_grid(volume_node))
 
 

@@ -1,7 +1,8 @@
 """Volume nodes to `Volume` and back. What is read is in the world, as the slice views show it."""
 
-import itertools
 import json
+from collections import deque
+from collections.abc import Collection
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ import vtk
 from numpy.typing import ArrayLike
 from slicer import vtkMRMLNode, vtkMRMLScalarVolumeNode, vtkMRMLScene
 
+from nodalstaging.core.contouring.marks import cube_around
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.records import load_record
 from nodalstaging.core.imaging.grids import box_around
@@ -21,8 +23,10 @@ from nodalstaging.core.mrml.geometry import FLIP, WorldTransform, fill_image, im
 
 _MODALITY = "DICOM.Modality"
 _AS_READ = "NodalStaging.AsRead"  # of a scan that we read ourselves
+_SLICES_READ = "NodalStaging.SlicesRead"  # while the others are on their way
 _KEPT_FACTS = ("gaps", "warnings", "frame_digest", "patient_digest")
 _UNITS = {"[hnsf'U]": "HU", "{SUVbw}g/ml": "SUVbw"}  # by the UCUM code that Slicer's DICOM loaders store
+_found_to_be_ct: deque[tuple[object, ...]] = deque(maxlen=8)
 
 
 def stored_volume(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
@@ -37,10 +41,31 @@ def stored_volume(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
     return replace(image_volume(image, ijk_to_ras), facts=_facts(volume_node))
 
 
+def stored_ct(volume_node: vtkMRMLScalarVolumeNode) -> Volume:
+    """Give the `stored_volume`, or refuse it unless it is a CT in Hounsfield units. Each image is checked once."""
+    stored = stored_volume(volume_node)
+    state = volume_node.GetImageData().GetMTime(), stored.affine.tobytes(), stored.facts
+    if state not in _found_to_be_ct and not is_partly_read(volume_node):  # its reader has checked those slices
+        check_hounsfield(stored)
+        _found_to_be_ct.append(state)
+    return stored
+
+
+def set_slices_read(volume_node: vtkMRMLScalarVolumeNode, slices: Collection[int] | None) -> None:
+    """Say that the node has only these slices yet, or with None all. Until then it is not saved, and gives no other."""
+    volume_node.SetAttribute(_SLICES_READ, None if slices is None else json.dumps(sorted(slices)))
+    volume_node.SetSaveWithScene(slices is None)
+
+
+def is_partly_read(volume_node: vtkMRMLScalarVolumeNode) -> bool:
+    """Say whether some of the scan's slices are still on their way."""
+    return volume_node.GetAttribute(_SLICES_READ) is not None
+
+
 def is_ct(volume_node: vtkMRMLScalarVolumeNode) -> bool:
     """Say whether the node holds a CT in Hounsfield units."""
     try:
-        check_hounsfield(stored_volume(volume_node))
+        stored_ct(volume_node)
     except InputError:
         return False
     return True
@@ -68,8 +93,7 @@ def volume_around(volume_node: vtkMRMLScalarVolumeNode, points_lps: ArrayLike, m
 def scan_part(volume_node: vtkMRMLScalarVolumeNode, points_lps: ArrayLike, margin_mm: float) -> ScanPart:
     """`volume_around`, with its place in the whole scan."""
     grid = world_grid(volume_node)
-    cube = np.array(list(itertools.product((-margin_mm, margin_mm), repeat=3)))
-    box = box_around(grid, (np.reshape(points_lps, (-1, 1, 3)) + cube).reshape(-1, 3), margin_voxels=1)
+    box = box_around(grid, cube_around(points_lps, margin_mm), margin_voxels=1)
     crop = _in_world(volume_node, box)
     return ScanPart(replace(crop, voxels=crop.voxels.copy()), box, grid.voxels.shape, grid.affine)
 
@@ -116,6 +140,10 @@ def remove_node(mrml_node: vtkMRMLNode) -> None:
 
 def _in_world(volume_node: vtkMRMLScalarVolumeNode, box: tuple[slice, ...] | None) -> Volume:
     stored, transform = stored_volume(volume_node), WorldTransform.to_world(volume_node)
+    if is_partly_read(volume_node):
+        wanted = range(len(stored.voxels))[box[0] if box else slice(None)]
+        if not set(wanted) <= set(json.loads(volume_node.GetAttribute(_SLICES_READ))):
+            raise InputError("That part of the scan is still being read. Try again in a moment.")
     if layout := acquired_layout(volume_node, stored):
         box = box or (slice(None),) * 3
         part = world_grid(volume_node).crop(box)

@@ -1,7 +1,7 @@
 """Everything for contouring nodes: the marking tool, above a Segment Editor that folds away."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import qt
 import slicer
@@ -41,19 +41,17 @@ class ContourEditor:
         on_undo: Callable[[str], object] = lambda _segment_id: None,
         on_select: Callable[[str], object] = lambda _segment_id: None,
     ) -> None:
-        self._entered = False
+        self._entered = self._opened = False
         self._state: vtkMRMLSegmentEditorNode | None = None
         self._contours: tuple[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode] = None, None
-        self.editor = _segment_editor()
         self.stroke = StrokeTool(messages, target, on_contour, on_undo, self._segment_chosen)
-        self.section = section(_("Segment Editor"), self.editor)
+        self.section = section(_("Segment Editor"))
         self.section.layout().setContentsMargins(0, 2, 0, 2)
         self.widget = column(self.stroke.widget, self.section)
 
         self._on_select = messages.guarded(on_select, dismiss=False)
         self.section.toggled.connect(lambda _open: self._connect())
         self.stroke.draw_button.toggled.connect(self._drawing_toggled)
-        self.editor.connect("currentSegmentIDChanged(QString)", self._chosen_in_editor)
         self._keys = Keys()
         for key, control in (
             ("G", self.stroke.draw_button),
@@ -63,6 +61,14 @@ class ContourEditor:
         ):
             self._keys.add(key, partial(_click_if_shown, control))
         self._keys.add("Esc", self._put_down)
+
+    @cached_property
+    def editor(self) -> slicer.qMRMLSegmentEditorWidget:
+        """Built when its section is first opened, as that takes time."""
+        editor = _segment_editor()
+        editor.connect("currentSegmentIDChanged(QString)", self._chosen_in_editor)
+        self.section.layout().addWidget(editor)
+        return editor
 
     def show_contours(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
         """Either may be None."""
@@ -97,10 +103,14 @@ class ContourEditor:
         self.exit()
         self.stroke.cleanup()
         self._keys.remove()
-        self.editor.setMRMLScene(None)
+        if self._opened:
+            self.editor.setMRMLScene(None)
 
     def _connect(self) -> None:
         """The editor watches the scene only while it is on screen, as that costs time."""
+        self._opened = self._opened or not self.section.collapsed
+        if not self._opened:
+            return
         volume_node, segmentation_node = self._contours
         wanted = self._entered and not self.section.collapsed and None not in self._contours
         self.editor.setEnabled(wanted)

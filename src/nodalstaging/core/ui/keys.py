@@ -10,10 +10,11 @@ class Keys:
     def __init__(self) -> None:
         self._shortcuts: list[qt.QShortcut] = []
         self._enabled = False
+        self._window = slicer.util.mainWindow()  # slow to find
 
     def add(self, key: str, action: Callable[[], object], *, repeats: bool = False) -> None:
         """A held key does not repeat unless asked to: it would score the next node unseen."""
-        shortcut = qt.QShortcut(qt.QKeySequence(key), slicer.util.mainWindow())
+        shortcut = qt.QShortcut(qt.QKeySequence(key), self._window)
         shortcut.setAutoRepeat(repeats)
         shortcut.setEnabled(self._enabled)
         shortcut.connect("activated()", action)

@@ -6,7 +6,7 @@ from functools import partial
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.cleaning import SeparateNodesError
-from nodalstaging.core.mrml.segments import segment_names
+from nodalstaging.core.mrml.segments import has_segment
 from nodalstaging.core.mrml.voxel_digest import VoxelDigest
 from nodalstaging.core.worker.calls import JobRunner, PendingJob, call
 from nodalstaging.ene.jobs import ModelChoice, grid_trials, node_stability, screen_node
@@ -120,7 +120,7 @@ class ScreeningQueue:
         self.stop_grid_check()
         while self._waiting and not self.busy:
             task = self._waiting.pop(0)
-            if task.segment_id in segment_names(task.nodes.segmentation_node):
+            if has_segment(task.nodes.segmentation_node, task.segment_id):
                 try:
                     self._start(task)
                 except InputError as refusal:

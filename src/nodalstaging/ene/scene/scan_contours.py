@@ -1,13 +1,23 @@
 """Which of the scene's contours belong to a CT, so that no other patient's are screened or shown."""
 
+from collections.abc import Iterable
+
 from slicer import vtkMRMLNode, vtkMRMLScalarVolumeNode, vtkMRMLScene, vtkMRMLSegmentationNode
 
+from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.views import nodes_of_class
 from nodalstaging.ene.scene.saved_results import ATTRIBUTE
 
 _SCAN_ROLE = "screenedScan"
 _HAD_A_SCAN = "NodalStaging.HadScan"  # outlives that scan, so that the next one cannot inherit the contours
+
+
+def add_contours(
+    volume_node: vtkMRMLScalarVolumeNode, name: str, nodes: Iterable[Node] = ()
+) -> vtkMRMLSegmentationNode:
+    """Add a segmentation that is named after its CT: Slicer's Save names each file after its node."""
+    return segments.add_segmentation(volume_node.GetScene(), volume_node, f"{volume_node.GetName()} {name}", nodes)
 
 
 def claim(segmentation_node: vtkMRMLSegmentationNode, volume_node: vtkMRMLScalarVolumeNode) -> None:

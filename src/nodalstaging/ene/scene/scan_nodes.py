@@ -12,12 +12,11 @@ from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.limits import check_node_count
 from nodalstaging.core.imaging.pieces import separate_nodes
 from nodalstaging.core.imaging.scan_part import ScanPart
-from nodalstaging.core.imaging.scans import checked_ct
 from nodalstaging.core.imaging.synthetic_mark import is_synthetic
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.viewed_scan import section_at
-from nodalstaging.core.mrml.volumes import scan_part, stored_volume, world_grid
+from nodalstaging.core.mrml.volumes import scan_part, stored_ct, world_grid
 from nodalstaging.core.mrml.voxel_digest import VoxelDigest
 from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER, DILATION_VOXELS, GRID_MM
@@ -98,17 +97,17 @@ class ScanNodes:
         check_node_count(segmentation.GetNumberOfSegments(), "The segmentation")
         node_ids = node_segment_ids(segmentation, self._saved)
         nodes = segments.read_segments(self.segmentation_node, self.volume_node, node_ids)
-        names = segments.segment_names(self.segmentation_node)
-        self.passed_over = {segment_id: name for segment_id, name in names.items() if segment_id not in nodes}
-        rows = []
+        others = [segment_id for segment_id in segmentation.GetSegmentIDs() if segment_id not in nodes]
+        self.passed_over = {each: segments.segment_name(segmentation.GetSegment(each)) for each in others}
+        rows, scan_time = [], self._scan_time()
         for segment_id, node in nodes.items():
             saved, refused = self._saved.get(segment_id), self._refusals.get(segment_id)
             state, current, refusal = NodeState.STALE if saved else NodeState.UNSCREENED, None, None
-            if not node.mask.voxels.any():
+            if node.mask is segments.NO_MASK:
                 state = NodeState.EMPTY
-            elif refused and refused[0].matches(self.digest(segment_id, node)):
+            elif refused and refused[0].matches(self._digest(segment_id, node, scan_time)):
                 state, refusal = NodeState.REFUSED, refused[1]
-            elif saved and method.gave(saved, hpv) and saved.digest.matches(self.digest(segment_id, node)):
+            elif saved and method.gave(saved, hpv) and saved.digest.matches(self._digest(segment_id, node, scan_time)):
                 state, current = NodeState.CURRENT, saved
             segment = segmentation.GetSegment(segment_id)
             site = tag_of(segment, SIDE), tag_of(segment, LEVEL)
@@ -118,14 +117,14 @@ class ScanNodes:
     def request(self, segment_id: str, layer: str, extra_mm: float = 0.0) -> tuple[NodeRequest, VoxelDigest]:
         """What the worker needs for a node, and what its answer will be true of."""
         node = segments.read_segment(self.segmentation_node, segment_id, self.volume_node)
-        ct = checked_ct(stored_volume(self.volume_node))
+        ct = stored_ct(self.volume_node)
         hpv, section = hpv_status(self.volume_node), section_at(self.volume_node, middle_lps(node)[2])
         request = NodeRequest(self._part(node, extra_mm), node, is_synthetic(ct), hpv, layer, section)
         return request, self.digest(segment_id, node)
 
     def keep(self, segment_id: str, saved: SavedResult) -> None:
         self._refusals.pop(segment_id, None)
-        present = segments.segment_names(self.segmentation_node)
+        present = set(self.segmentation_node.GetSegmentation().GetSegmentIDs())
         self._saved = {key: value for key, value in (self._saved | {segment_id: saved}).items() if key in present}
         write_results(self.segmentation_node, self._saved)
         claim(self.segmentation_node, self.volume_node)
@@ -147,7 +146,10 @@ class ScanNodes:
         return [segment_id, *added]
 
     def digest(self, segment_id: str, node: Node) -> VoxelDigest:
-        key = node.mask, self._scan_time()  # an unchanged segment gives the same mask object
+        return self._digest(segment_id, node, self._scan_time())
+
+    def _digest(self, segment_id: str, node: Node, scan_time: tuple[int, ...]) -> VoxelDigest:
+        key = node.mask, scan_time  # an unchanged segment gives the same mask object
         if segment_id not in self._digests or self._digests[segment_id][0] != key:
             part = self._part(node)
             # The scan's extent counts too, as the network's grid starts at its corner.

@@ -6,11 +6,10 @@ from dataclasses import replace
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.imaging.scans import checked_ct
 from nodalstaging.core.imaging.synthetic_mark import is_synthetic
 from nodalstaging.core.mrml.host import Host
 from nodalstaging.core.mrml.observers import CONTOUR_EVENTS, SCAN_EVENTS, Observers
-from nodalstaging.core.mrml.volumes import stored_volume
+from nodalstaging.core.mrml.volumes import stored_ct
 from nodalstaging.ene.dualnet.architecture import DEFAULT_GRADCAM_LAYER
 from nodalstaging.ene.scene.model_keeper import ModelKeeper
 from nodalstaging.ene.scene.queue import ScreeningQueue
@@ -28,7 +27,7 @@ class ScreeningSession:
         self._settings, self._on_change = host.settings, on_change
         self._observers = Observers()
         self._update_timer = host.single_shot(self._update, 0)
-        self._live_timer = host.single_shot(self._screen_changed, _LIVE_DELAY_MS)
+        self._live_timer = host.single_shot(self._screen_if_live, _LIVE_DELAY_MS)
         self._idle_timer = host.single_shot(self._check_a_grid, _IDLE_DELAY_MS)
         self._synthetic: bool | None = None
         self._card_seen: object = None
@@ -89,6 +88,11 @@ class ScreeningSession:
             raise InputError("No contour's name says that it is a lymph node. Press 'Choose nodes' and tick them.")
         self.screen((row.segment_id for row in self.rows if row.state is not NodeState.EMPTY), may_split=True)
 
+    def screen_changed_nodes(self) -> None:
+        self.update_now()
+        if changed := self._changed_nodes():
+            self.screen(changed)
+
     def test_stability(self, segment_id: str | None) -> None:
         self.update_now()
         self.check_scan()
@@ -143,13 +147,13 @@ class ScreeningSession:
         self.refuse_if_blinded()
         if self.volume_node is None:
             raise InputError("Choose the CT first, or press 'Load sample'.")
-        checked_ct(stored_volume(self.volume_node))
+        stored_ct(self.volume_node)
 
     def _update(self) -> None:
         self.rows, self.scan_refusal, synthetic = [], None, False
         try:
             if self.volume_node is not None:
-                synthetic = is_synthetic(checked_ct(stored_volume(self.volume_node)))
+                synthetic = is_synthetic(stored_ct(self.volume_node))
         except InputError as refusal:
             self.scan_refusal = refusal
         if synthetic != self._synthetic:
@@ -194,7 +198,6 @@ class ScreeningSession:
         pending = self.queue.pending
         return [segment_id for segment_id in changed if segment_id not in pending]
 
-    def _screen_changed(self) -> None:
-        self.update_now()
-        if self.live and (changed := self._changed_nodes()):
-            self.screen(changed)
+    def _screen_if_live(self) -> None:
+        if self.live:
+            self.screen_changed_nodes()
