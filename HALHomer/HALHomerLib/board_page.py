@@ -34,10 +34,6 @@ class BoardPageMaker:
         self._timer = single_shot(messages.guarded(self._go_on, dismiss=False), 1)
         self._timer.start()
 
-    @property
-    def copying(self) -> bool:
-        return bool(self._timer.isActive())
-
     def _go_on(self) -> None:
         controller, record = self._controller, self._controller.session.record
         if controller.session.revision != self._revision:

@@ -41,7 +41,7 @@ class Calculator:
         self.widget.layout().setSpacing(4)
         self._case = session.case
         self.dock: SideDock | None = None
-        self.page_maker: BoardPageMaker | None = None
+        self._page_maker: BoardPageMaker | None = None
 
     def show(self, assessment: Assessment, new_case: bool) -> None:
         session = self._controller.session
@@ -77,7 +77,7 @@ class Calculator:
 
     def _board(self) -> None:
         if path := choose_output(_("Save the page under the case's name"), "lung-case.html", "HTML (*.html)"):
-            self.page_maker = BoardPageMaker(self._controller, self.messages, self._current()[0], path)
+            self._page_maker = BoardPageMaker(self._controller, self.messages, self._current()[0], path)
 
     def _copy(self) -> None:
         qt.QApplication.clipboard().setText(report_text(*self._current()))

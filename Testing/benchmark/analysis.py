@@ -15,10 +15,10 @@ from nodalstaging.study.collecting import collect
 from nodalstaging.study.packing import pack_study
 from nodalstaging.study.planning import nodes_by_readers
 from nodalstaging.study.protocol import Endpoint
-from nodalstaging.study.reports.study_report import study_page
 from support.dualnet import write_narrow_model
 from support.simulated_ratings import null_ratings, rating_rows, write_ratings
 from support.study import grow_study, make_study, read_in_one_transaction, write_cases
+from support.study_report import study_page
 from support.study_results import simulated_results
 
 PAPER_NODES = 313

@@ -82,7 +82,7 @@ def needs_scrolling(panel):
 def save_board_page(panel, path):
     with mock.patch("HALHomerLib.board_page.open_in_browser") as opened, gui.answering(path):
         gui.click(panel.calculator.board_button)
-        gui.wait_until(lambda: not panel.calculator.page_maker.copying)
+        gui.wait_until(lambda: opened.called or panel.calculator.messages.text)
         idle(panel)
     opened.assert_called_once_with(path)
     return path.read_text(encoding="utf-8")

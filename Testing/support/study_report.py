@@ -3,7 +3,14 @@
 import csv
 import re
 
-from nodalstaging.study.reports.study_report import study_page
+from nodalstaging.study.analysis.data import study_data
+from nodalstaging.study.analysis.findings import study_findings
+from nodalstaging.study.reports.study_report import findings_page
+
+
+def study_page(results, by_patient=True):
+    """Under the names that the results hold."""
+    return findings_page(study_findings(study_data(results, by_patient)))
 
 
 class WrittenReport:

@@ -67,7 +67,7 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, content):
 def test_the_scenario_tables_match_single_patients_and_name_r_hal(cli, tmp_path):
     printed = cli("stage-scenarios", "--ages", 70).out
     assert "N0|1 N1 70 adenocarcinoma central 0.3462 0.4080 0.2457" in " ".join(printed.split())
-    assert "r-HAL (exploratory), laid out as the appendix's e-Table 9" in printed
+    assert "r-HAL (exploratory), whose numbers differ from the published tables of the 2017 HAL" in printed
     assert printed.count(" 70 ") == 2 * 48
     assert cli("stage-scenarios", "--out", tmp_path / "tables.html").code == 0
     assert len(list((tmp_path / "tables_files").glob("*.csv"))) == 2

@@ -174,6 +174,16 @@ def test_a_site_model_is_compared_on_later_patients_and_never_on_its_own(cli, tm
     assert briers["c-HOMER (exploratory)"] < briers["HOMER"]
 
 
+def test_a_fit_for_one_centre_counts_only_that_centres_rows_as_left_out(cli, tmp_path):
+    rows = synthetic_patients({"A": (120, 0), "B": (30, 0)})
+    table = saved(
+        tmp_path / "both.csv", [rows[0] | {"ebus": ""}, *rows[1:120], *(row | {"ebus": ""} for row in rows[120:])]
+    )
+    printed = cli("stage-fit", table, "--centre", "A", "--out", tmp_path / "site.json").out
+    assert "fitted to 119 patients" in printed
+    assert "Rows left out: 1 with no EBUS result" in printed
+
+
 def test_the_random_intercept_model_recovers_planted_centre_effects(outcomes):
     shifts = np.linspace(-1, 1, 9)
     fit = fit_centre_effects(outcomes(synthetic_patients({str(n): (600, a) for n, a in enumerate(shifts)})), "n23")
@@ -215,9 +225,16 @@ def test_the_report_has_every_analysis_and_keeps_names_as_text(cli, tmp_path):
     table = saved(tmp_path / "cohort.csv", [row | {"ebus": "N0"} if row["centre"] == "C" else row for row in rows])
     assert cli("stage", "--table", table, "--out", tmp_path / "out.csv", "--report", tmp_path / "r.html").code == 0
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    for words in ("Hosmer-Lemeshow p", "D (10)", "Median odds ratio", "e-Table 8", "1,250 patients", "&lt;b&gt;St A"):
+    for words in (
+        "Hosmer-Lemeshow p",
+        "D (10)",
+        "Median odds ratio",
+        "N2|3 on EBUS by tumour size",
+        "1,250 patients",
+        "&lt;b&gt;St A",
+    ):
         assert words in page
-    for words in ("e-Table 4", "e-Table 6", "Observed / expected", "Net benefit"):
+    for words in ("found: N0|1 and N2|3.", "found: N0, N1 and N2|3.", "Observed / expected", "Net benefit"):
         assert words in page
     assert "<b>St A" not in page
     assert ">nan" not in page.lower()

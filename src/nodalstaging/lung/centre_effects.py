@@ -44,7 +44,7 @@ def fit_centre_effects(outcomes: Outcomes, endpoint: str) -> CentreEffects:
     names, codes = np.unique(outcomes.centres, return_inverse=True)
     if not FEWEST_CENTRES <= len(names) <= MOST_CENTRES:
         raise InputError(
-            f"A random intercept needs {FEWEST_CENTRES} to {MOST_CENTRES} centres; there are {len(names)}."
+            f"A random intercept needs {FEWEST_CENTRES} to {MOST_CENTRES} centres, and the table has {len(names)}."
         )
     if len(truth) < FEWEST_FOR_CALIBRATION or min(truth.sum(), (~truth).sum()) < _FEWEST_OF_EACH_RESULT:
         raise InputError(

@@ -8,6 +8,7 @@ from pathlib import Path
 from nodalstaging.core.files.table_output import write_csv
 from nodalstaging.core.files.writing import refuse_overwriting
 from nodalstaging.core.notices import notify
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.lung.model import StagingModel
 from nodalstaging.lung.model_file import with_added_models
 from nodalstaging.lung.negative_ebus import ONE_SENSITIVITY_CAUTION
@@ -29,7 +30,7 @@ class ScoredTable:
 
     def __str__(self) -> str:
         failures = f"; {self.failed:,} failed, with the reason in the column 'error'" if self.failed else ""
-        scored = f"{self.rows - self.failed:,} of {self.rows:,} patients scored{failures}."
+        scored = f"{self.rows - self.failed:,} of {counted(self.rows, 'patient')} scored{failures}."
         if not self.outside_population:
             return scored
         return f"{scored} Outside the models' population: {self.outside_population:,}, as the column 'note' says."

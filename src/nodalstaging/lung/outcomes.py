@@ -69,6 +69,8 @@ def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
         raise InputError(query)
     if column not in table:
         raise InputError(f"{path.name} has no column 'ebus'. Add the N stage that EBUS-TBNA found for each patient.")
+    if centre is not None:
+        listed = [each for each in listed if plain(each.row.get("centre")) == plain(centre)]
     excluded, unread_extent = [each.error for each in listed if each.error], list[str]()
     ids, kept, found, centres, sizes = [], [], [], [], []
     without_result = 0
@@ -96,9 +98,11 @@ def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
         centres.append(name)
         sizes.append(each.extent.tumour_size_cm or math.nan)
         unread_extent += each.unread_extent
+    if not kept and centre is not None:
+        raise InputError(f"{path.name} has no patient with an EBUS result at '{centre}'. Check the centre's name.")
     if not kept:
         raise InputError(f"{path.name} has no usable row with an EBUS result. Write N0 to N3 in 'ebus'.", *excluded[:3])
-    outcomes = Outcomes(
+    return Outcomes(
         np.array(ids, object),
         np.array([term_values(patient) for patient in kept], float).T,
         np.array(found),
@@ -110,11 +114,6 @@ def read_outcomes(path: Path, centre: str | None = None) -> Outcomes:
         unread_extent,
         tuple(ENDPOINTS) if column == "ebus" else ("n23",),
     )
-    if centre is None:
-        return outcomes
-    if (chosen := spellings.get(plain(centre))) not in centres:
-        raise InputError(f"{path.name} has no patient with an EBUS result at '{centre}'. Check the centre's name.")
-    return outcomes.where(outcomes.centres == chosen)
 
 
 def _found(row: Row, column: str) -> int:

@@ -21,10 +21,8 @@ def scenario_table(model: StagingModel, ages_years: Sequence[float] = AGES_YEARS
 
 def scenario_title(model: StagingModel) -> str:
     """Word the title of a model's table."""
-    return {
-        "homer": "HOMER, as in the appendix's e-Table 10",
-        "r_hal": "r-HAL (exploratory), laid out as the appendix's e-Table 9, which is from the 2017 HAL and differs",
-    }.get(model.key, model.label)
+    caution = ", whose numbers differ from the published tables of the 2017 HAL" if model.key == "r_hal" else ""
+    return model.label + caution
 
 
 def scenario_models(models: Sequence[StagingModel]) -> list[StagingModel]:

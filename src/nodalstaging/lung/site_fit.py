@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nodalstaging.core.errors import InputError
-from nodalstaging.core.pages.cells import estimate_text, number_text
+from nodalstaging.core.pages.cells import counted, estimate_text, number_text
 from nodalstaging.core.stats.calibration import brier_score
 from nodalstaging.lung.model import ENDPOINTS, StagingModel
 from nodalstaging.lung.model_file import distinctly_named, published_models, read_model
@@ -63,7 +63,7 @@ def _later_patients(later: Path, centre: str | None, earlier: Outcomes) -> Outco
         )
     if len(outcomes) < FEWEST_FOR_CALIBRATION:
         raise InputError(
-            f"Only {len(outcomes)} later patients have a usable EBUS result. "
+            f"{later.name} has a usable EBUS result for only {counted(len(outcomes), 'patient')}. "
             f"Comparing calibration needs at least {FEWEST_FOR_CALIBRATION}."
         )
     return outcomes

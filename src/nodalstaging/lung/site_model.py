@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.core.stats.estimate import Estimate
 from nodalstaging.lung.calibration_measures import calibration_intercept
 from nodalstaging.lung.model import ENDPOINTS, StagingModel, checked_model, term_values
@@ -28,7 +29,7 @@ def fit_site_model(base: StagingModel, outcomes: Outcomes, name: str) -> SiteFit
         raise InputError(f"The table has {len(centres)} centres, and intercepts belong to one. Keep one centre's rows.")
     if len(outcomes) < FEWEST_FOR_CALIBRATION:
         raise InputError(
-            f"Only {len(outcomes)} patients have a usable EBUS result. "
+            f"The table has a usable EBUS result for only {counted(len(outcomes), 'patient')}. "
             f"Fitting intercepts needs at least {FEWEST_FOR_CALIBRATION}; keep to {base.name} until then."
         )
     logits = {each: base.formulas[each].logit(outcomes.terms) for each in outcomes.endpoints if each in base.formulas}

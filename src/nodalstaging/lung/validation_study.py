@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodalstaging.core.errors import InputError
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.core.stats.power import size_for_auc_lower_limit
 from nodalstaging.lung.centre_effects import CentreEffects, fit_each_endpoint
@@ -41,8 +42,8 @@ def validate_models(
     """Assess the models against EBUS: overall, by centre and by tumour size."""
     if len(outcomes) < FEWEST_FOR_DISCRIMINATION:
         raise InputError(
-            f"Only {len(outcomes)} patients have a usable EBUS result, and a validation needs at least "
-            f"{FEWEST_FOR_DISCRIMINATION}. Add patients, or correct the rows that could not be read.",
+            f"The table has a usable EBUS result for only {counted(len(outcomes), 'patient')}, and a validation needs "
+            f"at least {FEWEST_FOR_DISCRIMINATION}. Add patients, or correct the rows that could not be read.",
             *outcomes.excluded[:3],
         )
     progress(0, 3, "Validating")

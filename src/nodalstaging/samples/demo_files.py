@@ -1,6 +1,8 @@
 """The demo's scans and tables, as files that every command can be tried on."""
 
 import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from nodalstaging.core.files.table_output import write_csv
@@ -20,15 +22,13 @@ _FIRST_SEED = 103
 def write_neck_files(folder: Path, progress: Progress) -> dict[str, NeckCase]:
     """Write the necks and their lists, and return the first few by name: those of manifest.csv."""
     shown, scans, labelled = {}, [], []
-    for place in range(_LABELLED_SCANS):
+    for place, case in enumerate(_necks()):
         progress(place, _LABELLED_SCANS, "Drawing synthetic scans")
-        name, seed = f"case{place + 1}", _FIRST_SEED + place
+        name = f"case{place + 1}"
         paths = {"id": name, "ct": f"neck/{name}_ct.nrrd", "mask": f"neck/{name}_nodes.seg.nrrd", "patient": name}
         if place < len(_SHOWN_LABELS):
-            shown[name] = case = neck_case(seed, _SHOWN_LABELS[place], pixel_mm=0.5, slice_mm=2.5)
+            shown[name] = case
             scans.append(paths)
-        else:
-            case = neck_case(seed, MOST_NODES, pixel_mm=0.9, slice_mm=(2.0, 2.5, 3.0)[place % 3])
         write_volume(case.ct, folder / paths["ct"])
         write_nodes([each.node for each in case.nodes], folder / paths["mask"])
         about = {"hpv": ("positive", "negative")[place % 2], "maker": case.ct.facts.maker}
@@ -43,6 +43,18 @@ def write_neck_files(folder: Path, progress: Progress) -> dict[str, NeckCase]:
     write_csv(folder / "labelled.csv", list(labelled[0]), labelled)
     shutil.copyfile(DEMO_MODEL, folder / DEMO_MODEL.name)
     return shown
+
+
+def _necks() -> Iterator[NeckCase]:
+    """They are drawn on another thread, while the earlier ones are written."""
+
+    def draw(place: int) -> NeckCase:
+        if place < len(_SHOWN_LABELS):
+            return neck_case(_FIRST_SEED + place, _SHOWN_LABELS[place], pixel_mm=0.5, slice_mm=2.5)
+        return neck_case(_FIRST_SEED + place, MOST_NODES, pixel_mm=0.9, slice_mm=(2.0, 2.5, 3.0)[place % 3])
+
+    with ThreadPoolExecutor(1) as painter:
+        yield from painter.map(draw, range(_LABELLED_SCANS))
 
 
 def write_lung_files(folder: Path, chest: ChestCase) -> None:

@@ -6,6 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
+from statsmodels.stats import inter_rater
 from statsmodels.stats.proportion import proportion_confint
 
 from nodalstaging.core.stats import roc
@@ -52,6 +53,20 @@ def test_kappas_without_each_patient(rows, weights):
     ):
         if whole := kappa(codes >= 0):
             assert whole.left_out == without_each(codes, lambda kept, of=kappa: getattr(of(kept), "value", np.nan))
+
+
+@given(nodes, st.sampled_from(["unweighted", "linear", "quadratic"]))
+def test_kappas_and_roc_curves_are_the_libraries(rows, weights):
+    codes, truth, scores = columns(rows)
+    assume(roc.has_both_classes(truth) and len(np.unique(scores[:2])) > 1)
+    votes = inter_rater.aggregate_raters(scores.T)[0]
+    assert fleiss_kappa(scores, codes).value == pytest.approx(inter_rater.fleiss_kappa(votes))
+    weighting = None if weights == "unweighted" else weights
+    expected = metrics.cohen_kappa_score(*scores[:2].astype(int), labels=range(1, 5), weights=weighting)
+    assert cohen_kappa(*scores[:2], range(1, 5), weights, codes).value == pytest.approx(expected)
+    curve = roc.roc_curve(truth, scores[0])
+    rate, sensitivity, _ = metrics.roc_curve(truth, scores[0], drop_intermediate=False)
+    assert [*curve.false_positive_rate, *curve.sensitivity] == pytest.approx([*rate, *sensitivity])
 
 
 def test_slope_without_each_patient_skips_what_is_not_rated():

@@ -56,6 +56,22 @@ def test_a_mean_over_other_readers_than_the_primary_result_says_so():
     assert "Mean sensitivity over 2 readers was" in text
 
 
+def test_scores_that_were_not_blind_are_counted_as_such_and_not_as_unread(results, findings, tmp_path):
+    first = results.nodes[0].id
+    told = tuple(read for read in results.reads if read.node == first)
+    changed = replace(results, reads=tuple(read for read in results.reads if read.node != first), unblinded_reads=told)
+    flow, readers = study_findings(study_data(changed)).flow, {read.reader for read in told}
+    assert flow.pairs_unblinded == len(readers)
+    assert flow.pairs_unread == findings.flow.pairs_unread
+    left_out = flow.pairs_unread + flow.pairs_unblinded + flow.pairs_unassessable + flow.pairs_of_other_readers
+    assert flow.pairs == flow.pairs_planned - left_out
+    report = Report(changed, tmp_path)
+    assert f"In {len(readers)} instances, a node was changed and scored again" in report.text
+    assert f"Scored after the model was seen: {len(readers)}" in report.html
+    assert report.numbers("completeness", ("R1", "Aided"), "Not read", "Nodes not read blind") == [0, 1]
+    assert sum("after seeing the model" in row["Reason"] for row in report.rows("exclusions")) == len(readers)
+
+
 def mean_gain(results, kept=lambda _node: True, unassessable=lambda _positive: None):
     truth = {one.id: one.pathology is Pathology.ENE for one in results.nodes if kept(one)}
     scores = {(r.reader, r.node, r.condition): r.score or unassessable(truth.get(r.node)) for r in results.reads}

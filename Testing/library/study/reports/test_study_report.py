@@ -9,9 +9,8 @@ from nodalstaging.core.cases.pathology import Pathology
 from nodalstaging.core.errors import InputError
 from nodalstaging.study.protocol import Comparison, Condition, Design, Endpoint, Measure, Protocol, Target, scale_of
 from nodalstaging.study.questions import Question, QuestionKind, Scope, ready_made
-from nodalstaging.study.reports.study_report import study_page
 from nodalstaging.study.results import Amendment, CaseResult, Deviation, Exclusion, ReaderProgress
-from support.study_report import Report
+from support.study_report import Report, study_page
 from support.study_results import node, results_of, simulated_results
 
 BENIGN, METASTATIC, ENE = Pathology
@@ -162,7 +161,7 @@ def test_drift_shows_a_reader_who_tires(tmp_path):
     )
     assert thirds == [1, 1, 0]
     assert trend == pytest.approx(np.polyfit(np.arange(30) / 29, np.arange(30) < 20, 1)[0])
-    assert report.numbers("reading-time", ("R", "Unaided"), "Nodes", "Median a node") == [30, 7]
+    assert report.numbers("reading-time", ("R", "Unaided"), "Nodes", "Median per node") == [30, 7]
     assert "No patient had more than one node" in report.text
 
 
@@ -201,7 +200,9 @@ def test_everything_left_out_is_stated_and_names_stay_text(tmp_path):
     assert report.numbers("sensitivity-analyses", ("Finished readers only",), "Readers") == [2]
     assert report.numbers("node-choices", ("Signs", "Unaided", "Fat stranding"), "All reads") == [1]
     assert report.rows("survey")[0]["Answer"] == "6"
-    assert "R4 (0 of 60 scan reads) had not finished; that is too little for the primary analysis" in report.text
+    assert (
+        "R4 (0 of 60 scan reads) had not finished; too few reads were completed for the primary analysis" in report.text
+    )
     assert all("never seen a patient" in file.read_text(encoding="utf-8") for file in report.files.iterdir())
 
 

@@ -16,7 +16,7 @@ from nodalstaging.core.files.writing import refuse_overwriting, whole_file
 from nodalstaging.core.pages.cells import Column, cell_text, csv_table, interval_text, number_text
 from nodalstaging.core.stats.estimate import Estimate
 
-# Made by report.figures.svg_figure: the only markup that a page takes in.
+# Made by figures.svg_figure: the only markup that a page takes in.
 Svg = NewType("Svg", str)
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

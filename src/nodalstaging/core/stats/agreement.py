@@ -1,12 +1,11 @@
-"""Agreement between readers. statsmodels gives the kappas; it has no interval that respects patients."""
+"""Agreement between readers. statsmodels has both kappas, but no interval that respects patients."""
 
 from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from statsmodels.stats import inter_rater
 
-from nodalstaging.core.stats.estimate import Jackknifed, divide, patient_codes, sums_without_each
+from nodalstaging.core.stats.estimate import Jackknifed, divide, patient_codes
 
 Weights = Literal["unweighted", "linear", "quadratic"]
 
@@ -18,11 +17,12 @@ def fleiss_kappa(scores: np.ndarray, patients: np.ndarray | None = None) -> Jack
         return None
     votes = np.array([(scores == level).sum(axis=0) for level in levels])
     codes = patient_codes(patients, scores.shape[1])
-    votes_left = np.array([sums_without_each(of_level, codes) for of_level in votes])
-    all_left = votes_left.sum(axis=0)
-    observed = divide(sums_without_each((votes * (readers - votes)).sum(axis=0), codes), all_left * (readers - 1))
-    by_chance = 1 - divide((votes_left**2).sum(axis=0), all_left**2)
-    return Jackknifed(float(inter_rater.fleiss_kappa(votes.T)), 1 - divide(observed, by_chance))
+    disagreeing = (votes * (readers - votes)).sum(axis=0)  # the ordered pairs of readers that differ on each case
+    sums = _whole_then_without_each(np.column_stack([np.bincount(codes, each) for each in (disagreeing, *votes)]))
+    all_votes = sums[:, 1:].sum(axis=1)
+    observed = divide(sums[:, 0], all_votes * (readers - 1))
+    by_chance = 1 - divide((sums[:, 1:] ** 2).sum(axis=1), all_votes**2)
+    return _kappa(observed, by_chance)
 
 
 def cohen_kappa(
@@ -34,11 +34,20 @@ def cohen_kappa(
     codes, size = patient_codes(patients, len(first)), len(levels)
     by_patient = np.zeros((codes.max() + 1, size, size))
     np.add.at(by_patient, (codes, np.searchsorted(levels, first), np.searchsorted(levels, second)), 1)
-    table = by_patient.sum(axis=0)
     steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
     penalty = {"unweighted": np.sign(steps), "linear": steps, "quadratic": steps**2}[weights]
-    left = table - by_patient
-    observed = (left * penalty).sum(axis=(1, 2)) * left.sum(axis=(1, 2))
-    by_chance = ((left.sum(axis=2) @ penalty) * left.sum(axis=1)).sum(axis=1)
-    kappa = inter_rater.cohens_kappa(table, weights=penalty, return_results=False)
-    return Jackknifed(float(kappa), 1 - divide(observed, by_chance))
+    tables = _whole_then_without_each(by_patient)
+    observed = (tables * penalty).sum(axis=(1, 2)) * tables.sum(axis=(1, 2))
+    by_chance = ((tables.sum(axis=2) @ penalty) * tables.sum(axis=1)).sum(axis=1)
+    return _kappa(observed, by_chance)
+
+
+def _whole_then_without_each(by_patient: np.ndarray) -> np.ndarray:
+    """Patients run along the first axis. The result has their sum there, then the sum without each in turn."""
+    whole = by_patient.sum(axis=0, keepdims=True)
+    return np.concatenate([whole, whole - by_patient])
+
+
+def _kappa(observed_disagreement: np.ndarray, by_chance: np.ndarray) -> Jackknifed:
+    kappas = 1 - divide(observed_disagreement, by_chance)
+    return Jackknifed(float(kappas[0]), kappas[1:])

@@ -43,7 +43,6 @@ class Test:
     """That all treatments are equal."""
 
     f: float
-    numerator_df: int
     df: float  # infinite when every reader changes by the same amount
     p: float
 
@@ -116,7 +115,7 @@ class Mrmc:
             return None
         between, f = len(self.treatments) - 1, len(self.readers) * float(self.values.mean(axis=1).var(ddof=1)) / error
         p = special.chdtrc(between, between * f) if math.isinf(df) else special.fdtrc(between, df, f)
-        return Test(f, between, df, float(p))
+        return Test(f, df, float(p))
 
     def components(self) -> Components:
         """Those that need a second reader or treatment are NaN without one."""

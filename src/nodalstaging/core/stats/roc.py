@@ -67,10 +67,9 @@ def has_both_classes(truth: ArrayLike) -> bool:
 
 def roc_curve(truth: ArrayLike, scores: ArrayLike) -> RocCurve:
     """Compute the empirical ROC curve."""
-    from sklearn import metrics  # slow to import, and areas do without it
-
-    rate, sensitivity, lowest_called = metrics.roc_curve(*_checked(truth, scores), drop_intermediate=False)
-    levels = lowest_called[1:]
+    rising, _ranks, positives, negatives = _tallied(*_checked(truth, scores))
+    rate, sensitivity = (np.r_[0, np.cumsum(counts[::-1])] / counts.sum() for counts in (negatives, positives))
+    levels = rising[::-1]
     # Halfway between neighbouring scores, so that rounding in a later run does not flip a call.
     halfway = np.minimum((levels[:-1] + levels[1:]) / 2, np.nextafter(levels[:-1], -np.inf))
     return RocCurve(rate, sensitivity, np.r_[levels[0], halfway, np.nextafter(levels[-1], -np.inf)])
@@ -133,11 +132,16 @@ def jackknifed_auc(truth: ArrayLike, scores: ArrayLike, codes: np.ndarray) -> Ja
 
 def _pairs_won(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """For each case, how many of the other class it is rightly ordered against; a tie counts half."""
-    levels, ranks = np.unique(scores, return_inverse=True)
-    positives, negatives = (np.bincount(ranks[kind], minlength=len(levels)) for kind in (positive, ~positive))
+    _levels, ranks, positives, negatives = _tallied(positive, scores)
     negatives_below = np.cumsum(negatives) - negatives / 2
     positives_above = positives.sum() - np.cumsum(positives) + positives / 2
     return np.where(positive, negatives_below[ranks], positives_above[ranks])
+
+
+def _tallied(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The distinct scores in rising order, each case's place among them, and the positives and negatives at each."""
+    levels, ranks = np.unique(scores, return_inverse=True)
+    return levels, ranks, *(np.bincount(ranks[kind], minlength=len(levels)) for kind in (positive, ~positive))
 
 
 def _count_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Whether a quantity drifts, or differs between groups, when cases share patients."""
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from nodalstaging.core.stats.estimate import Jackknifed, divide, jackknife_covariance, patient_codes, sums_without_each
 
@@ -23,8 +23,11 @@ def rank_test(values: np.ndarray, groups: np.ndarray, patients: np.ndarray) -> f
     if len(members) < 2 or np.ptp(values) == 0 or any(len(np.unique(codes[group])) < 2 for group in members):
         return None
     if codes.max() + 1 == len(codes):
-        return float(stats.kruskal(*(values[group] for group in members)).pvalue)
-    ranks = stats.rankdata(values)
+        from scipy.stats import kruskal  # it takes a quarter of a second to import
+
+        return float(kruskal(*(values[group] for group in members)).pvalue)
+    ordered = np.sort(values)
+    ranks = (np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right") + 1) / 2
     means = np.array([ranks[group].mean() for group in members])
     left_out = np.array(
         [sums_without_each(ranks * group, codes) / sums_without_each(group, codes) for group in members]
@@ -34,4 +37,4 @@ def rank_test(values: np.ndarray, groups: np.ndarray, patients: np.ndarray) -> f
         return None
     # The smallest group limits how well the covariance is known.
     df = min(len(np.unique(codes[group])) for group in members) - 1
-    return float(stats.f.sf(gaps @ np.linalg.solve(covariance, gaps) / len(gaps), len(gaps), df))
+    return float(special.fdtrc(len(gaps), df, gaps @ np.linalg.solve(covariance, gaps) / len(gaps)))

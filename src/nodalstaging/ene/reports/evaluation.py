@@ -19,7 +19,7 @@ def evaluation_summary(evaluation: Evaluation) -> list[str]:
     counts = sample_counts(evaluation.cohort.truths)
     scale = "calibrated" if evaluation.card.calibration else "uncalibrated"
     lines = [
-        f"On {counts['nodes']} nodes of {counts['patients']} patients, {counts['ene']} with ENE, "
+        f"On {counts['nodes']} nodes of {counted(counts['patients'], 'patient')}, {counts['ene']} with ENE, "
         f"the AUC is {estimate_text(evaluation.auc, '.3f')}.",
         f"Short axis alone gives {estimate_text(evaluation.short_axis_auc, '.3f')}; "
         f"the model's gain is {estimate_text(evaluation.gain_over_short_axis, '+.3f')}.",

@@ -38,7 +38,7 @@ def add_centres(page: Page, study: ValidationStudy) -> None:
             f"{model.label} at each centre.",
             ["Centre", "Endpoint", *PERFORMANCE_COLUMNS, Column("Own intercept", "+.2f")],
             rows,
-            note="A centre with under 100 patients gets only the AUC, and one with a single result gets none. "
+            note="A centre with under 100 patients gets only the AUC, and none if EBUS found the same in all. "
             "Its own intercept is what would be added to the log odds to match its observed rate.",
             grouped=1,
         )
@@ -59,8 +59,8 @@ def add_centre_effects(page: Page, study: ValidationStudy) -> None:
     if not fits:
         return
     page.paragraph(
-        "Exploratory: HOMER's terms refitted to these patients with a random intercept for each centre, as the "
-        "appendix did for r-HAL and r-HOMER. Each endpoint is a separate logistic model, fitted by variational Bayes "
+        "Exploratory: HOMER's terms refitted to these patients with a random intercept for each centre, as "
+        "r-HAL and r-HOMER were. Each endpoint is a separate logistic model, fitted by variational Bayes "
         f"in statsmodels, with normal priors (standard deviation {PRIOR_SD_OF_TERMS:g} on the terms, "
         f"{PRIOR_SD_OF_LOG_SPREAD:g} on the logarithm of the spread). The spread is never zero and its interval "
         "tends to be too narrow, so it is not a test. The AUC comes from the patients that were fitted, and is an "
@@ -83,4 +83,6 @@ def add_centre_effects(page: Page, study: ValidationStudy) -> None:
         "The refitted coefficients.",
         ["Term", *(Column(name, "+.4f") for name in fits)],
         [(term, *(fit.coefficients[term] for fit in fits.values())) for term in ("intercept", *TERMS)],
+        "The terms are named as in a model's file: ct_n23_pet_n1 is CT N2|3 with PET N1. The reference patient has a "
+        "peripheral adenocarcinoma with CT N0|1 and PET N0.",
     )

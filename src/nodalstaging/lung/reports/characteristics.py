@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from nodalstaging.core.pages.cells import MISSING, P_VALUE, Column
+from nodalstaging.core.pages.cells import MISSING, P_VALUE, Column, listed
 from nodalstaging.core.pages.page import Page
 from nodalstaging.lung.characteristics import Characteristics, Counted, Measured
 
@@ -15,10 +15,10 @@ _NOTE = (
 def add_characteristics(page: Page, tables: Sequence[Characteristics]) -> None:
     """Add the patients' characteristics by N stage."""
     page.section("The patients")
-    for table, published in zip(tables, ("e-Table 4", "e-Table 6"), strict=False):
+    for table in tables:
         page.table(
             f"characteristics-{len(table.groups)}-groups",
-            f"Characteristics by the N stage that EBUS-TBNA found, like the appendix's {published}.",
+            f"Characteristics by the N stage that EBUS-TBNA found: {listed(list(table.groups))}.",
             [
                 "Characteristic",
                 "Value",

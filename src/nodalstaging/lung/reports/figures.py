@@ -29,8 +29,9 @@ def calibration_figure(panels: Mapping[str, Mapping[str, Performance]]) -> Figur
 @svg_figure
 def decision_figure(panels: Mapping[str, Mapping[str, DecisionCurve]]) -> Figure:
     """Draw decision curves, keyed as `calibration_figure` is."""
-    figure = Figure(figsize=(4.2 * len(panels), 3.8), layout="constrained")
-    for axes, (title, curves) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+    figure = Figure(figsize=(4.2 * len(panels), 3.8))
+    for place, (title, curves) in enumerate(panels.items()):
+        axes = figure.add_axes(((place + 0.17) / len(panels), 0.12, 0.79 / len(panels), 0.8))
         lines = [axes.plot(THRESHOLDS, curve.of_model, linewidth=1.4)[0] for curve in curves.values()]
         of_all = next(iter(curves.values())).of_testing_all
         lines += axes.plot(THRESHOLDS, of_all, color=GREY, linewidth=1.0, linestyle="--")

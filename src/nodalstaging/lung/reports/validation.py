@@ -42,7 +42,7 @@ def _add_summary(page: Page, study: ValidationStudy) -> None:
             sentences.append(f"For {name}, HOMER's AUC was {estimate_text(homer.auc, '.3f')}.")
         if homer.mean_predicted is not None:
             sentences.append(
-                f"It predicted {name} in {homer.mean_predicted:.1%}, against {homer.observed:.1%} observed."
+                f"HOMER predicted {name} in {homer.mean_predicted:.1%}, against {homer.observed:.1%} observed."
             )
     page.paragraph(" ".join(sentences))
     if left_out := outcomes.without_result + len(outcomes.excluded):
@@ -54,7 +54,7 @@ def _add_summary(page: Page, study: ValidationStudy) -> None:
             own, base = (results["n23"][one.label].brier for one in (model, models[0]))
             page.paragraph(
                 f"For N2|3, {model.name} has a Brier score of {own:.4f} and HOMER {base:.4f}; lower is better. "
-                "HOMER stays the default: in the appendix it beat each site's own intercepts on later patients."
+                "HOMER stays the default: in the published study it beat each site's own intercepts on later ones."
             )
 
 
@@ -70,8 +70,8 @@ def _add_overall(page: Page, study: ValidationStudy) -> None:
             for endpoint, by_model in results.items()
             for label, result in by_model.items()
         ],
-        note="Published in 2021 for comparison: HOMER's AUC 0.837 for N1 or higher and 0.876 for N2|3; "
-        "the 2017 HAL's AUC 0.873 and Brier score 0.117. r-HAL is a refit, and is not that HAL.",
+        note="Martinez-Zayas et al. (2021) found AUCs for HOMER of 0.837 for N1 or higher and 0.876 for N2|3, and for "
+        "the 2017 HAL an AUC of 0.873 and a Brier score of 0.117. r-HAL is a refit, and is not that HAL.",
         grouped=1,
     )
     if briers := list(study.three_class_briers.items()):
@@ -153,7 +153,7 @@ def _add_tumour_size(page: Page, study: ValidationStudy) -> None:
         return
     page.table(
         "tumour-size",
-        "N2|3 on EBUS by tumour size, like the appendix's e-Table 8.",
+        "N2|3 on EBUS by tumour size.",
         ["Size", "Patients", "N2|3", Column("Rate", ".1%"), Column("Fisher's exact p, all bands", P_VALUE)],
         [(band.name, band.patients, band.n23, band.rate, "" if place else p) for place, band in enumerate(bands)],
         note="N0 on PET, and N0 (or given as N0|1) on CT. Intervals are 95% credible intervals from Jeffreys' prior. "
@@ -167,9 +167,10 @@ def _add_methods(page: Page, study: ValidationStudy) -> None:
     page.paragraph(
         "The reference is the highest N stage that EBUS-TBNA found. AUCs have DeLong's 95% interval. The "
         "Hosmer-Lemeshow test uses deciles of predicted risk, with a degree of freedom for each group, as suits a "
-        "model tested on new patients (two fewer for one fitted to these). As in the appendix, a group of at least "
-        f"{FEWEST_FOR_CALIBRATION} patients gets every measure, one of at least {FEWEST_FOR_DISCRIMINATION} only the "
-        "AUC, and a smaller one none. On the appendix's assumptions (AUC 0.73, N2|3 in 23%), a one-sided 95% lower "
+        "model tested on new patients (two fewer for one fitted to these). As in Martinez-Zayas et al. (2021), a group "
+        f"of at least {FEWEST_FOR_CALIBRATION} patients gets every measure, one of at least "
+        f"{FEWEST_FOR_DISCRIMINATION} only the AUC, and a smaller one none. "
+        "On their assumptions (AUC 0.73, N2|3 in 23%), a one-sided 95% lower "
         f"limit of 0.70 needs {needed:,} patients by Hanley and McNeil's variance; this cohort has {len(outcomes):,}."
     )
     page.facts({model.label: model.source for model in models})

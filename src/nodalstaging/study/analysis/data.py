@@ -143,6 +143,8 @@ def extents_mm(nodes: Sequence[NodeOutcome]) -> np.ndarray:
 def _refuse_empty(results: StudyResults, analysed: Sequence[NodeRead]) -> None:
     if not results.nodes:
         raise InputError("No node has a certain pathology, so there is nothing to analyse. Annotate the nodes first.")
+    if results.unblinded_reads and not results.reads:
+        raise InputError("Every score so far was given after its reader had seen the model's result. Collect others.")
     if not results.reads:
         raise InputError(
             "No reader's answers have been collected. Collect the readers' packs, then ask for the report."

@@ -11,7 +11,7 @@ from nodalstaging.core.stats.accuracy import proportion
 from nodalstaging.core.stats.estimate import Estimate
 from nodalstaging.study.analysis.data import StudyData, extents_mm
 from nodalstaging.study.protocol import Comparison, Condition, Target
-from nodalstaging.study.results import ReaderProgress
+from nodalstaging.study.results import ReaderProgress, StudyResults
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Flow:
     analysed_readers: tuple[str, ...]
     pairs_planned: int
     pairs_unread: int
+    pairs_unblinded: int  # read again after the reader had seen the model's result
     pairs_unassessable: int
     pairs_of_other_readers: int  # completed, by readers outside the population or with too few
     pairs: int
@@ -76,7 +77,7 @@ def study_flow(data: StudyData, analysed: Collection[str]) -> Flow:
         return CallCounts(*(int(np.sum(counted & kind)) for kind in kinds))
 
     states = Counter(reader_state(reader) for reader in results.readers)
-    planned = len(results.readers) * len(nodes)
+    planned, unblinded = len(results.readers) * len(nodes), len(unblinded_pairs(results))
     return Flow(
         scans_entered=len(results.cases) + results.practice_cases + len(results.exclusions),
         practice_scans=results.practice_cases,
@@ -96,12 +97,19 @@ def study_flow(data: StudyData, analysed: Collection[str]) -> Flow:
         withdrawn=states["was withdrawn"],
         analysed_readers=tuple(reader for reader in data.readers if reader in analysed),
         pairs_planned=planned,
-        pairs_unread=planned - read_pairs.total(),
+        pairs_unread=planned - read_pairs.total() - unblinded,
+        pairs_unblinded=unblinded,
         pairs_unassessable=read_pairs[True] - int(counted.sum()),
         pairs_of_other_readers=read_pairs[False],
         pairs=int(counted.sum()),
         calls={condition: call_counts(condition) for condition in conditions},
     )
+
+
+def unblinded_pairs(results: StudyResults) -> list[tuple[str, str]]:
+    """List each reader and analysed node whose scores are left out, because the unaided one was not blind."""
+    nodes = {node.id for node in results.nodes}
+    return list(dict.fromkeys((read.reader, read.node) for read in results.unblinded_reads if read.node in nodes))
 
 
 def reader_state(reader: ReaderProgress) -> str:
@@ -124,13 +132,15 @@ def completeness_rows(data: StudyData) -> list[list[object]]:
     results, nodes = data.results, {node.id for node in data.results.nodes}
     reads = Counter((one.reader, one.condition, one.score is None) for one in results.reads if one.node in nodes)
     scans = Counter((one.reader, one.condition, one.score is None) for one in results.impressions)
+    not_blind = Counter((one.reader, one.condition) for one in results.unblinded_reads if one.node in nodes)
     rows: list[list[object]] = []
     for reader in results.readers:
         for condition in data.scores:
             scored, declined = (reads[reader.name, condition, none] for none in (False, True))
             impressions = (scans[reader.name, condition, none] for none in (False, True))
-            unread = len(nodes) - scored - declined
-            rows.append([reader.name, condition.capitalize(), scored, declined, unread, *impressions])
+            unblinded = not_blind[reader.name, condition]
+            unread = len(nodes) - scored - declined - unblinded
+            rows.append([reader.name, condition.capitalize(), scored, declined, unread, *impressions, unblinded])
     return rows
 
 

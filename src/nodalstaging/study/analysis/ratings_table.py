@@ -11,6 +11,7 @@ from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.tables import CASE_HEADINGS, PATIENT_HEADINGS, YES_OR_NO, Row, Table, read_table
 from nodalstaging.core.files.text import comparable, plain
 from nodalstaging.core.notices import notify
+from nodalstaging.core.pages.cells import counted, listed
 from nodalstaging.core.stats.ratings import Ratings
 from nodalstaging.core.stats.roc import has_both_classes
 from nodalstaging.study.analysis.rating_scale import levels_of, on_another_scale
@@ -92,12 +93,12 @@ def read_ratings(
             problems += refusal.problems
     if problems:
         more = len(problems) - _MOST_PROBLEMS
-        raise InputError(*problems[:_MOST_PROBLEMS], *([f"{more} more rows have problems."] if more > 0 else []))
+        raise InputError(*problems[:_MOST_PROBLEMS], *([f"And {counted(more, 'more problem')}."] if more > 0 else []))
 
     shape = (len(treatments.spellings), len(readers.spellings), len(cases.spellings))
     if shape[0] > MAX_TREATMENTS or shape[1] > MAX_READERS or math.prod(shape) > MAX_COMBINATIONS:
         raise InputError(
-            f"{path.name} has {shape[0]} treatments, {shape[1]} readers and {shape[2]} cases. The limits are "
+            f"{path.name} has {listed(list(map(counted, shape, ('treatment', 'reader', 'case'))))}. The limits are "
             f"{MAX_TREATMENTS} treatments, {MAX_READERS} readers and {MAX_COMBINATIONS:,} combinations of the three. "
             "Check that the columns have the right headings."
         )

@@ -76,13 +76,8 @@ def _add_changes(page: Page, data: StudyData) -> None:
         "following-the-model",
         "How often readers changed their call to the model's, when the two disagreed.",
         [
-            *(
-                "Target",
-                "Reader",
-                "Model wrong, reader right",
-                "Followed the wrong call",
-                Column("Share misled", ".0%"),
-            ),
+            *("Target", "Reader"),
+            *("Model wrong, reader right", "Followed the wrong call", Column("Share misled", ".0%")),
             *("Model right, reader wrong", "Followed the right call", Column("Share corrected", ".0%")),
         ],
         followed,

@@ -31,7 +31,7 @@ def _add_counts(page: Page, data: StudyData) -> None:
 
 def _add_acquisition(page: Page, data: StudyData) -> None:
     rows = acquisition_rows(data)
-    columns = ["Setting", "Scans recorded", "Mean", "SD", "Median", "Mode", "Least", "Most"]
+    columns = ["Setting", "Scans recorded", "Mean", "SD", "Median", "Mode", "Minimum", "Maximum"]
     page.table("acquisition", "How the scans were acquired.", columns, rows)
 
 
@@ -48,7 +48,7 @@ def _add_sizes(page: Page, data: StudyData) -> None:
         [
             "Group",
             "Nodes",
-            *(Column(name, ".1f") for name in ("Median", "Lower quartile", "Upper quartile", "Least", "Most")),
+            *(Column(name, ".1f") for name in ("Median", "Lower quartile", "Upper quartile", "Minimum", "Maximum")),
         ],
         rows,
         f"{test} gives {p_text(p_pathology)} between pathologies and {p_text(p_extent)} between extents.",

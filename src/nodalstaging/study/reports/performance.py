@@ -4,11 +4,7 @@ from nodalstaging.core.pages.cells import P_VALUE, Column, Columns
 from nodalstaging.core.pages.figures import roc_figure
 from nodalstaging.core.pages.page import Page
 from nodalstaging.core.stats.roc import has_both_classes
-from nodalstaging.study.analysis.data import (
-    SAME_DATA,
-    StudyData,
-    target_heading,
-)
+from nodalstaging.study.analysis.data import SAME_DATA, StudyData, target_heading
 from nodalstaging.study.analysis.raters import (
     auc_rows,
     call_accuracies,
@@ -23,8 +19,8 @@ from nodalstaging.study.reports.readers.figures import confusion_figure
 from nodalstaging.study.reports.readers.tables import accuracy_tables, partial_area_table
 
 _THRESHOLDS = (
-    "A node is called positive when its probability, or its short axis in millimetres, is above the threshold, "
-    f"and when a reader's score reaches it. FPR is the false-positive rate. {SAME_DATA}"
+    "A threshold is a probability for the model, millimetres for short axis, and the lowest positive score for a "
+    f"reader. FPR is the false-positive rate. {SAME_DATA}"
 )
 
 

@@ -134,6 +134,6 @@ def _methods(analysis: RatingsAnalysis) -> str:
         f"AUCs are empirical (trapezoidal), with a higher rating meaning positive. {together} {covariances} come "
         f"from a jackknife that leaves out one {unit} at a time. {independence} No missing rating was imputed. "
         "Intervals are 95%, and tests other than of non-inferiority are two-sided, with no adjustment for multiple "
-        "testing. The scale's points are the "
-        f"ratings that occur in the table. The analysis was made with NodalStaging {__version__}."
+        "testing. The scale's points are the ratings that occur in the table. "
+        f"The analysis was made with NodalStaging {__version__}."
     )

@@ -21,7 +21,9 @@ def add_reading(page: Page, data: StudyData) -> None:
 
 def _add_times(page: Page, data: StudyData) -> None:
     results, rows = data.results, time_rows(data)
-    seconds = [Column(name, ".1f") for name in ("Median a node", "Lower quartile", "Upper quartile", "Median a scan")]
+    seconds = [
+        Column(name, ".1f") for name in ("Median per node", "Lower quartile", "Upper quartile", "Median per scan")
+    ]
     note = "Without pauses. Uncertain and unassessable nodes count here, since they were read."
     if results.protocol.design is Design.SEQUENTIAL:
         note += " The aided time is what the second look added to the first."

@@ -1,21 +1,25 @@
 """The end of the supplement: the plan, the model, and everything that was left out or changed."""
 
+from datetime import UTC, datetime
+
 from nodalstaging.core.pages.cells import MISSING, Column, counted
 from nodalstaging.core.pages.page import Page
 from nodalstaging.study.analysis.data import StudyData
-from nodalstaging.study.analysis.flow import completeness_rows, model_warning_rows, reader_state
+from nodalstaging.study.analysis.flow import completeness_rows, model_warning_rows, reader_state, unblinded_pairs
 from nodalstaging.study.analysis.subgroups import subgroup_exclusions
 from nodalstaging.study.plan_text import plan_text
 from nodalstaging.study.protocol import Condition, Design
 from nodalstaging.study.questions import reply_text
 from nodalstaging.study.results import Amendment, StudyResults
 
+_NOT_BLIND = "scored it after seeing the model's result"
+
 
 def add_record(page: Page, data: StudyData) -> None:
     """Add the analysis plan, the supplement's methods, the model, the exclusions and the changes."""
     results, model = data.results, data.results.model
     page.section("The analysis plan")
-    page.bullets(plan_text(results.protocol).splitlines())
+    page.bullets(plan_text(results.protocol, len(data.readers)).splitlines())
     page.section("Methods of the supplement")
     page.paragraph(_methods(data))
     page.section("The model")
@@ -25,9 +29,9 @@ def add_record(page: Page, data: StudyData) -> None:
         "Origin": model.origin,
         "Calibration": model.calibration,
         "Frozen threshold": f"{model.threshold:.4g} ({model.threshold_source})",
-        "Results frozen": results.frozen_at,
-        "Protocol fixed": results.created_at,
-        "Study closed": results.closed_at,
+        "Protocol fixed": _when(results.created_at),
+        "Results first frozen": _when(results.frozen_at),
+        "Study closed": _when(results.closed_at),
     }
     page.facts({name: fact for name, fact in facts.items() if fact})
     if warned := model_warning_rows(data):
@@ -50,8 +54,8 @@ def _methods(data: StudyData) -> str:
     return (
         f"{intervals} Means over readers, and their differences, have Obuchowski-Rockette intervals. A reader's AUC is "
         "of the score unless it is said to be of the call. For ENE over 1 mm, ENE of unknown extent counts as "
-        "positive, and ENE of 1 mm or less as negative. The tables of single raters are modelled on the appendix of "
-        "Kann et al., Lancet Digit Health 2023, which has no multi-reader analysis. In a table, "
+        "positive, and ENE of 1 mm or less as negative. The tables of single raters follow those of "
+        "Kann et al. (Lancet Digit Health 2023), who made no multi-reader analysis. In a table, "
         f"'{MISSING}' is a measure with no cases to be made from, and 'no interval' one whose cases are too few, or "
         "too alike, to show its uncertainty."
     )
@@ -74,7 +78,7 @@ def _add_exclusions(page: Page, data: StudyData) -> None:
     if lines := subgroup_exclusions(data):
         page.bullets(lines)
     columns = ["Reader", "Reading", "Nodes scored", "Cannot assess", "Not read"]
-    columns += ["Scan impressions", "Scans not assessable"]
+    columns += ["Scan impressions", "Scans not assessable", "Nodes not read blind"]
     caption = f"What each reader did with the {counted(len(analysed), 'node')}."
     page.table("completeness", caption, columns, completeness_rows(data), grouped=1)
     declined = [read for read in results.reads if read.node in analysed and read.score is None]
@@ -89,6 +93,12 @@ def _add_exclusions(page: Page, data: StudyData) -> None:
         (analysed[one.node].case, analysed[one.node].name, declined_by(one.reader, one.condition)) for one in declined
     ]
     left_out += [(one.case, "Impression", declined_by(one.reader, one.condition)) for one in declined_scans]
+    left_out += [
+        (analysed[node].case, analysed[node].name, f"{reader} {_NOT_BLIND}")
+        for reader, node in unblinded_pairs(results)
+    ]
+    scans_seen = dict.fromkeys((one.case, one.reader) for one in results.unblinded_impressions)
+    left_out += [(scan, "Impression", f"{reader} {_NOT_BLIND}") for scan, reader in scans_seen]
     if left_out:
         page.table("exclusions", "Every scan, node and answer that was left out.", ["Scan", "Node", "Reason"], left_out)
 
@@ -106,7 +116,7 @@ def _add_changes(page: Page, data: StudyData) -> None:
                     *(one.reader, one.case, names.get(one.node, one.node) if one.node else "Impression"),
                     one.condition.capitalize(),
                     *("cannot assess" if score is None else score for score in (one.first_score, one.score)),
-                    *(_replies_text(results, one), one.reason, one.at),
+                    *(_replies_text(results, one), one.reason, _when(one.at)),
                 ]
                 for one in amendments
             ],
@@ -114,13 +124,17 @@ def _add_changes(page: Page, data: StudyData) -> None:
     else:
         page.paragraph("No answer was amended.")
     if results.deviations:
-        rows = [(one.at, one.by, one.change, one.reason) for one in results.deviations]
+        rows = [(_when(one.at), one.by, one.change, one.reason) for one in results.deviations]
         page.table("deviations", "Protocol deviations.", ["When", "By", "Change", "Reason"], rows)
     else:
         page.paragraph("No protocol deviation was logged.")
     if results.looks:
-        looks = [(one.at, one.by, one.what) for one in results.looks]
+        looks = [(_when(one.at), one.by, one.what) for one in results.looks]
         page.table("looks", "Earlier looks at the results while the study was open.", ["When", "By", "For"], looks)
+
+
+def _when(at: str) -> str:
+    return at and f"{datetime.fromisoformat(at).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def _replies_text(results: StudyResults, amendment: Amendment) -> str:

@@ -53,11 +53,6 @@ def write_study_report(
     return findings_page(findings, progress).write(out)
 
 
-def study_page(results: StudyResults, progress: Progress = no_progress, by_patient: bool = True) -> Page:
-    """Analyse the results and lay them out, under the names that they hold."""
-    return findings_page(study_findings(study_data(results, by_patient)), progress)
-
-
 def findings_page(findings: StudyFindings, progress: Progress = no_progress) -> Page:
     """Lay out the short report and every section of its supplement."""
     results = findings.data.results

@@ -4,13 +4,7 @@ from itertools import chain
 
 from nodalstaging.core.pages.cells import P_VALUE, Column
 from nodalstaging.core.pages.page import Page
-from nodalstaging.study.analysis.data import (
-    MODEL,
-    SAME_DATA,
-    SHORT_AXIS,
-    StudyData,
-    target_heading,
-)
+from nodalstaging.study.analysis.data import MODEL, SAME_DATA, SHORT_AXIS, StudyData, target_heading
 from nodalstaging.study.analysis.reading import OVERALL
 from nodalstaging.study.analysis.subgroups import (
     FEW_POSITIVES,

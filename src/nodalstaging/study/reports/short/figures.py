@@ -42,6 +42,7 @@ def flow_figure(flow: Flow, target: str, pair: str) -> Figure:
                 f"Not completed: {flow.pairs_unread:,}",
                 f"By readers who are not analysed: {flow.pairs_of_other_readers:,}",
                 f"'Cannot assess': {flow.pairs_unassessable:,}",
+                *([f"Scored after the model was seen: {flow.pairs_unblinded:,}"] if flow.pairs_unblinded else []),
             ],
         ),
         (f"{counted(flow.pairs, pair)} analysed, by {counted(len(flow.analysed_readers), 'reader')}", []),

@@ -27,8 +27,8 @@ _DESIGNS = {
     Design.UNAIDED_FIRST: "A reader scored and locked all scans unaided, then scored them again in the same order with "
     "the model's result shown.",
     Design.CROSSOVER: "In a crossover, each reader was to read every scan in two passes, once unaided and once "
-    "with the model's result shown. About half of a reader's scans were aided in the first pass."
-    " The rest were aided in the second.",
+    "with the model's result shown. About half of a reader's scans were aided in the first pass, and the rest in "
+    "the second.",
     Design.UNAIDED: "Readers never saw the model's result.",
 }
 
@@ -37,7 +37,7 @@ def methods(findings: StudyFindings) -> list[Part]:
     """Word the design, the blinding, the model and reference standard, the statistics and the sample size."""
     return [
         Paragraph(" ".join(_design(findings)), "Design."),
-        Paragraph(" ".join(_blinding(findings.data)), "Blinding."),
+        Paragraph(" ".join(_blinding(findings)), "Blinding."),
         Paragraph(" ".join(_model_and_reference(findings)), "Model and reference standard."),
         Paragraph(" ".join(_statistics(findings.data)), "Statistical analysis."),
         Paragraph(" ".join(_sample_size(findings)), "Sample size."),
@@ -73,9 +73,8 @@ def _design(findings: StudyFindings) -> list[str]:
     if protocol.assist_uncertain_only:
         lines.append(f"Only uncertain scores ({uncertain_text(scale)}) were assisted; the others stood.")
     if protocol.design is Design.CROSSOVER:
-        lines.append(
-            f"The protocol asked for a washout of {protocol.washout_days:g} day{'s' * (protocol.washout_days != 1)}."
-        )
+        days = f"{protocol.washout_days:g} {'day' if protocol.washout_days == 1 else 'days'}"
+        lines.append(f"The protocol asked for a washout of {days}.")
         if washouts := washouts_days(findings.data):
             lines.append(f"The shortest time between a scan's two reads was {days_text(min(washouts.values()))}.")
     elif protocol.design is not Design.UNAIDED:
@@ -85,8 +84,8 @@ def _design(findings: StudyFindings) -> list[str]:
     return lines
 
 
-def _blinding(data: StudyData) -> list[str]:
-    results = data.results
+def _blinding(findings: StudyFindings) -> list[str]:
+    results = findings.data.results
     marked = "a neutral marker" if results.protocol.node_marker is NodeMarker.MARKER else "its outline"
     lines = [
         "Readers received the scans under codes, without the pathology of any analysed node and without one another's "
@@ -96,14 +95,19 @@ def _blinding(data: StudyData) -> list[str]:
         lines.append(f"{listed(reviewers)} had reviewed the contours, and so saw scans before reading them.")
     else:
         lines.append("No reader is recorded as having reviewed the contours before reading.")
+    if unblinded := findings.flow.pairs_unblinded:
+        lines.append(
+            f"In {counted(unblinded, 'instance')}, a node was changed and scored again after its reader had seen the "
+            "model's result. That reader's scores of that node were left out."
+        )
     return lines
 
 
 def _model_and_reference(findings: StudyFindings) -> list[str]:
     results, model = findings.data.results, findings.data.results.model
     lines = [
-        f"The model ({model.name}) gave each node a probability of ENE, and called it positive above a threshold of "
-        f"{model.threshold:.3g}. These results were frozen"
+        f"The model ({model.name}) gave each node a probability of ENE, with a threshold of "
+        f"{model.threshold:.3g} for a positive call. Its results were first frozen"
         + (f" on {results.frozen_at[:10]}." if results.frozen_at else "."),
         "The reference standard was pathology, in the nodes that could be matched to it with certainty.",
     ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from nodalstaging.core.pages.cells import counted, estimate_text, interval_text, listed, number_text
-from nodalstaging.study.analysis.comparisons import by_measure
+from nodalstaging.study.analysis.comparisons import AS_WRONG, by_measure
 from nodalstaging.study.analysis.contrast import MATCHED_SENSITIVITY, SCALED_AUC, Contrast
 from nodalstaging.study.analysis.findings import StudyFindings
 from nodalstaging.study.analysis.flow import reader_state, reads_with_other_advice, washouts_days
@@ -76,15 +76,14 @@ def _unassessable(findings: StudyFindings) -> list[str]:
         f"{rate.count:,} of {counted(rate.reads, f'{condition} read')} ({rate.share.value:.1%})"
         for condition, rate in rates.items()
     ]
-    return [f"Readers answered 'cannot assess' in {listed(shares)}. {_variant(findings, 0)}"]
+    return [f"Readers answered 'cannot assess' in {listed(shares)}. {_variant(findings, AS_WRONG)}"]
 
 
-def _variant(findings: StudyFindings, place: int) -> str:
-    name, primary = list(findings.variants.items())[place]
+def _variant(findings: StudyFindings, name: str) -> str:
     gaps = [
         f"in {measure_name(measure)} was {estimate_text(contrast.gap, '+.3f')} over "
         f"{counted(len(contrast.analysis.readers), 'reader')}"
-        for measure, contrast in primary.items()
+        for measure, contrast in findings.variants[name].items()
         if contrast
     ]
     return f"With {name[0].lower()}{name[1:]}, the difference {' and '.join(gaps)}." if gaps else ""
@@ -120,7 +119,7 @@ def _fate(findings: StudyFindings, reader: ReaderProgress) -> str:
     if reader.name in findings.flow.analysed_readers:
         return "the completed reads count"
     outside = reader.reads_done and reader.name not in findings.data.readers
-    return "the protocol leaves those reads out" if outside else "that is too little for the primary analysis"
+    return "the protocol leaves those reads out" if outside else "too few reads were completed for the primary analysis"
 
 
 def _other_basis(findings: StudyFindings, contrast: Contrast) -> str:
@@ -151,8 +150,8 @@ def aided_reading(findings: StudyFindings) -> str:
         )
         if changes.could_mislead:
             lines.append(
-                f"Where the model's call was wrong and theirs was right, they followed it {changes.misled:,} of "
-                f"{counted(changes.could_mislead, 'time')}."
+                f"Where the model's call was wrong and theirs was right, they followed it in {changes.misled:,} of "
+                f"{counted(changes.could_mislead, 'read')}."
             )
     lines += [
         f"For these readers, the period effect on {measure_name(measure)}, second pass minus first, was "
@@ -191,5 +190,4 @@ def model_alone(findings: StudyFindings) -> str:
 
 def other_populations(findings: StudyFindings) -> str:
     """Word the primary result for the readers whom another population would take."""
-    first = int(any(rate.count for rate in findings.unassessable.values()))
-    return " ".join(_variant(findings, place) for place in range(first, len(findings.variants)))
+    return " ".join(_variant(findings, name) for name in findings.variants if name != AS_WRONG)
