@@ -5,12 +5,20 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import qt
 import slicer
 
+from benchmark.panel_in_slicer import timed as longest_turn
 from nodalstaging.core.mrml.volumes import remove_node
 from nodalstaging.study.protocol import Condition
 from support import gui
 from support.study_gui import reading
+
+
+def choose_the_first_read(dialog):
+    box = dialog.findChild(qt.QComboBox)
+    box.setCurrentIndex(box.count - 1)
+    dialog.accept()
 
 
 def measure(pack, scan):
@@ -35,6 +43,10 @@ def measure(pack, scan):
                 timed("score", page.form.scores[2].click)
             timed("reveal" if page.reading.step.condition is Condition.UNAIDED else "next", page.lock_button.click)
 
+        with gui.answering(choose_the_first_read):
+            page.amend_button.click()
+        waiting = longest_turn(lambda: None, lambda: not page.awaiting_scan.isActive())[1]
+        seconds["amend_handler"].append(waiting)
         page.pause()  # the same layout, for the usual way of changing scans
         shown = []
 

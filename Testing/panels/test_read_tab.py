@@ -1,5 +1,6 @@
 import gc
 import shutil
+import threading
 import zipfile
 from functools import partial
 from pathlib import Path
@@ -17,10 +18,10 @@ from nodalstaging.study.journal import Journal
 from nodalstaging.study.pack import OpenPack, journal_owner, read_manifest
 from nodalstaging.study.protocol import Condition
 from nodalstaging.study.questions import GRADE_QUESTION, SIGNS_QUESTION
-from nodalstaging.study.voxels import scan_path
+from nodalstaging.study.voxels import load_scan, scan_path
 from support import gui
 from support.study import ball, read_pack
-from support.study_gui import finish, prepare, press, reading, tab
+from support.study_gui import finish, prepare, press, reading, scan_shown, tab
 
 
 @pytest.fixture(scope="module")
@@ -211,6 +212,19 @@ def test_a_key_that_was_pressed_while_a_scan_loaded_answers_nothing(pack_of):
         assert not panel.pack.sheet.drafts
         gui.click(panel.page.form.scores[4])
         assert panel.pack.sheet.drafts
+
+
+def test_a_slow_scan_leaves_the_window_alive_with_no_clock_and_no_answer_until_it_shows(pack_of, monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr("nodalstaging.study.scans_ahead.load_scan", lambda *at: released.wait(20) and load_scan(*at))
+    with reading(pack_of("plain"), start=False) as panel:
+        for key in ("Return", "4", "Return"):
+            gui.press(key)
+        assert (panel.page.cover.note.text, panel.page.reading.presented) == ("The scan is loading.", False)
+        released.set()
+        scan_shown()
+        assert background() is not None
+        assert not panel.pack.sheet.drafts
 
 
 def second_click(control):

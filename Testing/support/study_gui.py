@@ -40,7 +40,7 @@ def reading(pack, *answers, start=True):
     try:
         gui.settle()
         if start and hasattr(panel.page, "start_button"):
-            gui.press("Return")
+            press("Return")
         yield panel
     finally:
         panel.close()
@@ -49,6 +49,17 @@ def reading(pack, *answers, start=True):
 def press(*keys):
     for key in keys:
         gui.press(key)
+        scan_shown()
+
+
+def scan_shown():
+    """Wait, as a reader would, for a scan that is still loading."""
+    from ENEScreenLib.tabs import READ
+
+    tabs = slicer.util.getModuleWidget("ENEScreen").tabs
+    if tabs.widget.currentIndex == READ and (timer := getattr(tabs.panel(READ).page, "awaiting_scan", None)):
+        gui.wait_until(lambda: not timer.isActive())
+        gui.settle()
 
 
 def finish(panel, control, *answers):

@@ -23,9 +23,11 @@ class ReadingCover:
         self.widget = packed(self.note, self.briefing, grid(buttons, len(buttons)))
         self.widget.layout().setStretchFactor(self.briefing, 1)
 
-    def refresh(self) -> None:
+    def refresh(self, loading: bool) -> None:
         reading = self._reading
-        if end := reading.washout_ends:
+        if loading:
+            note = _("The scan is loading.")
+        elif end := reading.washout_ends:
             note = _(
                 "Save the answers file now, and send it to the coordinator. "
                 "The second pass opens after the washout, on {date}. If that is wrong, check this computer's clock, "

@@ -36,6 +36,7 @@ from nodalstaging.study.plan import Step
 from nodalstaging.study.reading import Presentation, Reading
 
 _PRESENCE_MS = 1000
+_PATIENCE_S = 0.015  # for a scan that was not read ahead; then the cover shows until it has loaded
 
 
 class ReadingPage:
@@ -66,6 +67,7 @@ class ReadingPage:
         self._scan_unseen = False
         self._second_turn = single_shot(lambda: setattr(self, "_scan_unseen", False))
         self._first_turn = single_shot(self._second_turn.start)
+        self.awaiting_scan = single_shot(messages.guarded(self._present_when_loaded, dismiss=False), 10)
         if reading.step:  # while the briefing is read
             reading.pack.prefetch(reading.step.case)
         self._refresh()
@@ -85,6 +87,7 @@ class ReadingPage:
         self.pause()
 
     def pause(self) -> None:
+        self.awaiting_scan.stop()
         try:
             self._messages.guarded(partial(self.form.store_typing, self.work), dismiss=False)()
             self._messages.guarded(self.reading.pause, dismiss=False)()
@@ -197,7 +200,11 @@ class ReadingPage:
 
     def _present(self) -> None:
         work, self._shown = self.work, None
+        self.awaiting_scan.stop()
         if work.step is None or (self._back is None and self.reading.washout_ends):
+            return
+        if not self.reading.pack.arrives_within(work.step.case, _PATIENCE_S):
+            self.awaiting_scan.start()
             return
         shown = work.present()
         with slicer.util.RenderBlocker():
@@ -209,6 +216,12 @@ class ReadingPage:
             self._shown = shown
             self._refresh()
         self.reading.stopwatch.note_absence()
+
+    def _present_when_loaded(self) -> None:
+        try:
+            self._present()
+        finally:
+            self._refresh()
 
     def _toggle_pause(self) -> None:
         if self._shown:
@@ -259,7 +272,7 @@ class ReadingPage:
         self._images.blank()
         self.card.show_words()
         self.table.clear()
-        self.cover.refresh()
+        self.cover.refresh(loading=self.awaiting_scan.isActive())
         self.start_button.setEnabled(can_start)
         self.survey_button.setEnabled(reading.survey_due)
 

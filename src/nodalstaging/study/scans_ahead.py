@@ -1,6 +1,6 @@
 """The scan on screen, and the next one, which loads meanwhile."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from nodalstaging.core.imaging.volume import Volume
@@ -27,6 +27,11 @@ class ScansAhead:
     def prefetch(self, code: str) -> None:
         if code not in self._scans:
             self._scans[code] = self._loader.submit(load_scan, self._folder, code)
+
+    def arrives_within(self, code: str, seconds: float) -> bool:
+        """Start loading a scan, and tell whether it has loaded or failed by then."""
+        self.prefetch(code)
+        return not wait([self._scans[code]], seconds).not_done
 
     @property
     def prefetching(self) -> bool:
