@@ -131,7 +131,7 @@ class Panel:
         """In a short window the steps with drawing tools take the room of what they do not need."""
         short, index = self._room.is_short, self.tabs.currentIndex
         self._room.clear_panel(short and index in _WINDOWS)
-        self.calculator.results.fold(short)
+        self.calculator.results.fold(short and index in _WINDOWS)
         self.marking.short_of_room = short and index == NODES_TAB
         self.calculator.inputs.fold(self.marking.short_of_room)
         self.nodes.hot_spots.most_rows = 2 if short else 3

@@ -85,7 +85,9 @@ class Results:
         self._basis.say(after.basis if after else "")
         self.after_ebus.setToolTip(plain_tip(after.basis if after else ""))
         if new_case or not self._controller.session.measuring or assessment.cautions:
-            self.cautions.show_warning(" ".join(assessment.cautions if staging else [assessment.extent.outside]))
+            # From the first node on: a caution that came with its station would move the map under the pointer.
+            in_full = staging or assessment.case.nodes
+            self.cautions.show_warning(" ".join(assessment.cautions if in_full else [assessment.extent.outside]))
 
     def _show_probabilities(self, staging: Staging | None) -> None:
         texts = staging.texts(staging.models[0]) if staging else {}

@@ -15,6 +15,7 @@ class Room(qt.QObject):
         super().__init__()
         self._on_change = on_change
         self._taken = self._cleared = self.is_short = False
+        self._other_title = qt.QWidget()  # an empty one, or the panel's own while that is hidden
 
     def take(self) -> None:
         self._taken = True
@@ -34,7 +35,11 @@ class Room(qt.QObject):
         if self._taken and cleared != self._cleared:
             self._cleared = cleared
             slicer.util.setModuleHelpSectionVisible(not cleared)
-            slicer.util.setModulePanelTitleVisible(not cleared)
+            # Slicer's own function for the title would not bring the same title back.
+            dock = slicer.util.mainWindow().findChild(qt.QDockWidget, "PanelDockWidget")
+            earlier = dock.titleBarWidget()
+            dock.setTitleBarWidget(self._other_title)
+            self._other_title = earlier
             slicer.util.setDataProbeVisible(not cleared)
 
     def eventFilter(self, _window: qt.QWidget, event: qt.QEvent) -> bool:

@@ -70,12 +70,16 @@ def test_the_sample_is_staged_in_eleven_actions_on_one_screen_with_nothing_insta
 
 
 def test_on_a_laptop_the_same_actions_need_no_scrolling_and_slicer_gets_its_furniture_back():
+    slicer.util.selectModule("Data")
+    title = gui.module_panel().titleBarWidget()
     panel = stage_in_eleven_actions(LAPTOP_PX, lambda name: gui.screenshot(f"laptop-{name}"))
     assert "Age 67, histology not yet known, peripheral." in gui.shown_text(panel.widget)
     lung.open_tab(panel, lung.TUMOUR_TAB)
     lung.give(panel, histology="squamous")
     lung.open_tab(panel, lung.NODES_TAB)
     slicer.util.selectModule("Data")
+    gui.screenshot("laptop-left")
+    assert gui.module_panel().titleBarWidget() == title
     assert slicer.util.findChild(slicer.util.mainWindow(), "DataProbeCollapsibleWidget").isVisible()
     assert slicer.util.findChild(slicer.util.mainWindow(), "ModulePanel").helpAndAcknowledgmentVisible
 
@@ -89,6 +93,7 @@ def test_a_crowded_case_with_a_query_and_cautions_needs_no_scrolling():
             case_marks.remove_mark(session, key)
     for step in range(12):
         case_marks.add_ruler(session, NODE, (30, step, 20), (36, step, 20))
+    panel.controller.go_to((30, 0, 20))
     session.change(own_ct="N2", own_pet="N2", m1=True)
     gui.click(panel.nodes.diagram.buttons["1R"])
     lung.idle(panel)

@@ -85,9 +85,14 @@ def add_markup(scene: vtkMRMLScene, class_name: str, name: str, points_lps: Arra
     """Add a ruler or a point to the scene."""
     node = scene.AddNewNodeByClass(class_name, with_tag(name))
     node.CreateDefaultDisplayNodes()
-    node.GetDisplayNode().SetGlyphScale(1.5)
-    for point in flipped(np.reshape(points_lps, (-1, 3))):
-        node.AddControlPointWorld(vtk.vtkVector3d(*point), "" if "Line" in class_name else name)
+    display = node.GetDisplayNode()
+    display.SetGlyphScale(1.5)
+    display.SetPropertiesLabelVisibility(False)  # it would show the tag, so the last point carries the name
+    display.SetPointLabelsVisibility(True)
+    points_ras = flipped(np.reshape(points_lps, (-1, 3)))
+    for place, point in enumerate(points_ras):
+        node.AddControlPointWorld(vtk.vtkVector3d(*point))
+        node.SetNthControlPointLabel(place, name if place == len(points_ras) - 1 else "")
     return node
 
 
