@@ -149,6 +149,8 @@ def test_a_whole_pack_is_read_by_keyboard_alone(pack_of, tmp_path):
             qt.QApplication.setActiveWindow(dialog)
             press("Return", "2")
             gui.screenshot("read-survey", dialog)
+            fields = dialog.findChildren(qt.QLineEdit)
+            assert all(field.visibleRegion().boundingRect() == field.rect for field in fields)
             gui.click(gui.find_button(dialog, "Save"))
 
         with gui.answering("Show it", give_reason, look):

@@ -119,9 +119,14 @@ def ask_survey(reading: Reading) -> bool:
     box = scrolling_box(sheet, 0)
     for key in ("Return", "Enter"):
         qt.QShortcut(qt.QKeySequence(key), box).connect("activated()", _on_to_next_reply)
+    box.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Expanding)
     box.setMinimumSize(_SURVEY_WIDTH_PX + 40, min(sheet.sizeHint.height() + 20, 540))
     return ask(
-        _("Closing survey"), _("It is asked once, and cannot be changed after you save it."), box, _("Save"), save
+        _("Closing survey"),
+        _("You are asked this once, and cannot change your replies after saving."),
+        box,
+        _("Save"),
+        save,
     )
 
 
