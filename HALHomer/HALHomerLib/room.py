@@ -32,15 +32,16 @@ class Room(qt.QObject):
 
     def clear_panel(self, cleared: bool) -> None:
         """Hide the module's help, the panel's title and the Data Probe too, or bring them back."""
-        if self._taken and cleared != self._cleared:
-            self._cleared = cleared
-            slicer.util.setModuleHelpSectionVisible(not cleared)
-            # Slicer's own function for the title would not bring the same title back.
-            dock = slicer.util.mainWindow().findChild(qt.QDockWidget, "PanelDockWidget")
-            earlier = dock.titleBarWidget()
-            dock.setTitleBarWidget(self._other_title)
-            self._other_title = earlier
-            slicer.util.setDataProbeVisible(not cleared)
+        if not self._taken or cleared == self._cleared:
+            return
+        self._cleared = cleared
+        # Slicer's own functions for this take 30 ms, and would not bring the same title back.
+        dock = slicer.util.mainWindow().findChild(qt.QDockWidget, "PanelDockWidget")
+        dock.findChild(qt.QWidget, "ModulePanel").helpAndAcknowledgmentVisible = not cleared
+        dock.findChild(qt.QWidget, "DataProbeCollapsibleWidget").setVisible(not cleared)
+        earlier = dock.titleBarWidget()
+        dock.setTitleBarWidget(self._other_title)
+        self._other_title = earlier
 
     def eventFilter(self, _window: qt.QWidget, event: qt.QEvent) -> bool:
         if event.type() == qt.QEvent.Resize:

@@ -75,6 +75,8 @@ def measure():
     add("a stroke to its measurements", lambda: stroke.add_line(*across))
     assert len(session.case.nodes) == 40, panel.controller.messages.text
     add("a ruler to its measurements", lambda: case_marks.add_ruler(session, NODE, (0, 0, 60), (11, 0, 60)))
+    add("going to the Tumour step", lambda: panel.tabs.setCurrentIndex(lung.TUMOUR_TAB))
+    add("going to the Nodes step", lambda: panel.tabs.setCurrentIndex(lung.NODES_TAB))
     add("measuring everything again", lambda: case_pet.confirm_pet(session))
     slicer.mrmlScene.Clear()
     return [asdict(figure) for figure in figures]

@@ -38,7 +38,7 @@ class Lungs:
 
 
 def coarse(volume: Volume) -> Volume:
-    """A copy of every few voxels, small enough to hand to another process at once."""
+    """Copy every few voxels, which is small enough to hand to another process at once."""
     volume = in_lps_order(volume)
     i, j, k = steps = np.maximum(1, np.rint(_COARSE_MM / volume.spacing_mm)).astype(int)
     return replace(volume, voxels=volume.voxels[::k, ::j, ::i].copy(), affine=volume.affine * [*steps, 1])

@@ -19,12 +19,12 @@ _RESULT_KEYS = ("patient", "models", "notes", "scope", "post_test", "ebus_sensit
 
 @cache
 def published_models() -> tuple[StagingModel, ...]:
-    """HOMER, which leads, then r-HOMER and r-HAL."""
+    """Load HOMER, which leads, then r-HOMER and r-HAL."""
     return tuple(read_model(PUBLISHED_FOLDER / f"{name}.json") for name in ("homer", "r-homer", "r-hal"))
 
 
 def with_added_models(paths: Iterable[Path] = ()) -> tuple[StagingModel, ...]:
-    """The published models and then the user's, which never take the place of one."""
+    """Load the published models and then the user's, which never take the place of one."""
     models = published_models()
     for path in paths:
         models += (distinctly_named(read_model(path), models),)

@@ -54,7 +54,7 @@ class NodeStage:
 
 
 def stage_from_nodes(nodes: Sequence[NodeReading], tumour_side: str | None) -> NodeStage:
-    """The highest category among the abnormal nodes. There is none while an unfinished node could change it."""
+    """Find the highest category among the abnormal nodes. There is none while an unfinished node could change it."""
     if not nodes:
         return NodeStage(None, "")
     suspects = [

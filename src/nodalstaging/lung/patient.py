@@ -62,7 +62,7 @@ class Patient:
 
 
 def every_scenario(ages_years: tuple[float, ...]) -> list[Patient]:
-    """Each case that the models tell apart, ordered like the appendix's e-Tables 9 and 10."""
+    """List each case that the models tell apart, ordered like the appendix's e-Tables 9 and 10."""
     groups = dict.fromkeys(CT_GROUPS.values()), dict.fromkeys(PET_GROUPS.values())
     return [
         Patient(age, histology, location, ct, pet)

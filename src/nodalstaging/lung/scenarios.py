@@ -10,7 +10,7 @@ INPUT_HEADINGS = ("CT", "PET", "Age", "Histology", "Location")
 
 
 def scenario_table(model: StagingModel, ages_years: Sequence[float] = AGES_YEARS) -> tuple[list[str], list[tuple]]:
-    """The outcomes' headings; and rows of the inputs, then those outcomes' probabilities."""
+    """Give the outcomes' headings, and rows of the inputs, then those outcomes' probabilities."""
     rows = []
     for patient in every_scenario(tuple(ages_years)):
         predicted = model.predict(term_values(patient))

@@ -111,7 +111,7 @@ def read_pet_stage(text: str) -> str:
 
 
 def read_ebus_stage(text: str) -> str:
-    """What EBUS-TBNA found. Unlike a stage from imaging, it may be written as pathology (pN2)."""
+    """Read what EBUS-TBNA found. Unlike a stage from imaging, it may be written as pathology (pN2)."""
     return _apart_from_n1(_read_stage(re.sub(r"(?i)^\s*p(?=n)", "", text), text), text)
 
 

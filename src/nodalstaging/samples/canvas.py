@@ -117,13 +117,13 @@ class Canvas:
 
 
 def covered(outside: NDArray) -> NDArray:
-    """The share of each voxel in which a smooth field is negative, so thick slices show partial volume."""
+    """Give the share of each voxel in which a smooth field is negative, so thick slices show partial volume."""
     change_across_voxel = np.sqrt(sum(slope**2 for slope in np.gradient(outside)))
     return np.clip(0.5 - outside / np.maximum(change_across_voxel, 1e-6), 0, 1)
 
 
 def waves(rng: np.random.Generator, patch: Patch, wavelength_mm: float, count: int = 5) -> NDArray:
-    """A smooth random field of unit variance."""
+    """Draw a smooth random field of unit variance."""
     directions = rng.normal(size=(count, 3))
     directions *= 2 * np.pi / wavelength_mm / np.linalg.norm(directions, axis=1, keepdims=True)
     phases = rng.uniform(0, 2 * np.pi, count)

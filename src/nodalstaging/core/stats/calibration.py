@@ -24,17 +24,17 @@ class HosmerLemeshow:
 
 
 def reliability_bins(truth: ArrayLike, probabilities: ArrayLike, bins: int = 10) -> Bins:
-    """Bins of equal width, each including its upper edge."""
+    """Group into bins of equal width, each including its upper edge."""
     return _binned(truth, probabilities, np.arange(1, bins) / bins)
 
 
 def quantile_bins(truth: ArrayLike, probabilities: ArrayLike, bins: int = 10) -> Bins:
-    """Deciles of risk. Equal probabilities stay together, so there may be fewer."""
+    """Group into deciles of risk. Equal probabilities stay together, so there may be fewer."""
     return _binned(truth, probabilities, np.quantile(np.asarray(probabilities, float), np.arange(1, bins) / bins))
 
 
 def expected_calibration_error(truth: ArrayLike, probabilities: ArrayLike, bins: int = 10) -> float:
-    """The mean gap between the probability of the positive class and its frequency, as netcal takes it."""
+    """Compute the mean gap between the probability of the positive class and its frequency, as netcal takes it."""
     groups = reliability_bins(truth, probabilities, bins)
     return float(np.average(np.abs(groups.observed - groups.predicted), weights=groups.count))
 
@@ -47,7 +47,7 @@ def brier_score(truth: ArrayLike, probabilities: ArrayLike) -> float:
 def hosmer_lemeshow(
     truth: ArrayLike, probabilities: ArrayLike, fitted_parameters: int = 0, bins: int = 10
 ) -> HosmerLemeshow | None:
-    """The test on deciles of risk; None if no degree of freedom is left or a group's risk is exactly 0 or 1.
+    """Run the test on deciles of risk; None if no degree of freedom is left or a group's risk is exactly 0 or 1.
 
     `fitted_parameters` is taken off the degrees of freedom: 0 for a model validated on new patients, and by
     convention 2 for one fitted to these.

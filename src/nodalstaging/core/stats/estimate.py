@@ -25,7 +25,7 @@ class Estimate:
 
 
 def wald(value: float, variance: float, limits: tuple[float, float], df: float = math.inf) -> Estimate:
-    """A symmetric interval, cut at `limits`. A quantity that may be negative is also tested against zero."""
+    """Give a symmetric interval, cut at `limits`. A quantity that may be negative is also tested against zero."""
     from scipy import special  # slow to load, and most users of `Estimate` only print one
 
     if not variance > NO_SPREAD**2 or not df > 0:
@@ -37,7 +37,7 @@ def wald(value: float, variance: float, limits: tuple[float, float], df: float =
 
 
 def patient_codes(patients: ArrayLike | None, count: int) -> np.ndarray:
-    """Patients numbered from 0 without gaps. With none given, each of `count` cases stands alone."""
+    """Number the patients from 0 without gaps. With none given, each of `count` cases stands alone."""
     return np.arange(count) if patients is None else np.unique(np.asarray(patients), return_inverse=True)[1]
 
 
@@ -76,7 +76,7 @@ def divide(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 
 
 def jackknifed_ratio(above: np.ndarray, below: np.ndarray, codes: np.ndarray) -> Jackknifed | None:
-    """The ratio of two sums over cases."""
+    """Jackknife the ratio of two sums over cases."""
     if not below.any():
         return None
     left_out = divide(sums_without_each(above, codes), sums_without_each(below, codes))

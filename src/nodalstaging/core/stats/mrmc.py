@@ -176,7 +176,7 @@ def from_jackknives(ratings: Ratings, measure: Measure, cells: list[Jackknifed])
 
 
 def analyse_by_delong(ratings: Ratings) -> Mrmc | None:
-    """AUC with DeLong's covariances, which need independent cases that every reader rated under every treatment."""
+    """Analyse the AUC with DeLong's covariances, which need independent cases and complete ratings."""
     if not analysable(ratings, "auc").readers:
         return None
     return _result(ratings, "auc", *roc.delong(ratings.truth, list(ratings.scores.reshape(-1, len(ratings.truth)))))

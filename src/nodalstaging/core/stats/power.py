@@ -36,7 +36,7 @@ def size_for_auc_test(
     alpha: float = 0.05,
     power: float = 0.80,
 ) -> SampleSize:
-    """Independent cases needed for a two-sided test to tell `auc` from `null_auc`. The defaults are the ENE paper's."""
+    """Find the independent cases that a two-sided test needs to tell `auc` from `null_auc`. Defaults: Kann et al."""
     _refuse_outside(
         ("null AUC", null_auc, 0, 1),
         ("expected AUC", auc, null_auc, 1),
@@ -59,7 +59,7 @@ def size_for_auc_test(
 def size_for_auc_lower_limit(
     auc: float = 0.73, lower_limit: float = 0.70, prevalence: float = 0.23, confidence: float = 0.95
 ) -> SampleSize:
-    """Cases needed for an AUC's one-sided confidence limit to reach `lower_limit`. Defaults: the lung paper's."""
+    """Find the cases that bring an AUC's one-sided limit up to `lower_limit`. Defaults: Martinez-Zayas et al."""
     _refuse_outside(
         ("lower limit", lower_limit, 0, 1),
         ("expected AUC", auc, lower_limit, 1),

@@ -48,5 +48,5 @@ class Ratings:
 
 
 def as_calls(scores: np.ndarray, positive_from: float) -> np.ndarray:
-    """1 for positive and 0 for negative; what is not rated stays so."""
+    """Turn scores into 1 for positive and 0 for negative; what is not rated stays so."""
     return np.where(np.isnan(scores), np.nan, scores >= positive_from)

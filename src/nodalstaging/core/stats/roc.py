@@ -95,7 +95,7 @@ def auc(truth: ArrayLike, scores: ArrayLike, patients: ArrayLike | None = None) 
 def auc_difference(
     truth: ArrayLike, first: ArrayLike, second: ArrayLike, patients: ArrayLike | None = None
 ) -> Estimate:
-    """First minus second on the same cases: DeLong's paired test or, as for `auc`, a jackknife by patient."""
+    """Estimate first minus second on the same cases, by DeLong's paired test or, as `auc` does, by a jackknife."""
     if (codes := _shared_patients(patients)) is not None:
         return (jackknifed_auc(truth, first, codes) - jackknifed_auc(truth, second, codes)).estimate(SIGNED_UNIT)
     areas, covariance = delong(truth, [first, second])
@@ -104,7 +104,7 @@ def auc_difference(
 
 
 def delong(truth: ArrayLike, markers: Sequence[ArrayLike]) -> tuple[np.ndarray, np.ndarray]:
-    """Each marker's area, and their covariance matrix (NaN if a class has only one case)."""
+    """Compute each marker's area, and their covariance matrix (NaN if a class has only one case)."""
     positive = np.asarray(truth, dtype=bool)
     wins = np.array([_pairs_won(*_checked(positive, scores)) for scores in markers])
     of_positives, of_negatives = wins[:, positive] / (~positive).sum(), wins[:, ~positive] / positive.sum()

@@ -7,7 +7,7 @@ from nodalstaging.core.stats.estimate import Jackknifed, divide, jackknife_covar
 
 
 def jackknifed_slope(x: np.ndarray, y: np.ndarray, codes: np.ndarray) -> Jackknifed | None:
-    """The least-squares slope over the cases whose `x` and `y` are not NaN. None with under three values of `x`."""
+    """Fit a least-squares slope to the cases whose `x` and `y` are not NaN. None with under three values of `x`."""
     known = ~np.isnan(x + y)
     if len(np.unique(x[known])) < 3:
         return None
@@ -18,7 +18,7 @@ def jackknifed_slope(x: np.ndarray, y: np.ndarray, codes: np.ndarray) -> Jackkni
 
 
 def rank_test(values: np.ndarray, groups: np.ndarray, patients: np.ndarray) -> float | None:
-    """The p-value for equal mean ranks: Kruskal and Wallis's, or a jackknife Wald test if cases share patients."""
+    """Test for equal mean ranks: by Kruskal and Wallis, or by a jackknife Wald test if cases share patients."""
     codes, members = patient_codes(patients, 0), [groups == group for group in np.unique(groups)]
     if len(members) < 2 or np.ptp(values) == 0 or any(len(np.unique(codes[group])) < 2 for group in members):
         return None

@@ -16,7 +16,7 @@ OVERALL = "Mean of readers"
 
 
 def quartiles(values: list[float] | np.ndarray) -> list[float | None]:
-    """The median, then the lower and upper quartile."""
+    """Give the median, then the lower and upper quartile."""
     return np.percentile(values, [50, 25, 75]).tolist() if len(values) else [None] * 3
 
 

@@ -49,7 +49,7 @@ class Subgroup:
 
 
 def largest_nodes(data: StudyData) -> np.ndarray:
-    """One node of each scan; none of a scan whose largest node has no certain pathology."""
+    """Mark each scan's largest node; none of a scan whose largest node has no certain pathology."""
     uncertain_mm: dict[str, float] = {}
     for node in data.results.uncertain_nodes:
         uncertain_mm[node.case] = max(node.short_axis_mm, uncertain_mm.get(node.case, 0))
@@ -94,7 +94,7 @@ def subgroups(data: StudyData, target: Target) -> dict[str, list[Subgroup]]:
 
 
 def patient_level(data: StudyData) -> Subgroup:
-    """Each largest node carries its patient's ENE status, and the readers' impressions of its scan."""
+    """Give each largest node its patient's ENE status, and the readers' impressions of its scan."""
     status = np.array([data.results.cases[scan].patient_ene for scan in data.scans], dtype=float)
     impressions = {condition: scores[:, data.scans] for condition, scores in data.impressions.items()}
     return Subgroup(
