@@ -9,7 +9,7 @@ from HALHomerLib.controller import StagingController
 from HALHomerLib.lists_tab import ListsTab
 from HALHomerLib.marking import Marking
 from HALHomerLib.nodes_tab import NodesTab
-from HALHomerLib.room import Room
+from HALHomerLib.room import ExactHeight, Room
 from HALHomerLib.scans import Scans
 from HALHomerLib.suv_scale import SuvScale
 from HALHomerLib.tumour_tab import TumourTab
@@ -48,7 +48,8 @@ class Panel:
         # The tools come last: their hint changes its height, and must not move the stations under the pointer.
         # A refusal comes first, since it can push the foot of a step off a small screen.
         above, below = (self.calculator.widget, self.tabs), (controller.job_bar, self.marking.widget)
-        self.widget = column(*above, controller.messages, *self._pages, *below)
+        self.widget = column(*above, controller.messages, *self._pages, *below, holder=ExactHeight())
+        self.widget.layout().addStretch(1)
         self.widget.layout().setSpacing(3)
         self.widget.layout().setContentsMargins(6, 0, 4, 0)
         self.widget.setMinimumWidth(_WIDTH_PX)

@@ -8,6 +8,16 @@ import slicer
 _ROOMY_WINDOW_PX = 980  # from this height on, the fullest step fits with nothing folded
 
 
+class ExactHeight(qt.QWidget):
+    """A page that asks only for the minimum height that `FullHeight` gives it.
+
+    From a module's second visit on, Qt keeps the first height for each width, and would scroll a page that has shrunk.
+    """
+
+    def hasHeightForWidth(self) -> bool:
+        return False
+
+
 class Room(qt.QObject):
     """Hides Slicer's furniture while the module is open. `on_change` hears when the window becomes short or tall."""
 
