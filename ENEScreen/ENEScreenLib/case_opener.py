@@ -173,7 +173,7 @@ class CaseOpener:
         unread = tuple(name for name in file.unread if name not in wanted) if wanted else tuple(read.others)
         self._file = file = replace(file, segmentation_node=contours, unread=unread)
         self._on_opened(file.volume_node, contours)
-        for warning in dict.fromkeys(warning for node in read.nodes for warning in node.warnings):
+        for warning in (warning for node in read.nodes for warning in node.warnings):
             self._messages.add_notice(warning)
         if not read.nodes and (ticked := _tick_nodes(unread, ())):
             self._read(file, [unread[place] for place in sorted(ticked)])

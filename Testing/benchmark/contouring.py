@@ -2,6 +2,7 @@
 
 import tarfile
 import tempfile
+import time
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,14 +11,14 @@ import numpy as np
 
 from benchmark.timing import Figure, median_seconds
 from nodalstaging.core.contouring.marks import Edge, Line
-from nodalstaging.core.contouring.stroke import contour_from_line, contour_from_marks, refined_contour
+from nodalstaging.core.contouring.stroke import contour_from_marks, refined_contour
 from nodalstaging.core.imaging.grids import box_around
 from nodalstaging.core.imaging.measure import measure_node
 from nodalstaging.core.imaging.volume import Node, Volume
 from support import reader_marks
 from support.images import CENTRE, ellipsoid, grid
 from support.slicer_app import TESTING, call_in_slicer, why_slicer_cannot_run
-from support.stroke_nodes import KINDS, dice, hard_node, reader_line, sample_neck_node
+from support.stroke_nodes import KINDS, contour_from_line, dice, hard_node, reader_line, sample_neck_node
 
 DATA = TESTING.parent.parent / "shared" / "data"
 GROW = "Grow from seeds"
@@ -137,19 +138,31 @@ def crowding():
 
     def mark(made=None):
         editor.stroke.add_mark(made or Edge(CENTRE + np.array([rng.uniform(7, 13), 0, 0])), None)
-        gui.wait_until(lambda: not editor.stroke.busy)
+        with slicer.util.RenderBlocker():
+            gui.wait_until(lambda: not editor.stroke.busy)
+            return time.perf_counter()
+
+    def medians():
+        """Until the contour is in the scene, and then for painting the views."""
+        times = []
+        for _ in range(10):
+            start, contoured = time.perf_counter(), mark()
+            gui.settle()
+            times.append((contoured - start, time.perf_counter() - contoured))
+        return np.median(times[1:], axis=0).tolist()
 
     mark(Line(*ends))
-    (alone,) = median_seconds(mark, repeats=9)
+    alone = medians()
     for corner in np.ndindex(11, 3, 3):
         box = tuple(
             slice(60 + step * at, 60 + step * at + size)
             for at, step, size in zip(corner, (20, 100, 100), (5, 20, 20), strict=True)
         )
         segments.add_segment(contours, Node("Other", Volume(np.ones((5, 20, 20), bool), ct.crop(box).affine)))
-    (crowded,) = median_seconds(mark, repeats=9)
+    crowded = medians()
     editor.cleanup()
-    yield Figure("A click in Slicer, with 100 nodes", crowded, "s", "With one node", alone)
+    yield Figure("A click in Slicer, with 100 nodes", crowded[0], "s", "With one node", alone[0])
+    yield Figure("Then painting the views, with 100 nodes", crowded[1], "s", "With one node", alone[1])
 
 
 def grow_from_seeds(ct, start, end, background_radii=1.8):

@@ -11,6 +11,7 @@ import slicer
 
 from benchmark.panel_in_slicer import timed
 from benchmark.timing import Figure
+from nodalstaging.core.contouring.marks import Line
 from nodalstaging.core.imaging.resample import resample
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments
@@ -72,7 +73,7 @@ def measure():
     case_marks.remove_mark(session, next(iter(session.case.nodes)))
     lung.idle(panel)
     across = np.add(sample.nodes[0].centre_lps_mm, [(-7, 0, 0), (7, 0, 0)])
-    add("a stroke to its measurements", lambda: stroke.add_line(*across))
+    add("a stroke to its measurements", lambda: stroke.add_mark(Line(*across), None))
     assert len(session.case.nodes) == 40, panel.controller.messages.text
     add("a ruler to its measurements", lambda: case_marks.add_ruler(session, NODE, (0, 0, 60), (11, 0, 60)))
     add("going to the Tumour step", lambda: panel.tabs.setCurrentIndex(lung.TUMOUR_TAB))

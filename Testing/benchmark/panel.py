@@ -1,5 +1,6 @@
 """ENEScreen in the real Slicer, from the click to the overlay."""
 
+import shutil
 import sys
 import tempfile
 from dataclasses import replace
@@ -7,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmark.imaging import write_exports
 from benchmark.screening import full_size_scan
 from benchmark.timing import Figure
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.scans import write_volume
 from nodalstaging.core.imaging.volume import Node
-from support import dicom, mrml
+from support import mrml
 from support.dualnet import reference_case, write_full_model
 from support.slicer_app import call_in_slicer, why_slicer_cannot_run
 
@@ -35,9 +37,18 @@ def run():
             write_nodes([node], folder / f"{index}.seg.nrrd")
         write_nodes([moved(typical, index) for index in range(20)], folder / "many.seg.nrrd")
         write_nodes([one_of_many(scan, index) for index in range(100)], folder / "hundred.seg.nrrd")
-        dicom.save(dicom.slices_of(full_size_scan((300, 512, 512))[0]), folder / "dicom")
+        write_patients(folder)
         arguments = {"folder": name, "model": str(write_full_model(folder)), "cases": list(cases)}
         return [Figure(**figure) for figure in call_in_slicer("benchmark.panel_in_slicer:measure", **arguments)]
+
+
+def write_patients(folder):
+    """The series of the imaging benchmark, each in a folder with its structure set."""
+    write_exports(folder / "exports")
+    for export, patient in (("plain", "plain"), ("compressed", "JPEG-LS")):
+        (folder / patient).mkdir()
+        shutil.move(folder / "exports" / export, folder / patient / "CT")
+        shutil.copy(folder / "exports" / "plan.dcm", folder / patient)
 
 
 def moved(node, index):

@@ -4,6 +4,7 @@ import importlib
 import os
 import statistics
 import sys
+import tempfile
 import time
 from dataclasses import asdict
 from functools import partial
@@ -11,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import slicer
+from DICOMLib import DICOMUtils
 
 from benchmark.timing import Figure, median_seconds
-from nodalstaging.core.contouring.marks import Edge
+from nodalstaging.core.contouring.marks import Edge, Line
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments, volumes
 from nodalstaging.core.ui.packages_folder import packages_folder
@@ -23,6 +25,7 @@ from nodalstaging.ene.preparation import prepare_node
 from support import gui, screen_tab
 
 USUAL = "Slicer's segment export and the layer-for-layer export, with no heat map"
+DICOM_MODULE = "Slicer's DICOM module for the scan, the node's ready mask, and our Screen button"
 
 
 def measure(folder, model, cases):
@@ -46,9 +49,7 @@ def measure(folder, model, cases):
     load(panel, folder, 2, "hundred")
     _total, handler, _painting = timed(panel.screen_all_button.click, lambda: settled(panel))
     figures += [Figure("Longest handler, 100 nodes", handler, at_most=0.05), *refining_click(panel, folder)]
-    slicer.mrmlScene.Clear()
-    opening = timed(lambda: panel.opener.open_folder(Path(folder, "dicom")), lambda: panel.screening.volume_node, 0)
-    figures.append(Figure("Opening a DICOM folder of 512 x 512 x 300", opening[0]))
+    figures += [*first_showing(panel, folder), *surfaces(panel, folder), *from_dicom(panel, Path(folder))]
     return [asdict(figure) for figure in (*figures, *worker_memory(panel))]
 
 
@@ -91,7 +92,7 @@ def refining_click(panel, folder):
     mask, stroke, times = panel.screening.rows[0].node.mask, panel.contour_editor.stroke, []
     panel.screening.segmentation_node.GetSegmentation().RemoveAllSegments()
     start, end = screen_tab.line_across(mask)
-    stroke.add_line(start, end)
+    stroke.add_mark(Line(start, end), None)
     gui.wait_until(lambda: panel.screening.rows and done(panel))
     for outward_mm in (1.0, 2.5, 4.0):
         before, point = panel.screening.rows[0].saved.digest, end + np.array([outward_mm, 0, 0])
@@ -103,7 +104,69 @@ def refining_click(panel, folder):
     yield Figure("From a refining click to the new overlay", statistics.median(times), at_most=0.3)
 
 
-def timed(action, condition, pause_s=0.003):
+def first_showing(panel, folder):
+    slicer.mrmlScene.Clear()
+    volume_node = slicer.util.loadVolume(f"{folder}/2.mha")
+    gui.settle(0.3)
+    opening = partial(panel.opener.open_contours, Path(folder, "hundred.seg.nrrd"), volume_node)
+    _total, handler, _painting = timed(opening, lambda: panel.screening.queue.done)
+    panel.screening.cancel()
+    yield Figure("Longest handler, opening a file of 100 nodes", handler, at_most=0.05)
+
+
+def surfaces(panel, folder):
+    def refresh():
+        panel.screening.changed()
+        panel.screening.update_now()
+
+    load(panel, folder, 2, "many")
+    (as_voxels,) = median_seconds(refresh, repeats=9)
+    contours = panel.screening.segmentation_node
+    contours.CreateClosedSurfaceRepresentation()
+    contours.SetSourceRepresentationToClosedSurface()
+    contours.RemoveBinaryLabelmapRepresentation()
+    gui.settle(0.3)
+    (seconds,) = median_seconds(refresh, repeats=9)
+    yield Figure("A refresh with 20 unchanged surfaces", seconds, "s", "Stored as voxels", as_voxels, at_most=0.05)
+
+
+def from_dicom(panel, folder):
+    """Slicer alone reads no structure set, so the alternative is given the node's mask for nothing."""
+
+    def has_result():
+        return panel.screening.rows and done(panel)
+
+    def ours(series):
+        slicer.mrmlScene.Clear()
+        panel.opener.warm_up()  # as while the user chooses the folder
+        gui.wait_until(lambda: not panel.opener.worker.busy)
+        start = time.perf_counter()
+        result, handler, _painting = timed(partial(panel.opener.open_folder, folder / series), has_result)
+        _rest, later_handler, _painting = timed(lambda: None, lambda: not panel.opener.bar.running)
+        return result, time.perf_counter() - start, max(handler, later_handler)
+
+    def by_the_module(series):
+        node = panel.screening.rows[0].node
+        slicer.mrmlScene.Clear()
+        with DICOMUtils.TemporaryDICOMDatabase(tempfile.mkdtemp(dir=folder)) as database:
+            start = time.perf_counter()
+            DICOMUtils.importDicom(str(folder / series / "CT"), database)
+            (node_id,) = DICOMUtils.loadPatientByUID(database.patients()[0])
+            loaded = time.perf_counter() - start
+            segments.add_segmentation(slicer.mrmlScene, slicer.mrmlScene.GetNodeByID(node_id), "Node", [node])
+            gui.wait_until(lambda: panel.screening.rows)
+            return loaded + timed(panel.screen_button.click, has_result)[0], loaded
+
+    for series, target in (("plain", 2.5), ("JPEG-LS", 5)):
+        runs = [(*ours(series), *by_the_module(series)) for _ in range(3)]
+        result, whole, handler, their_result, their_whole = map(statistics.median, zip(*runs, strict=True))
+        what = f"{series} DICOM folder of 512 x 512 x 300, with a whole structure set"
+        yield Figure(f"To a node's result, {what}", result, "s", DICOM_MODULE, their_result, at_least_times=target)
+        yield Figure("... until every slice is shown", whole, "s", "Slicer's DICOM module", their_whole)
+        yield Figure("... longest handler", handler, at_most=0.05)
+
+
+def timed(action, condition, pause_s=0.0005):
     """Seconds until the condition holds, of the longest turn of the event loop, and of then painting the views."""
     with slicer.util.RenderBlocker():
         start = time.perf_counter()

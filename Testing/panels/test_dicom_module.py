@@ -13,6 +13,7 @@ from nodalstaging.core.imaging.grids import corners_lps, in_lps_order
 from nodalstaging.core.imaging.scans import read_ct
 from nodalstaging.core.mrml.volumes import add_volume, read_volume, scan_part, world_grid
 from nodalstaging.ene.preparation import prepare_node
+from nodalstaging.ene.scene.identities import identity_of
 from support.dicom import enhanced, save, slices_of
 from support.images import ct_with, ellipsoid, grid
 
@@ -22,7 +23,7 @@ AT_NODE, FAR = 35, 6
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, slicer_may_complain):
     def loaded(slices):
         folder = save(slices, tmp_path / uid.generate_uid())
         DICOMUtils.importDicom(str(folder))
@@ -56,6 +57,12 @@ def test_a_gap_or_a_repeat_far_from_the_node_gives_the_commands_voxels_and_warni
         ours, commands = prepared(volume_node), prepare_node(read_ct(folder), NODE)
         np.testing.assert_array_equal(ours.region.hu, prepare_node(CT, NODE).region.hu)
         assert ours.warnings == commands.warnings != ()
+
+
+def test_the_patient_and_the_series_are_known(load):
+    tags = {"PatientName": "Müller^Anna", "PatientID": "0048213", "StudyDate": "20240307", "SeriesNumber": 4}
+    identity = identity_of(load(slices_of(CT, SpecificCharacterSet="ISO_IR 192", **tags))[0])
+    assert (identity.patient, identity.series) == ("Müller, Anna, ID 0048213", "2024-03-07, series 4")
 
 
 def test_a_gap_or_a_repeat_at_the_node_is_refused(load):

@@ -382,7 +382,7 @@ def test_the_node_is_centred_in_three_planes_and_the_readers_window_and_zoom_hol
         assert display.GetWindow() == SOFT_TISSUE_WINDOW_HU[0]
 
 
-def test_no_path_in_the_application_shows_a_result_before_the_lock(pack_of, tmp_path):
+def test_no_path_in_the_application_shows_a_result_before_the_lock(pack_of, tmp_path, slicer_may_complain):
     pack, tabs = pack_of("plain"), gui.open_module("ENEScreen").tabs
     slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", "Another patient")
     with reading(pack, "Close the scene") as panel:

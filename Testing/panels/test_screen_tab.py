@@ -1,5 +1,6 @@
 import csv
 import dataclasses
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from nodalstaging.core.imaging.scans import write_volume
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.core.mrml import segments, views, volumes
 from nodalstaging.core.mrml.geometry import flipped
+from nodalstaging.ene.scene.arriving_scan import ArrivingScan
 from nodalstaging.ene.scene.model_keeper import MODEL_SETTING
 from nodalstaging.ene.scene.node_tags import rename_node
 from support import dicom, gui, mrml, screen_tab
@@ -280,7 +282,6 @@ def test_an_image_that_is_not_ct_is_refused(panel):
 
 
 def test_a_damaged_model_gives_no_number_and_is_not_remembered(panel, narrow_model, tmp_path):
-
     load_case()
     screen_all(panel)
     (tmp_path / "cut.onnx").write_bytes(narrow_model.read_bytes()[:5000])
@@ -405,6 +406,25 @@ def test_the_panel_fits_450_pixels(panel):
     assert max(widths) <= gui.PANEL_WIDTH_PX - 30  # which leaves room for the scroll bar
 
 
+def test_no_message_or_name_widens_the_panel(panel):
+    gui.set_panel_width()
+    width = gui.module_panel().width
+    volume_node, _contours = load_case(nodes=[dataclasses.replace(neck().nodes[0].node, name="W" * 200)])
+    volume_node.SetName("W" * 200)
+    screen_all(panel)
+    panel.messages.show_error("C:" + r"\Patienten" * 30)
+    gui.settle(0.1)
+    assert gui.module_panel().width == width
+    assert panel.messages.height > 3 * panel.messages.fontMetrics().height()
+
+
+def test_a_scan_with_no_body_on_its_middle_slice_is_shown_whole(panel):
+    ct = patients_ct()
+    load_case(dataclasses.replace(ct, voxels=ct.voxels - 2000), [])
+    panel.viewer.show_all([])
+    assert min(slice_views()[0].mrmlSliceNode().GetFieldOfView()[:2]) > 100
+
+
 def test_the_legend_shows_with_the_heat_map_and_the_keys_hide_it_and_the_contours(panel):
     _ct, contours = load_case()
     assert "Heat" not in gui.shown_text(panel.viewer.bar.widget)
@@ -446,6 +466,40 @@ def test_a_dicom_folder_with_a_whole_plan_is_screened_with_no_option(panel, narr
         gui.click(panel.nodes_button)
     finish(panel)
     assert [each.name for each in results(panel)] == ["GTVn2", "GTVp"]
+
+
+def test_the_patient_is_named_on_the_panel_alone_and_never_while_blinded(panel, tmp_path):
+    tabs = slicer.util.getModuleWidget("ENEScreen").tabs
+    tags = {"PatientName": "Roe^Jane", "PatientID": "0048213", "SeriesNumber": 4, "SeriesDescription": "Neck"}
+    panel.opener.open_folder(dicom.save(dicom.slices_of(patients_ct(), **tags), tmp_path / "case"))
+    finish(panel)
+    first = panel.screening.volume_node
+    assert all(words in panel.patient.text for words in ("Roe, Jane, ID 0048213", "series 4, Neck"))
+    assert slicer.util.saveScene(str(tmp_path / "scene.mrml"))
+    assert not re.search("Roe|0048213", (tmp_path / "scene.mrml").read_text("utf-8"))
+    load_case()
+    assert not panel.patient.visible
+    panel.chooser.scan.nodeActivated(first)
+    gui.settle()
+    assert "Roe" in panel.patient.text
+    tabs.set_blinded(True)
+    shown = panel.patient.text
+    tabs.set_blinded(False)
+    assert shown == ""
+
+
+def test_leaving_while_a_scan_is_partly_read_leaves_none_of_it(panel, tmp_path, monkeypatch):
+    partly_read = []
+
+    def leave(_scan, _slab):
+        partly_read.append(volumes.is_partly_read(panel.screening.volume_node))
+        slicer.util.selectModule("Data")
+
+    monkeypatch.setattr(ArrivingScan, "add", leave)
+    panel.opener.open_folder(screen_tab.write_plan(tmp_path, ["GTVn1", "mass"])[0])
+    finish(panel)
+    assert partly_read == [True]
+    assert not slicer.util.getNodesByClass("vtkMRMLVolumeNode") + slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
 
 
 def test_the_series_and_the_nodes_are_asked_for_where_the_folder_does_not_decide(panel, tmp_path):

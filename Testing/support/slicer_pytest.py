@@ -5,6 +5,7 @@ import faulthandler
 import json
 import logging
 import os
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -22,6 +23,12 @@ from support.slicer_app import CHECKOUT
 
 _REPORTS = Path(gui.PLAN["folder"], "reports.jsonl")
 _unhandled = []
+_complaints = []
+_closings = []  # of the scene, until the log has caught up with them
+_SLICERS_OWN = (
+    "QXcbConnection: XCB error",  # a display with no window manager
+    r"Observation \d+ between vtkMRMLMarkups\w+ and vtkSlicerMarkupsLogic",  # when a markup becomes the active one
+)
 
 
 def run_tests(node_ids):
@@ -32,6 +39,8 @@ def run_tests(node_ids):
     logging.getLogger("nodalstaging").addHandler(_Faults())
     entry = "entryAdded(QDateTime,QString,ctkErrorLogLevel::LogLevel,QString,ctkErrorLogContext,QString)"
     assert slicer.app.errorLogModel().connect(entry, _logged)
+    slicer.mrmlScene.AddObserver(slicer.mrmlScene.StartCloseEvent, lambda *_event: _closings.append(True))
+    slicer.mrmlScene.AddObserver(slicer.mrmlScene.EndCloseEvent, lambda *_event: qt.QTimer.singleShot(0, _closings.pop))
     options = ["-c", os.devnull, "--rootdir", str(CHECKOUT), "--noconftest", "--import-mode=importlib", "--capture=sys"]
     options += ["-p", "no:cacheprovider", "-p", "no:faulthandler", "--basetemp", str(Path(gui.PLAN["folder"], "tmp"))]
     with contextlib.redirect_stdout(sys.__stdout__), contextlib.redirect_stderr(sys.__stderr__):
@@ -46,7 +55,13 @@ class _Faults(logging.Handler):
 
 def _logged(_time, _thread, level, origin, _context, text):
     """What a test prints to standard error is logged too, under other origins."""
-    if level >= ctk.ctkErrorLogLevel.Warning and origin in ("VTK", "Qt", "ITK", "Python"):
+    if level < ctk.ctkErrorLogLevel.Warning or origin not in ("VTK", "Qt", "ITK", "Python"):
+        return
+    is_fault = origin == "Python" and text.startswith("Unexpected ")  # `_Faults` has it
+    # Slicer logs this on closing any scene that has two segmentations, also without our modules.
+    on_closing = "updateAllSegmentsFromMRML" in text and _closings
+    if not (is_fault or on_closing or re.search("|".join(_SLICERS_OWN), text)):
+        _complaints.append(text)
 
 
 def _tell(**report):
@@ -74,18 +89,23 @@ def pytest_runtest_protocol(item, nextitem):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
+def pytest_runtest_call(item):
     try:
         return (yield)
     finally:
         gui.settle()
+        if "slicer_may_complain" in item.fixturenames:
+            _complaints.clear()
         _fail_on_unhandled()
 
 
 def _fail_on_unhandled():
     errors, _unhandled[:] = list(_unhandled), []
+    complaints, _complaints[:] = list(_complaints), []
     if errors:
         pytest.fail("An exception was raised in a slot:\n" + "\n".join(errors[:3]), pytrace=False)
+    if complaints:
+        pytest.fail("Slicer's log got a warning or an error:\n" + "\n".join(complaints[:3]), pytrace=False)
 
 
 @pytest.fixture(autouse=True)
@@ -114,6 +134,11 @@ def _clean_application():
 def unhandled():
     """The exceptions that slots have raised. A test that expects one takes it out."""
     return _unhandled
+
+
+@pytest.fixture
+def slicer_may_complain():
+    """For a test that gives Slicer's own readers a faulty file. Any other fails on a warning in Slicer's log."""
 
 
 @pytest.fixture

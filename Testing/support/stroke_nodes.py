@@ -4,6 +4,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from nodalstaging.core.contouring.marks import Line
+from nodalstaging.core.contouring.stroke import contour_from_marks
 from nodalstaging.core.imaging.grids import voxel_centres_lps
 from nodalstaging.core.imaging.resample import resample
 from nodalstaging.core.imaging.volume import Volume
@@ -113,3 +115,7 @@ def _waves(rng, points):
     """A smooth random field of unit variance."""
     phases = points @ rng.normal(size=(3, 6)).astype(np.float32) + rng.uniform(0, 7, 6).astype(np.float32)
     return np.sin(phases).sum(axis=-1) / np.sqrt(3)
+
+
+def contour_from_line(ct, start_lps, end_lps, **settings):
+    return contour_from_marks(ct, [Line(start_lps, end_lps)], **settings)

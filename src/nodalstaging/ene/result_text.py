@@ -12,9 +12,9 @@ def largest_node(results: Sequence[NodeResult]) -> NodeResult:
 
 def scan_summary(results: Sequence[NodeResult]) -> str:
     """Sum up a scan's results."""
-    largest = largest_node(results)
+    largest, nodes = largest_node(results), "node" if len(results) == 1 else "nodes"
     return (
-        f"{sum(result.ene_call for result in results)} of {len(results)} screened nodes called positive. "
+        f"{sum(result.ene_call for result in results)} of {len(results)} screened {nodes} called positive. "
         f"Largest: {largest.name} ({largest.short_axis_mm:.1f} mm), ENE probability {largest.probability_texts[0]}, "
         f"{'positive' if largest.ene_call else 'negative'}{f', {OUT_OF_SCOPE}' if largest.out_of_scope else ''}."
     )

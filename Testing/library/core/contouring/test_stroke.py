@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from nodalstaging.core.contouring.stroke import contour_from_line
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.cleaning import checked_node
 from nodalstaging.core.imaging.measure import measure_node
@@ -10,7 +9,7 @@ from nodalstaging.core.imaging.scans import read_ct, read_scan, write_volume
 from nodalstaging.core.imaging.volume import Node, Volume
 from support.dicom import save, slices_of
 from support.images import CENTRE, ct_with, ellipsoid, grid, places, restored
-from support.stroke_nodes import KINDS, dice, hard_node, reader_line, sample_neck_node
+from support.stroke_nodes import KINDS, contour_from_line, dice, hard_node, reader_line, sample_neck_node
 
 NODE = ellipsoid(grid())
 CT = ct_with(NODE)

@@ -156,9 +156,8 @@ def _viewpoint(mask: Volume, mark: Mark) -> NDArray[np.float64]:
         close = np.linalg.norm(centres - nearest, axis=1) <= max(np.linalg.norm(middle - nearest), 0.7 * radius)
         middle = centres[close].mean(axis=0)
     away = middle - marked
-    if (away_mm := float(np.linalg.norm(away))) < 0.5 * radius and isinstance(
-        mark, Edge
-    ):  # deep inside: look from further back
+    away_mm = float(np.linalg.norm(away))
+    if isinstance(mark, Edge) and away_mm < 0.5 * radius:  # deep inside: look from further back
         middle = marked + 0.5 * radius * (away / away_mm if away_mm else np.array([0, 0, 1]))
     return centres[np.square(centres - middle).sum(axis=1).argmin()] if distance_mm(mask, middle, 0) else middle
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from nodalstaging.core.contouring import shapes
 from nodalstaging.core.contouring.corrections import corrected_voxels
@@ -43,13 +42,6 @@ def contour_from_marks(
     for count in range(2, len(marks) + 1):
         mask = refined_contour(ct, mask, marks[:count], neighbours, drawn=True)
     return resized_contour(ct, mask, grow_mm, neighbours)
-
-
-def contour_from_line(
-    ct: Volume, start_lps: ArrayLike, end_lps: ArrayLike, avoid: Iterable[Volume | Node] = (), grow_mm: float = 0.0
-) -> Volume:
-    """Contour the node that one line crosses from edge to edge."""
-    return contour_from_marks(ct, [Line(start_lps, end_lps)], avoid, grow_mm)
 
 
 def refined_contour(ct: Volume, mask: Volume, marks: Sequence[Mark], neighbours: list[Volume], drawn: bool) -> Volume:

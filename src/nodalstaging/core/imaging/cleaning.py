@@ -13,7 +13,7 @@ from nodalstaging.core.imaging.listed_contour import empty_contour, outside_the_
 from nodalstaging.core.imaging.pieces import pieces_of, volume_ml
 from nodalstaging.core.imaging.volume import Node, SliceGap, Volume
 
-# The model sees 7.5 mm around a node, and the stability check moves its contour by up to 10 mm.
+# More than the model sees around a node, and as far as the stability test moves its contour.
 NEAR_GAP_MM = 10.0
 
 

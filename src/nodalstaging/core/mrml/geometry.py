@@ -78,7 +78,10 @@ class WorldTransform:
         return flipped([self._transform.TransformDoublePoint(point) for point in flipped(points_lps).reshape(-1, 3)])
 
     def move_segmentation(self, segmentation: vtkSegmentation) -> None:
-        segmentation.ApplyNonLinearTransform(self._transform)
+        if self.is_linear:
+            segmentation.ApplyLinearTransform(self._transform)
+        else:
+            segmentation.ApplyNonLinearTransform(self._transform)
 
     def grid(self, volume: Volume) -> Volume:
         """Where `move` puts the volume. A non-linear transform leaves the voxels blank, and allocates none."""

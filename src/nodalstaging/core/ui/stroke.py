@@ -3,12 +3,11 @@
 from collections.abc import Callable
 
 import qt
-from numpy.typing import NDArray
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 from slicer.i18n import tr as _
 
 from nodalstaging.core.contouring.jobs import warm_up
-from nodalstaging.core.contouring.marks import Line, Mark
+from nodalstaging.core.contouring.marks import Mark
 from nodalstaging.core.mrml.marking import MarkingEvents, MarkQueue
 from nodalstaging.core.mrml.observers import CONTOUR_EVENTS, Observers
 from nodalstaging.core.mrml.strokes import StrokeTarget
@@ -85,9 +84,6 @@ class StrokeTool:
     def add_mark(self, mark: Mark, view: str | None) -> None:
         """Do what a click or a drag in the named view does."""
         self._queue.add(mark, view)
-
-    def add_line(self, start_lps: NDArray, end_lps: NDArray) -> None:
-        self.add_mark(Line(start_lps, end_lps), None)
 
     def undo(self) -> None:
         self._queue.undo()

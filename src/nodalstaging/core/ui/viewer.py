@@ -121,6 +121,8 @@ class Viewer:
         through = views.centre_lps(largest) if largest else ct.to_lps(np.array(ct.voxels.shape[::-1]) // 2)
         section = section_at(scan, through[2])
         points = whole_neck_points(ct, section, np.vstack([through, *map(corners_lps, drawn)]))
+        if not np.ptp(points, axis=0).all():  # the section shows no body
+            points = corners_lps(ct)
         views.frame(slicer.mrmlScene, points, through)
 
     def point_at(self, point_lps: ArrayLike | None) -> None:

@@ -2,6 +2,7 @@
 
 import html
 import inspect
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,8 @@ from nodalstaging.core.ui.timers import single_shot
 from nodalstaging.core.worker.faults import Fault
 
 _LAYOUT_MS = 50
+_PANEL_WIDTH_PX = 480
+_UNBROKEN = re.compile(r"[^\s/-]{40}(?=\S)")  # as in a Windows path, where Qt finds no place to wrap
 
 
 def plain_label(text: str = "", *, bold: bool = False, wrap: bool = True) -> qt.QLabel:
@@ -98,19 +101,28 @@ def scroll_into_view(widget: qt.QWidget) -> None:
 
 
 class FullHeight(qt.QObject):
-    """Keeps a panel as tall as its wrapped text needs, for as long as it is held.
+    """Keeps a panel as tall as its wrapped text needs, and its width free of that text, for as long as it is held.
 
-    From a module's second visit on, Slicer's scroll area goes by a height that Qt has cached, and cuts lines off.
+    From a module's second visit on, Slicer's scroll area goes by a height that Qt has cached, and cuts lines off. It
+    also widens for good to the width that a panel would like, which grows with each long message.
     """
 
     def __init__(self, panel: qt.QWidget) -> None:
         super().__init__(panel)
+        _ignore_wanted_width(panel)
         panel.installEventFilter(self)
 
     def eventFilter(self, panel: qt.QWidget, event: qt.QEvent) -> bool:
         if event.type() in (qt.QEvent.LayoutRequest, qt.QEvent.Resize):
-            panel.setMinimumHeight(max(panel.heightForWidth(panel.width), 0))
+            width = max(panel.minimumSizeHint.width(), _PANEL_WIDTH_PX)
+            panel.setMinimumSize(width, max(panel.heightForWidth(panel.width), 0))
         return False
+
+
+def _ignore_wanted_width(widget: qt.QWidget) -> None:
+    policy = widget.sizePolicy
+    policy.setHorizontalPolicy(qt.QSizePolicy.Ignored)
+    widget.setSizePolicy(policy)
 
 
 def revealer(widget: qt.QWidget) -> qt.QTimer:
@@ -129,7 +141,7 @@ class MessageLine(qt.QLabel):
         self._reveal = revealer(self) if reveal else None
         self.setTextFormat(qt.Qt.PlainText)
         self.setWordWrap(True)
-        self.setMinimumWidth(1)
+        _ignore_wanted_width(self)
         self.setTextInteractionFlags(qt.Qt.TextSelectableByMouse)
         self._notices: list[str] = []
         self.hide()
@@ -145,7 +157,8 @@ class MessageLine(qt.QLabel):
 
     def add_notice(self, text: str) -> None:
         """Show how an input was read. It stays below whatever is said next, until the line is dismissed."""
-        self._notices.append(text)
+        if text not in self._notices:
+            self._notices.append(text)
         self.show_note("")
 
     def dismiss(self) -> None:
@@ -173,7 +186,7 @@ class MessageLine(qt.QLabel):
         return slot
 
     def _say(self, text: str, colour: str) -> None:
-        if text := "\n".join(filter(None, [text, *self._notices])):
+        if text := _UNBROKEN.sub("\\g<0>\N{ZERO WIDTH SPACE}", "\n".join(filter(None, [text, *self._notices]))):
             tint = qt.QColor(colour)
             background = f"rgba({tint.red()}, {tint.green()}, {tint.blue()}, 40)"
             set_style(self, f"QLabel {{ border-left: 3px solid {colour}; background: {background}; padding: 4px; }}")
