@@ -109,12 +109,13 @@ class FullHeight(qt.QObject):
 
     def __init__(self, panel: qt.QWidget) -> None:
         super().__init__(panel)
+        self._least_width = panel.minimumWidth or _PANEL_WIDTH_PX
         _ignore_wanted_width(panel)
         panel.installEventFilter(self)
 
     def eventFilter(self, panel: qt.QWidget, event: qt.QEvent) -> bool:
         if event.type() in (qt.QEvent.LayoutRequest, qt.QEvent.Resize):
-            width = max(panel.minimumSizeHint.width(), _PANEL_WIDTH_PX)
+            width = max(panel.minimumSizeHint.width(), self._least_width)
             panel.setMinimumSize(width, max(panel.heightForWidth(panel.width), 0))
         return False
 
