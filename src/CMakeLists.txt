@@ -195,11 +195,11 @@ set(MODULE_PYTHON_SCRIPTS
   nodalstaging/ene/reports/node_picture.py
   nodalstaging/ene/reports/training.py
   nodalstaging/ene/result_text.py
-  nodalstaging/ene/scan_identity.py
+  nodalstaging/ene/scan_caption.py
   nodalstaging/ene/scene/__init__.py
   nodalstaging/ene/scene/arriving_scan.py
+  nodalstaging/ene/scene/captions.py
   nodalstaging/ene/scene/export.py
-  nodalstaging/ene/scene/identities.py
   nodalstaging/ene/scene/model_keeper.py
   nodalstaging/ene/scene/node_tags.py
   nodalstaging/ene/scene/queue.py

@@ -162,14 +162,10 @@ class CaseOpener:
         if not all(scene.IsNodePresent(node) for node in (file.volume_node, file.segmentation_node) if node):
             return
         if contours := file.segmentation_node:
-            added = [segments.add_segment(contours, node) for node in read.nodes]
+            for node in read.nodes:
+                set_is_node(contours.GetSegmentation().GetSegment(segments.add_segment(contours, node)), True)
         else:
             contours = add_contours(file.volume_node, file.path.stem, read.nodes)
-            added = contours.GetSegmentation().GetSegmentIDs()
-        was_modifying = contours.StartModify()
-        for segment_id in added:
-            set_is_node(contours.GetSegmentation().GetSegment(segment_id), True)
-        contours.EndModify(was_modifying)
         unread = tuple(name for name in file.unread if name not in wanted) if wanted else tuple(read.others)
         self._file = file = replace(file, segmentation_node=contours, unread=unread)
         self._on_opened(file.volume_node, contours)

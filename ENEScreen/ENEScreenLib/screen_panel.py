@@ -30,7 +30,7 @@ from nodalstaging.core.ui.widgets import FullHeight, MessageLine, button, column
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.ene.scene import export as screening_export
-from nodalstaging.ene.scene.identities import identity_of
+from nodalstaging.ene.scene.captions import caption_of
 from nodalstaging.ene.scene.node_tags import rename_node
 from nodalstaging.ene.scene.scan_contours import add_contours
 from nodalstaging.ene.scene.scan_nodes import NodeRow, NodeState, hpv_status, set_hpv_status
@@ -210,8 +210,8 @@ class ScreenPanel:
         self._show_progress()
 
     def _show_patient(self) -> None:
-        identity = identity_of(self.screening.volume_node) if self.screening.volume_node else None
-        self.patient.setText("\n".join(filter(None, [identity.patient, identity.series])) if identity else "")
+        caption = caption_of(self.screening.volume_node) if self.screening.volume_node else None
+        self.patient.setText("\n".join(filter(None, [caption.patient, caption.series])) if caption else "")
         self.patient.setVisible(bool(self.patient.text))
 
     def _show_scan_message(self) -> None:

@@ -147,8 +147,9 @@ def crowding():
         times = []
         for _ in range(10):
             start, contoured = time.perf_counter(), mark()
-            gui.settle()
+            slicer.util.forceRenderAllViews()
             times.append((contoured - start, time.perf_counter() - contoured))
+            gui.settle(0.1)
         return np.median(times[1:], axis=0).tolist()
 
     mark(Line(*ends))

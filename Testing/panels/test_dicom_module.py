@@ -13,7 +13,7 @@ from nodalstaging.core.imaging.grids import corners_lps, in_lps_order
 from nodalstaging.core.imaging.scans import read_ct
 from nodalstaging.core.mrml.volumes import add_volume, read_volume, scan_part, world_grid
 from nodalstaging.ene.preparation import prepare_node
-from nodalstaging.ene.scene.identities import identity_of
+from nodalstaging.ene.scene.captions import caption_of
 from support.dicom import enhanced, save, slices_of
 from support.images import ct_with, ellipsoid, grid
 
@@ -61,8 +61,8 @@ def test_a_gap_or_a_repeat_far_from_the_node_gives_the_commands_voxels_and_warni
 
 def test_the_patient_and_the_series_are_known(load):
     tags = {"PatientName": "Müller^Anna", "PatientID": "0048213", "StudyDate": "20240307", "SeriesNumber": 4}
-    identity = identity_of(load(slices_of(CT, SpecificCharacterSet="ISO_IR 192", **tags))[0])
-    assert (identity.patient, identity.series) == ("Müller, Anna, ID 0048213", "2024-03-07, series 4")
+    caption = caption_of(load(slices_of(CT, SpecificCharacterSet="ISO_IR 192", **tags))[0])
+    assert (caption.patient, caption.series) == ("Müller, Anna, ID 0048213", "2024-03-07, series 4")
 
 
 def test_a_gap_or_a_repeat_at_the_node_is_refused(load):

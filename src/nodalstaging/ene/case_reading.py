@@ -19,7 +19,7 @@ from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.scans import OpenCt, find_contour_files, open_series
 from nodalstaging.core.imaging.seen_slices import slices_near
 from nodalstaging.core.imaging.volume import Node, Volume
-from nodalstaging.ene.scan_identity import ScanIdentity
+from nodalstaging.ene.scan_caption import ScanCaption
 
 if TYPE_CHECKING:
     from nodalstaging.core.imaging.dicom.series import Series
@@ -41,7 +41,7 @@ class FileNodes:
 @dataclass(frozen=True)
 class FolderContents:
     grid: ScanPart  # the scan's place and facts, with none of its voxels
-    identity: ScanIdentity
+    caption: ScanCaption
     contour_files: list[Path]
 
 
@@ -94,7 +94,7 @@ def read_folder(folder: Path, series: str | None) -> Iterator[FolderContents | F
     chosen = choose_series(folder, series, "CT")
     ct = open_series(chosen)
     grid, files = grid_only(ct.grid), _contour_files(folder, chosen, ct.grid)
-    yield FolderContents(grid, _identity(chosen), files)
+    yield FolderContents(grid, _caption(chosen), files)
     if len(files) == 1 and (look := _first_look(ct, files[0], grid)):
         yield look
     voxels = ct.whole().voxels
@@ -115,12 +115,12 @@ def read_file_nodes(path: Path, grid: ScanPart, wanted: Sequence[str] = ()) -> F
     return FileNodes(nodes, [entry.name for entry in entries if entry.name not in taken])
 
 
-def _identity(series: "Series") -> ScanIdentity:
+def _caption(series: "Series") -> ScanCaption:
     from nodalstaging.core.imaging.dicom.headers import reading
 
     keywords = "PatientName", "PatientID", "StudyDate", "SeriesNumber", "SeriesDescription"
     with reading(series.header.filename):
-        return ScanIdentity(*(str(series.header.get(keyword) or "") for keyword in keywords))
+        return ScanCaption(*(str(series.header.get(keyword) or "") for keyword in keywords))
 
 
 def _contour_files(folder: Path, series: "Series", grid: Volume) -> list[Path]:

@@ -1,7 +1,7 @@
 """Segments to `Node` and back. What is read and written is in the world, as the slice views show it."""
 
 import colorsys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -37,16 +37,22 @@ NO_MASK = Volume(np.zeros((1, 1, 1), dtype=bool), np.eye(4))
 
 
 def add_segmentation(
-    scene: vtkMRMLScene, volume_node: vtkMRMLScalarVolumeNode, name: str, nodes: Iterable[Node] = ()
+    scene: vtkMRMLScene,
+    volume_node: vtkMRMLScalarVolumeNode,
+    name: str,
+    nodes: Iterable[Node] = (),
+    tags: Mapping[str, str] | None = None,
 ) -> vtkMRMLSegmentationNode:
-    """Add a segmentation on the scan's grid, with these contours."""
+    """Add a segmentation on the scan's grid, with these contours, each of which gets the tags."""
     segmentation_node = slicer.vtkMRMLSegmentationNode()
     segmentation_node.SetName(scene.GetUniqueNameByString(name))
     _set_grid(segmentation_node.GetSegmentation(), world_grid(volume_node))
     for node in nodes:  # in the scene, each new segment would make every view go through all the earlier ones
-        add_segment(segmentation_node, node)
-    scene.AddNode(segmentation_node)
+        segment = segmentation_node.GetSegmentation().GetSegment(add_segment(segmentation_node, node))
+        for tag, value in (tags or {}).items():
+            segment.SetTag(tag, value)
     segmentation_node.SetNodeReferenceID(_SCAN_ROLE, volume_node.GetID())
+    scene.AddNode(segmentation_node)
     segmentation_node.CreateDefaultDisplayNodes()
     return segmentation_node
 

@@ -187,7 +187,8 @@ class Worker:
         messages: list[Message] = []
         self._at_the_pipe, end = True, time.monotonic() + _PIPE_TURN_S
         while self._decoder.mid_message and time.monotonic() < end and process.waitForReadyRead(_PIPE_WAIT_MS):
-            messages += self._decoder.feed(process.readAllStandardOutput().data())
+            if messages := self._decoder.feed(process.readAllStandardOutput().data()):
+                break
         self._at_the_pipe = False
         return messages
 

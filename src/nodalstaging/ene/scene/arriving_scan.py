@@ -8,7 +8,7 @@ from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.mrml import views
 from nodalstaging.core.mrml.volumes import set_slices_read, set_volume
 from nodalstaging.ene.case_reading import FirstLook, FolderContents, ScanSlab
-from nodalstaging.ene.scene.identities import remember_identity
+from nodalstaging.ene.scene.captions import remember_caption
 
 
 class ArrivingScan:
@@ -42,7 +42,7 @@ class ArrivingScan:
             self.volume_node = self._scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
             self.volume_node.CreateDefaultDisplayNodes()
             views.set_window(self.volume_node, *views.SOFT_TISSUE_WINDOW_HU)  # first, or Slicer works one out
-            remember_identity(self.volume_node, self.contents.identity)
+            remember_caption(self.volume_node, self.contents.caption)
         grid = self.contents.grid
         set_volume(self.volume_node, Volume(voxels, grid.affine, grid.crop.facts), copy=False)
         set_slices_read(self.volume_node, slices)

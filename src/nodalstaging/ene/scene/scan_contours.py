@@ -7,6 +7,7 @@ from slicer import vtkMRMLNode, vtkMRMLScalarVolumeNode, vtkMRMLScene, vtkMRMLSe
 from nodalstaging.core.imaging.volume import Node
 from nodalstaging.core.mrml import segments
 from nodalstaging.core.mrml.views import nodes_of_class
+from nodalstaging.ene.scene.node_tags import IS_NODE
 from nodalstaging.ene.scene.saved_results import ATTRIBUTE
 
 _SCAN_ROLE = "screenedScan"
@@ -16,8 +17,9 @@ _HAD_A_SCAN = "NodalStaging.HadScan"  # outlives that scan, so that the next one
 def add_contours(
     volume_node: vtkMRMLScalarVolumeNode, name: str, nodes: Iterable[Node] = ()
 ) -> vtkMRMLSegmentationNode:
-    """Add a segmentation that is named after its CT: Slicer's Save names each file after its node."""
-    return segments.add_segmentation(volume_node.GetScene(), volume_node, f"{volume_node.GetName()} {name}", nodes)
+    """Add a segmentation of these nodes. It is named after its CT, as Slicer's Save names each file after its node."""
+    name = f"{volume_node.GetName()} {name}"
+    return segments.add_segmentation(volume_node.GetScene(), volume_node, name, nodes, {IS_NODE: "yes"})
 
 
 def claim(segmentation_node: vtkMRMLSegmentationNode, volume_node: vtkMRMLScalarVolumeNode) -> None:

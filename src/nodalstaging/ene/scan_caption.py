@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, repr=False)
-class ScanIdentity:
+class ScanCaption:
     """Each value is as DICOM stores it, and may be empty."""
 
     patient_name: str = ""

@@ -1,6 +1,6 @@
 import pytest
 
-from nodalstaging.ene.scan_identity import ScanIdentity
+from nodalstaging.ene.scan_caption import ScanCaption
 
 
 @pytest.mark.parametrize(
@@ -14,8 +14,8 @@ from nodalstaging.ene.scan_identity import ScanIdentity
     ],
 )
 def test_a_patient_is_worded_from_whatever_the_header_has(name, number, words):
-    assert ScanIdentity(name, number).patient == words
+    assert ScanCaption(name, number).patient == words
 
 
 def test_no_traceback_can_name_the_patient():
-    assert "Roe" not in repr(ScanIdentity("Roe"))
+    assert "Roe" not in repr(ScanCaption("Roe"))
