@@ -86,7 +86,6 @@ class ScreenPanel:
             self.folder_button,
             self.chooser.widget,
             self.patient,
-            self.opener.bar,
             self.scan_message,
             self._hpv_row,
             self.contour_editor.stroke.widget,
@@ -94,6 +93,7 @@ class ScreenPanel:
             self._passed_over_row,
             row(self.screen_button, self.screen_all_button, self.live_box, self.add_button, self.remove_button),
             self.messages,
+            self.opener.bar,  # below the buttons, which must not move under the pointer when it ends
             self.task_bar,
             self.card.widget,
             self.run_bar,
