@@ -105,6 +105,9 @@ def _full_size_scans(folder, model):
         *figures,
         Figure("Slicer: lock to next scan, painted", timed["next"], "s", loading, timed["load"], 0.5, 2),
         Figure("Slicer: lock to next scan, without painting", timed["next_handler"]),
+        Figure("Slicer: the slowest lock, without painting", timed["slowest_lock_handler"], at_most=0.05),
+        Figure("Slicer: the first scan, without painting", timed["start_handler"], at_most=0.05),
+        Figure("Slicer: longest handler while an earlier scan loads", timed["amend_handler"], at_most=0.05),
         Figure("Slicer: lock to the model's result, without painting", timed["reveal_handler"], at_most=0.05),
         Figure("Slicer: a score key, without painting", timed["score_handler"], at_most=0.05),
     ]
