@@ -246,6 +246,7 @@ class ScreenPanel:
             return
         if not self.run_bar.running:
             self.run_bar.begin("", self.screening.cancel)
+        self.run_bar.bar.setUpdatesEnabled(False)  # it would paint at once, and again with the rest of the panel
         if self.screening.model.loading:
             self.run_bar.show_progress(0, 0, _("Loading the model"))
         elif queue.testing:
@@ -253,6 +254,7 @@ class ScreenPanel:
             self.run_bar.show_progress(*trials, _("Testing stability"))
         else:
             self.run_bar.show_progress(queue.done, queue.done + queue.left, _("Screening"))
+        self.run_bar.bar.setUpdatesEnabled(True)
 
     def _open(self, volume_node: vtkMRMLScalarVolumeNode, segmentation_node: vtkMRMLSegmentationNode) -> None:
         if volume_node is not self.screening.volume_node:
