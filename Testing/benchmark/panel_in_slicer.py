@@ -198,7 +198,22 @@ def one_node(panel, case, usual):
     yield Figure(f"Click to overlay, {case}", total, "s", USUAL, baseline, 0.25 if "typical" in case else None)
     yield Figure(f"Longest handler, {case}", handler, at_most=0.05)
     if "107" in case:
+        yield Figure("... of which outside the network", total - network_seconds(panel), at_most=0.028)
         yield Figure("Then painting three views", painting)
+
+
+def network_seconds(panel):
+    """The network alone on the same node, as often as it was clicked and after the same pauses."""
+    from nodalstaging.ene.screener import Screener
+
+    screener, times = Screener(panel.screening.model.choice.path, "cpu"), []
+    ct, node = volumes.read_volume(panel.screening.volume_node), panel.screening.rows[0].node
+    run = partial(screener.run, network_inputs(prepare_node(ct, node).region), "conv3a")
+    run()
+    for _ in range(7):
+        gui.settle(0.2)
+        times += median_seconds(run, repeats=1, warm_up=False)
+    return statistics.median(times)
 
 
 def usual_way(model):
