@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import qt
 import slicer
 from slicer import vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode
 from slicer.i18n import tr as _
@@ -13,7 +14,7 @@ from ENEScreenLib.list_dialog import choose_one, tick_some
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.series_choice import SeriesChoice, SeveralSeriesError
-from nodalstaging.core.mrml import segments
+from nodalstaging.core.mrml import segments, views
 from nodalstaging.core.mrml.volumes import is_partly_read, remove_node, world_grid
 from nodalstaging.core.ui.job_bar import JobBar
 from nodalstaging.core.ui.widgets import MessageLine
@@ -25,10 +26,12 @@ from nodalstaging.ene.case_reading import (
     FirstLook,
     FolderContents,
     ScanSlab,
+    SeriesCaptions,
     grid_only,
     read_file_nodes,
     read_folder,
     scan_name,
+    series_labels,
 )
 from nodalstaging.ene.scene.arriving_scan import ArrivingScan
 from nodalstaging.ene.scene.node_tags import set_is_node
@@ -67,9 +70,12 @@ class CaseOpener:
     def open_folder(self, folder: Path, series: str | None = None) -> None:
         self.bar.cancel()
         scan = ArrivingScan(slicer.mrmlScene, scan_name(folder, series))
+        captions: SeriesCaptions = {}
 
-        def take(part: FolderContents | FirstLook | ScanSlab) -> None:
-            if isinstance(part, FolderContents):
+        def take(part: SeriesCaptions | FolderContents | FirstLook | ScanSlab) -> None:
+            if isinstance(part, dict):
+                captions.update(part)
+            elif isinstance(part, FolderContents):
                 scan.contents = part
             elif isinstance(part, FirstLook):
                 volume_node = scan.show_first_look(part)
@@ -80,6 +86,7 @@ class CaseOpener:
 
         def show(_end: object) -> None:
             self.bar.end()
+            _allow_saving(True)
             had_first_look = scan.volume_node is not None
             if (volume_node := scan.show_whole()) is None:
                 return
@@ -91,13 +98,15 @@ class CaseOpener:
 
         def cancelled() -> None:
             job.cancel()
+            _allow_saving(True)
             self._drop(scan)
 
         def refused(refusal: InputError) -> None:
             self.bar.end()
+            _allow_saving(True)
             self._drop(scan)
             if isinstance(refusal, SeveralSeriesError):
-                self._offer_series(folder, refusal.choices)
+                self._offer_series(folder, refusal.choices, captions)
             else:
                 self._messages.show_error(refusal)
 
@@ -109,6 +118,7 @@ class CaseOpener:
             on_notice=self._messages.add_notice,
         )
         self.bar.begin(_("Reading the scan"), cancelled)
+        _allow_saving(False)
 
     def open_contours(self, path: Path, volume_node: vtkMRMLScalarVolumeNode) -> None:
         self._read(_ContourFile(path, grid_only(world_grid(volume_node)), volume_node))
@@ -130,18 +140,22 @@ class CaseOpener:
 
     def _drop(self, scan: ArrivingScan) -> None:
         """A scan that will never be whole must not stay."""
-        if scan.volume_node is not None and is_partly_read(scan.volume_node):
-            if self._file and self._file.volume_node is scan.volume_node:
+        volume_node = scan.volume_node
+        if volume_node is not None and is_partly_read(volume_node) and slicer.mrmlScene.IsNodePresent(volume_node):
+            views.hide_scan(volume_node)  # or Slicer puts any other patient in its place
+            if self._file and self._file.volume_node is volume_node:
                 remove_node(self._file.segmentation_node)
-            remove_node(scan.volume_node)
+            remove_node(volume_node)
+            closed = _("'{name}' was closed, because it had not been read to the end.")
+            self._messages.show_note(closed.format(name=volume_node.GetName()))
 
     def _unread(self, segmentation_node: vtkMRMLSegmentationNode) -> tuple[str, ...]:
         return self._file.unread if self._file and self._file.segmentation_node is segmentation_node else ()
 
-    def _offer_series(self, folder: Path, choices: Sequence[SeriesChoice]) -> None:
+    def _offer_series(self, folder: Path, choices: Sequence[SeriesChoice], captions: SeriesCaptions) -> None:
         likeliest = max(choices, key=lambda choice: (choice.plane == "axial", choice.slices))
         question = _("This folder holds several series. Choose the contrast-enhanced CT.")
-        if (place := choose_one(question, [choice.label for choice in choices], choices.index(likeliest))) is not None:
+        if (place := choose_one(question, series_labels(choices, captions), choices.index(likeliest))) is not None:
             self.open_folder(folder, choices[place].key)
 
     def _offer_contours(self, folder: Path, contents: FolderContents, volume_node: vtkMRMLScalarVolumeNode) -> None:
@@ -173,6 +187,12 @@ class CaseOpener:
             self._messages.add_notice(warning)
         if not read.nodes and (ticked := _tick_nodes(unread, ())):
             self._read(file, [unread[place] for place in sorted(ticked)])
+
+
+def _allow_saving(allowed: bool) -> None:
+    """The Save dialog lists the files when it opens, so it would silently leave out a scan that is on its way."""
+    if window := slicer.util.mainWindow():
+        window.findChild(qt.QAction, "FileSaveSceneAction").setEnabled(allowed)
 
 
 def _tick_nodes(names: Sequence[str], ticked: Sequence[int]) -> set[int] | None:

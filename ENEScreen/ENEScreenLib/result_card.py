@@ -7,7 +7,7 @@ import qt
 from slicer.i18n import tr as _
 
 from nodalstaging.core.imaging.cleaning import SeparateNodesError
-from nodalstaging.core.predictions.result import DEMO_NOTICE, NO_HEAT, NodeResult
+from nodalstaging.core.predictions.result import DEMO_NOTICE, NO_HEAT, NodeResult, short_of_certain
 from nodalstaging.core.ui.forms import ComboChoice
 from nodalstaging.core.ui.table import Cell
 from nodalstaging.core.ui.theme import BLUE, RED
@@ -78,7 +78,7 @@ class ResultCard:
         scale = _("calibrated") if result.calibrated else _("uncalibrated")
         lines = [
             _("Threshold {threshold}: {label}").format(threshold=threshold, label=result.threshold_label),
-            _("Metastasis probability {value:.2f} (uncalibrated)").format(value=result.p_metastasis),
+            _("Metastasis probability {value} (uncalibrated)").format(value=short_of_certain(result.p_metastasis, 2)),
             _("Short axis {short:.1f} mm, long axis {long:.1f} mm, volume {volume:.2f} ml").format(
                 short=result.short_axis_mm, long=result.long_axis_mm, volume=result.volume_ml
             ),

@@ -502,6 +502,27 @@ def test_leaving_while_a_scan_is_partly_read_leaves_none_of_it(panel, tmp_path, 
     assert not slicer.util.getNodesByClass("vtkMRMLVolumeNode") + slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
 
 
+def test_saving_waits_for_a_scan_and_no_other_patient_takes_a_cancelled_ones_place(panel, tmp_path, monkeypatch):
+    save, could_save = slicer.util.mainWindow().findChild(qt.QAction, "FileSaveSceneAction"), []
+    folder, _plan = screen_tab.write_plan(tmp_path, ["GTVn1", "mass"])
+    for each in (folder, tmp_path / "missing"):
+        panel.opener.open_folder(each)
+        assert not save.enabled
+        finish(panel)
+        assert save.enabled
+
+    def cancel(_scan, _slab):
+        could_save.append(save.enabled)
+        panel.opener.bar.cancel()
+
+    monkeypatch.setattr(ArrivingScan, "add", cancel)
+    panel.opener.open_folder(folder)
+    finish(panel)
+    gui.settle(0.05)
+    assert (could_save, save.enabled, panel.screening.volume_node) == ([False], True, None)
+    assert "was closed" in panel.messages.text
+
+
 def test_the_series_and_the_nodes_are_asked_for_where_the_folder_does_not_decide(panel, tmp_path):
     folder, _plan = screen_tab.write_plan(tmp_path, ["mass A", "mass B"])
     dicom.save(dicom.slices_of(patients_ct().crop(np.s_[:5, :, :]), SeriesNumber=9), folder / "short")

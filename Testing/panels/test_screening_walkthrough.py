@@ -18,6 +18,7 @@ def test_the_sample_is_screened_and_a_node_is_drawn_measured_and_reported():
     gui.click(panel.sample_button)
     finish(panel)
     assert all(results(panel))
+    assert "Metastasis probability >0.99" in panel.card.details.text
     gui.choose(panel.card.level.widget, "IIa")
     gui.manual_picture("enescreen")
 

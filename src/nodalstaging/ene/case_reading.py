@@ -18,11 +18,14 @@ from nodalstaging.core.imaging.nodes import list_contours
 from nodalstaging.core.imaging.scan_part import ScanPart
 from nodalstaging.core.imaging.scans import OpenCt, find_contour_files, open_series
 from nodalstaging.core.imaging.seen_slices import slices_near
+from nodalstaging.core.imaging.series_choice import SeriesChoice, SeveralSeriesError
 from nodalstaging.core.imaging.volume import Node, Volume
 from nodalstaging.ene.scan_caption import ScanCaption
 
 if TYPE_CHECKING:
     from nodalstaging.core.imaging.dicom.series import Series
+
+SeriesCaptions = dict[str, ScanCaption]  # by each series' key
 
 _SLAB_SLICES = 8
 # What discs and exports call a folder inside a patient's: DICOM, CT, SE000002, "Series 3", a series number or a UID.
@@ -71,6 +74,14 @@ def scan_name(folder: PurePath, series: str | None = None) -> str:
     return f"{name}, series {series}" if series else name
 
 
+def series_labels(choices: Sequence[SeriesChoice], captions: SeriesCaptions) -> list[str]:
+    """Label each series, with its patient and its date where these differ among them."""
+    own = [captions.get(choice.key, ScanCaption()) for choice in choices]
+    facts = [each.patient for each in own], [each.date for each in own]
+    telling = [fact for fact in facts if len(set(fact)) > 1]
+    return [" - ".join(filter(None, parts)) for parts in zip(*telling, (each.label for each in choices), strict=True)]
+
+
 def grid_only(scan: Volume) -> ScanPart:
     """Keep a scan's place and facts, and none of its voxels."""
     nowhere = np.s_[:0, :0, :0]
@@ -84,14 +95,19 @@ def warm_up() -> None:
     importlib.import_module("scipy.ndimage")
 
 
-def read_folder(folder: Path, series: str | None) -> Iterator[FolderContents | FirstLook | ScanSlab]:
+def read_folder(folder: Path, series: str | None) -> Iterator[SeriesCaptions | FolderContents | FirstLook | ScanSlab]:
     """Yield what a DICOM folder holds, a first look if it has nodes, and then the whole CT in slabs.
 
-    The window can take a slab without a pause.
+    The window can take a slab without a pause. Where the user must choose a series, the captions come before the
+    refusal, which may be logged and so names no patient.
     """
-    from nodalstaging.core.imaging.dicom.series import choose_series
+    from nodalstaging.core.imaging.dicom.series import choose_series, find_series
 
-    chosen = choose_series(folder, series, "CT")
+    try:
+        chosen = choose_series(folder, series, "CT")
+    except SeveralSeriesError:
+        yield {each.choice.key: _caption(each) for each in find_series(folder)}
+        raise
     ct = open_series(chosen)
     grid, files = grid_only(ct.grid), _contour_files(folder, chosen, ct.grid)
     yield FolderContents(grid, _caption(chosen), files)

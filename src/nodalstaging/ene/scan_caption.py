@@ -21,10 +21,13 @@ class ScanCaption:
         return _joined(", ", name, self.patient_id.strip() and f"ID {self.patient_id.strip()}")
 
     @property
+    def date(self) -> str:
+        return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", self.study_date.strip())
+
+    @property
     def series(self) -> str:
-        date = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", self.study_date.strip())
         number = self.series_number.strip() and f"series {self.series_number.strip()}"
-        return _joined(", ", date, number, self.series_description)
+        return _joined(", ", self.date, number, self.series_description)
 
 
 def _joined(separator: str, *parts: str) -> str:

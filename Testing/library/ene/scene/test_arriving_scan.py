@@ -6,8 +6,9 @@ import pytest
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.grids import corners_lps
 from nodalstaging.core.imaging.scans import read_ct
+from nodalstaging.core.imaging.series_choice import SeveralSeriesError
 from nodalstaging.core.mrml import segments, volumes
-from nodalstaging.ene.case_reading import FirstLook, read_folder
+from nodalstaging.ene.case_reading import FirstLook, read_folder, series_labels
 from nodalstaging.ene.scene.arriving_scan import ArrivingScan
 from nodalstaging.ene.scene.scan_nodes import ScanNodes
 from support import dicom, mrml
@@ -45,6 +46,28 @@ def test_the_first_look_gives_a_node_what_the_whole_scan_does_and_refuses_other_
     assert volume_node.GetSaveWithScene()
     np.testing.assert_array_equal(early.section.voxels, late.section.voxels)
     np.testing.assert_array_equal(volumes.read_volume(volume_node).voxels, read_ct(tmp_path).voxels)
+
+
+@pytest.mark.parametrize(
+    ("other", "starts"),
+    [
+        ({}, ["1: CT", "2: CT"]),
+        ({"StudyDate": "20240301"}, ["2023-01-02 - 1: CT", "2024-03-01 - 2: CT"]),
+        ({"PatientName": "Doe^Jo", "PatientID": "8"}, ["Roe, Jane, ID 7 - 1: CT", "Doe, Jo, ID 8 - 2: CT"]),
+    ],
+)
+def test_series_to_choose_from_are_told_apart_by_patient_and_date(tmp_path, other, starts):
+    first = {"PatientName": "Roe^Jane", "PatientID": "7", "StudyDate": "20230102"}
+    for number, tags in enumerate((first, first | other), 1):
+        slices = dicom.slices_of(CT.crop(np.s_[:3, :, :]), SeriesNumber=number, SeriesInstanceUID=f"1.{number}", **tags)
+        dicom.save(slices, tmp_path / str(number))
+    parts = read_folder(tmp_path, None)
+    captions = next(parts)
+    with pytest.raises(SeveralSeriesError) as refusal:
+        next(parts)
+    labels = series_labels(refusal.value.choices, captions)
+    assert [label[: len(start)] for label, start in zip(labels, starts, strict=True)] == starts
+    assert "Roe" not in str(refusal.value)
 
 
 def test_there_is_no_first_look_where_the_user_must_choose_the_contours(tmp_path):

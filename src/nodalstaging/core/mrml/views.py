@@ -33,6 +33,13 @@ def show_scan(
         composite.SetBackgroundVolumeID(volume_node.GetID())
 
 
+def hide_scan(volume_node: vtkMRMLScalarVolumeNode) -> None:
+    """Leave the views that show this scan empty."""
+    for composite in nodes_of_class(volume_node.GetScene(), "vtkMRMLSliceCompositeNode"):
+        if composite.GetBackgroundVolumeID() == volume_node.GetID():
+            composite.SetBackgroundVolumeID(None)
+
+
 def set_window(volume_node: vtkMRMLScalarVolumeNode, width: float, level: float) -> None:
     """Set the grey scale in which a volume is shown."""
     display = volume_node.GetDisplayNode()

@@ -75,7 +75,7 @@ class NodeResult:
         return (
             f"{self.name}: ENE probability {probability} ({', '.join(caveats)}), "
             f"called {'positive' if self.ene_call else 'negative'} at threshold {threshold}. {location}"
-            f"Metastasis probability {_short_of_certain(self.p_metastasis, 2)} (uncalibrated). "
+            f"Metastasis probability {short_of_certain(self.p_metastasis, 2)} (uncalibrated). "
             f"Short axis {self.short_axis_mm:.1f} mm, "
             f"long axis {self.long_axis_mm:.1f} mm, volume {self.volume_ml:.2f} ml."
         )
@@ -87,10 +87,11 @@ RESULT_COLUMNS = tuple(part.name for part in fields(NodeResult) if part.name != 
 def probability_texts(p_ene: float, threshold: float) -> tuple[str, str]:
     """The probability and the threshold, with as many digits as it takes to tell them apart."""
     digits = next((n for n in range(2, 7) if round(p_ene, n) != round(threshold, n)), 2)
-    return _short_of_certain(p_ene, digits), _short_of_certain(threshold, digits)
+    return short_of_certain(p_ene, digits), short_of_certain(threshold, digits)
 
 
-def _short_of_certain(probability: float, digits: int) -> str:
+def short_of_certain(probability: float, digits: int) -> str:
+    """Write a probability so that rounding never makes it 0 or 1."""
     step = 10.0**-digits
     if 0 < round(probability, digits) < 1:
         return f"{probability:.{digits}f}"
