@@ -8,6 +8,8 @@ import slicer
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.ui import runtime, widgets
 from nodalstaging.core.ui import worker as worker_module
+from nodalstaging.core.ui.dialogs import choose_output
+from nodalstaging.core.ui.forms import number_box
 from nodalstaging.core.ui.worker import Worker
 from nodalstaging.core.worker.calls import call
 from nodalstaging.core.worker.graphics_card import find_graphics_card
@@ -129,3 +131,21 @@ def test_declining_failing_and_cancelling_an_install_leave_slicer_as_it_was(with
     gui.screenshot("install", dialog, ("light", "dark"))
     gui.click(dialog.decline_button)
     assert (called, dialog.isVisible(), without_packages.exists()) == ([], False, False)
+
+
+@pytest.mark.parametrize("language", ["en_GB", "de_DE"])
+@pytest.mark.parametrize("typed", ["2.5", "2,5"])
+def test_a_number_takes_either_decimal_mark(language, typed):
+    box = number_box(0, 0, 50)
+    box.setLocale(qt.QLocale(language))
+    gui.type_text(box, typed)
+    assert box.value == 2.5
+
+
+def test_a_file_with_a_dot_in_its_name_gets_its_suffix_and_replaces_nothing_unasked(tmp_path):
+    typed, whole = tmp_path / "Dr. Li", tmp_path / "Dr. Li.answers"
+    with gui.answering(typed):
+        assert choose_output("Save", "reader.answers") == whole
+    whole.touch()
+    with gui.answering(typed, None):
+        assert choose_output("Save", "reader.answers") is None

@@ -246,6 +246,7 @@ def test_the_form_gives_the_protocol_that_it_shows_and_lists_every_problem(panel
     look("study-plan", panel)
     form.widget.setCurrentWidget(form.summary)
     assert "non-inferiority" in form.summary.toPlainText()
+    assert "These count as uncertain: 25 to 75." in form.summary.toPlainText()
 
     form.passphrase.again.setText("another")
     problems = act(panel, panel.create_button).splitlines()
@@ -544,3 +545,14 @@ def test_the_seldom_needed_steps_reach_the_study(panel, tmp_path):
     scan = next((folder / "scans").iterdir())
     scan.write_bytes(scan.read_bytes()[:-9])
     assert act(panel, panel.repair_button, folder, copy) == "Records repaired: 1."
+
+
+def test_an_extent_is_typed_with_its_sign():
+    from ENEScreenLib.study.truth_form import TruthForm
+
+    truths = []
+    form = TruthForm(truths.append)
+    form.show_truth(NodeTruth(pathology=Pathology.ENE))
+    for typed, wanted in {">1": (">", 1), "=2,5": ("", 2.5), "<=0.5": ("≤", 0.5)}.items():
+        gui.type_text(form.extent, typed)
+        assert (truths[-1].extent_bound, truths[-1].extent_mm) == wanted

@@ -193,6 +193,9 @@ class OverviewPage:
         question = _("Closing fixes the data for analysis: no answer is collected after it.")
         if names := [reader.name for reader in status.readers if not (reader.finished or reader.withdrawn)]:
             question += "\n\n" + _("These readers have not finished: {names}.").format(names=", ".join(names))
+        if status.missing_surveys:
+            missing = _("The closing survey has not come back from: {names}.")
+            question += "\n\n" + missing.format(names=", ".join(status.missing_surveys))
         if confirm(question, _("Close the study")):
             study.change(
                 call(close_study, study.folder, study.by), _("Saving"), lambda _none: _("The study is closed.")

@@ -3,6 +3,7 @@
 import base64
 from datetime import date
 from functools import partial
+from pathlib import Path
 
 import qt
 import slicer
@@ -132,7 +133,7 @@ def ask_survey(reading: Reading) -> bool:
 
 def save_answers(pack: OpenPack) -> str:
     """Ask where to save the answers as one file, and say what to do with it."""
-    name = f"{file_stems([pack.manifest.reader])[0]} {date.today()}{ANSWERS_SUFFIX}"
+    name = str(Path.home() / f"{file_stems([pack.manifest.reader])[0]} {date.today()}{ANSWERS_SUFFIX}")
     if (path := choose_output(_("Save the answers file"), name, f"{_('Answers')} (*{ANSWERS_SUFFIX})")) is None:
         return ""
     pack.save_answers_file(path)

@@ -17,6 +17,23 @@ def pathology_names() -> dict[Pathology | None, str]:
     return {None: "–", Pathology.BENIGN: _("Benign"), Pathology.METASTATIC: _("Metastatic"), Pathology.ENE: _("ENE")}
 
 
+class _TypedSign(qt.QObject):
+    """Chooses the sign that is typed before an extent. The number's box would drop it, and take >1 for 1."""
+
+    def __init__(self, bound: ComboChoice) -> None:
+        super().__init__()
+        self._bound, self._typed = bound, ""
+
+    def eventFilter(self, _watched: qt.QObject, event: qt.QEvent) -> bool:
+        if event.type() != qt.QEvent.KeyPress or not (sign := event.text()):
+            return False
+        before, self._typed = self._typed, sign
+        if sign not in ("=", *EXTENT_BOUNDS):
+            return False
+        self._bound.choose({"<": "≤", ">": "≥"}.get(before, "") if sign == "=" else sign)
+        return True
+
+
 class TruthForm:
     def __init__(self, on_edit: Callable[[NodeTruth], object]) -> None:
         self._on_edit = on_edit
@@ -28,6 +45,8 @@ class TruthForm:
         self.extent.setSingleStep(0.5)
         self.extent.setSuffix(_(" mm"))
         self.extent.setSpecialValueText(_("Unknown"))
+        self._typed_sign = _TypedSign(self.bound)
+        self.extent.installEventFilter(self._typed_sign)
         self.certain = qt.QCheckBox(_("The correlation is certain"))
         tip = _("This contour is surely the node that the pathology report describes. Others stay out of the analysis.")
         self.certain.setToolTip(plain_tip(tip))

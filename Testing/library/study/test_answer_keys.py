@@ -187,5 +187,6 @@ def test_the_guide_lists_this_studys_keys_and_keeps_its_text_as_text():
     page = reader_guide(protocol, model_accuracy="AUC 0.86")
     for wanted in ("&lt;b&gt;Trial", "Look &lt;script&gt;<br>twice", "AUC 0.86", "QWERTYU", "I, then a digit"):
         assert wanted in page
+    assert "1, ENE very unlikely; 2, ENE unlikely" in page
     assert "AUC" not in reader_guide(Protocol("T", Design.UNAIDED), model_accuracy="AUC 0.86")
     assert "confirm the contour" in reader_guide(protocol, reviewing=True)

@@ -12,6 +12,7 @@ from nodalstaging.study.outcome import load_results
 from nodalstaging.study.protocol import Comparison, Condition, Design, Endpoint
 from nodalstaging.study.questions import READY_MADE, ready_made
 from nodalstaging.study.record import Study
+from nodalstaging.study.status import study_status
 from nodalstaging.study.stopwatch import IDLE_SECONDS, Stopwatch
 from support.study import make_packs, opened, read_pack, read_steps, write_cases
 
@@ -156,6 +157,8 @@ def test_the_optional_questions_are_stored_and_carried_into_the_rescoring(tmp_pa
         for _ in reading.items:
             reading.keep()
         reading.lock()
+        collect(folder, [pack])
+        assert study_status(folder).missing_surveys == ("R1",)
         with pytest.raises(InputError, match="not on its scale"):
             reading.answer_survey({"tendency": 6})
         reading.answer_survey({"years": 0, "tendency": 2})
@@ -165,6 +168,7 @@ def test_the_optional_questions_are_stored_and_carried_into_the_rescoring(tmp_pa
     expected = [(3, findings | {"comment": "=1+1"}), (None, {}), (3, findings), (None, {})]
     assert [(read.score, read.replies) for read in results.reads] == expected
     assert results.readers[0].survey == {"years": 0, "tendency": 2}
+    assert not study_status(folder).missing_surveys
 
 
 def test_what_the_study_does_not_ask_is_refused(packed):

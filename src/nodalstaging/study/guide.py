@@ -58,7 +58,12 @@ def reader_guide(protocol: Protocol, reviewing: bool = False, model_accuracy: st
         "your first answer is the one analysed. The clock stops when you pause, "
         "and after two minutes without mouse or key."
     )
-    closing = ("Corrections and breaks", "" if reviewing else locking), ("Sending your answers", _RETURNING)
+    scores = "" if reviewing else "; ".join(f"{point}, {words}" for point, words in protocol.scale.worded.items())
+    closing = (
+        ("The scores", scores and f"{scores}."),
+        ("Corrections and breaks", "" if reviewing else locking),
+        ("Sending your answers", _RETURNING),
+    )
     title = escape(protocol.title)
     return (
         f'<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><title>{title}</title><style>'

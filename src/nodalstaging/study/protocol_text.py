@@ -26,13 +26,16 @@ def protocol_text(protocol: Protocol, readers: int) -> str:
         shown.append("Its short and long axis are given.")
     score = [f"Score: {'; '.join(f'{point} {words}' for point, words in scale.worded.items())}."]
     score.append(f"A score of {scale.positive_from} or more is positive.")
+    if scale.uncertain:
+        ends = f"{scale.uncertain[0]} to {scale.uncertain[-1]}"
+        score.append(f"These count as uncertain: {ends if scale.continuous else ', '.join(map(str, scale.uncertain))}.")
     if protocol.cannot_assess:
         score.append("A reader may answer “Cannot assess”.")
     paragraphs = [
         protocol.title,
         " ".join([*design, *shown]),
         " ".join(score),
-        "\n".join(map(_question_text, protocol.questions)),
+        "\n".join(_question_text(question) for scope in _SCOPES for question in protocol.questions_about(scope)),
         protocol.instructions and f"Instructions: {protocol.instructions}",
         "\n".join(f"Teaching picture: {each.caption or 'no caption'}" for each in protocol.teaching_pictures),
         *plan_text(protocol, readers).splitlines(),

@@ -14,6 +14,7 @@ from nodalstaging.study.case import Case
 from nodalstaging.study.clocks import washout_days
 from nodalstaging.study.pack import Purpose
 from nodalstaging.study.plan_text import endpoint_text
+from nodalstaging.study.questions import Scope
 from nodalstaging.study.record import Study
 from nodalstaging.study.results import ReaderProgress
 from nodalstaging.study.review import open_proposals, unfinished_reviewers
@@ -55,6 +56,7 @@ class StudyStatus:
     unfinished_reviewers: tuple[str, ...]
     outdated_packs: tuple[str, ...]  # by their readers
     looks: int
+    missing_surveys: tuple[str, ...]  # by their readers, who have read every scan
 
     @property
     def summary(self) -> str:
@@ -84,6 +86,7 @@ def study_status(folder: Path) -> StudyStatus:
     packed = [name for name in study.active_readers if (name, Purpose.READING) in study.packed]
     finished = {reader.name for reader in readers if reader.finished}
     outdated = tuple(name for name in packed if name not in study.up_to_date | finished)
+    surveyed = study.active_readers if study.protocol.questions_about(Scope.SURVEY) else ()
     steps = {
         "Export the answers, or write the report.": bool(study.closed_at),
         "Add the scans.": not study.cases and not study.unread_cases,
@@ -120,6 +123,7 @@ def study_status(folder: Path) -> StudyStatus:
         tuple(unfinished_reviewers(study)),
         outdated,
         len(study.looks),
+        tuple(name for name in surveyed if name in finished and study.answers_of(name).survey is None),
     )
 
 

@@ -23,11 +23,16 @@ def choose_output(title: str, name: str, name_filter: str = "") -> Path | None:
     """Ask for a file to write, with the suffix of `name`. The dialog asks before it replaces one."""
     dialog = qt.QFileDialog(slicer.util.mainWindow(), title, "", name_filter)
     dialog.setAcceptMode(qt.QFileDialog.AcceptSave)
-    dialog.setDefaultSuffix(Path(name).suffix.lstrip("."))
+    suffix = Path(name).suffix
+    dialog.setDefaultSuffix(suffix.lstrip("."))
     dialog.selectFile(name)
     chosen = Path(dialog.selectedFiles()[0]) if dialog.exec_() else None
     dialog.deleteLater()
-    return chosen
+    if chosen is None or chosen.name.lower().endswith(suffix.lower()):
+        return chosen
+    chosen = chosen.with_name(chosen.name + suffix)  # Qt adds none to a name with a dot in it, such as "Dr. Li"
+    question = _("{name} exists already. Do you want to replace it?").format(name=chosen.name)
+    return chosen if not chosen.exists() or confirm(question, _("Replace")) else None
 
 
 def choose_folder(title: str, start: Path | None = None) -> Path | None:

@@ -96,6 +96,16 @@ class _NoWheel(qt.QObject):
         return True
 
 
+class _EitherDecimalMark(qt.QObject):
+    """Qt drops the mark that is not its own, which turns 2,5 into 25."""
+
+    def eventFilter(self, box: qt.QDoubleSpinBox, event: qt.QEvent) -> bool:
+        if event.type() != qt.QEvent.KeyPress or event.text() not in (".", ",") or not box.decimals:
+            return False
+        box.findChild(qt.QLineEdit).insert(box.textFromValue(0).strip("0"))
+        return True
+
+
 class _EnterEndsInTheList(qt.QObject):
     """Qt lets the Enter that chooses from an open list go on to a page's own Enter, such as "Save and next"."""
 
@@ -216,7 +226,7 @@ class NumberField:
 
 
 def number_box(value: float, lowest: float, highest: float, decimals: int = 2) -> qt.QDoubleSpinBox:
-    """Make a field for a number within limits."""
+    """Make a field for a number within limits, which takes a decimal point or a decimal comma."""
     box = qt.QDoubleSpinBox()
     box.setDecimals(decimals)
     box.setRange(lowest, highest)
@@ -224,6 +234,7 @@ def number_box(value: float, lowest: float, highest: float, decimals: int = 2) -
     box.setValue(value)
     box.setFocusPolicy(qt.Qt.StrongFocus)
     box.installEventFilter(_shared(_NoWheel))
+    box.installEventFilter(_shared(_EitherDecimalMark))
     return box
 
 
