@@ -46,8 +46,8 @@ class ListsTab:
             row(self.fit_button, self.scenarios_button),
             row(self.add_button, self.forget_button),
             self.job_bar,
+            self.open_button,  # above the message, which may be long
             self.messages,
-            self.open_button,
         )
         self.open_button.hide()
 
@@ -66,7 +66,7 @@ class ListsTab:
     def _validate(self) -> None:
         if (table := choose_file(_("Patients with EBUS results"), TABLES)) and (out := _output(table, "report.html")):
             job = call(jobs.validate, table, out, self._controller.model_paths)
-            self._run(job, self._written, [*REPORTING, *for_tables(table)])
+            self._run(job, lambda result: self._written(*result), [*REPORTING, *for_tables(table)])
 
     def _scenarios(self) -> None:
         if out := choose_output(_("Save the tables"), "scenarios.html", "HTML (*.html)"):
@@ -98,9 +98,10 @@ class ListsTab:
         worker = self._controller.worker
         require(modules, self.messages.guarded(lambda: self.job_bar.run(worker, job, then, _("Working"))))
 
-    def _written(self, report: Path) -> None:
+    def _written(self, report: Path, left_out: Sequence[str] = ()) -> None:
         self._offer(report)
-        self.messages.show_note(_("Saved {name}.").format(name=report.name))
+        say = self.messages.show_warning if left_out else self.messages.show_note
+        say("\n".join([_("Saved {name}.").format(name=report.name), *left_out]))
 
     def _offer(self, report: Path | None) -> None:
         self.report = report

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from HALHomerLib.controller import StagingController
@@ -95,7 +96,14 @@ class Marking:
             action.triggered.connect(take)
         self.menu.popup(below.mapToGlobal(qt.QPoint(0, below.height)))
 
+    def stop_placing_hilum(self) -> None:
+        """Or a later click, meant for something else, would put the hilum there."""
+        hilum, app = self._controller.session.record.get("hilum"), slicer.app.applicationLogic()
+        if hilum and app.GetSelectionNode().GetActivePlaceNodeID() == hilum.GetID():
+            app.GetInteractionNode().SwitchToViewTransformMode()
+
     def disarm(self) -> None:
+        self.stop_placing_hilum()
         self.draw_button.setChecked(False)
         self.ruler_button.setChecked(False)
 

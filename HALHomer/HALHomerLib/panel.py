@@ -121,6 +121,7 @@ class Panel:
             page.setVisible(place == index)
         self.marking.widget.setVisible(index in _WINDOWS)
         self.controller.session.boundary.set_wanted(index == TUMOUR_TAB)
+        self.marking.stop_placing_hilum()
         if index not in _WINDOWS:
             self.marking.disarm()
         elif (ct_node := self.controller.session.record.ct_node) and ct_node is volume_on_screen(slicer.mrmlScene):

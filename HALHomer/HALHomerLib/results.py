@@ -78,7 +78,10 @@ class Results:
         self.sensitivity.show(assessment.case.sensitivity, new_case)
         after = staging and staging.negative_ebus
         self.sensitivity.edit.setPlaceholderText(f"{after.sensitivity:g}" if after and after.sensitivity else "")
-        if after:
+        if after and self.sensitivity.edit.text.strip() and assessment.case.sensitivity is None:
+            after = None  # it is from the default, and would pass for the figure of what is typed
+            self.after_ebus.setText(_("N2|3 after a negative EBUS: give a sensitivity such as 0.8 or 80%"))
+        elif after:
             self.after_ebus.setText(_("N2|3 after a negative EBUS: {risk}").format(risk=after.headline))
         else:
             self.after_ebus.setText(_("Still needed: {inputs}").format(inputs=", ".join(assessment.missing)))

@@ -14,6 +14,7 @@ from nodalstaging.core.imaging.scans import write_volume
 from nodalstaging.core.imaging.volume import Volume
 from nodalstaging.core.mrml.geometry import flipped
 from nodalstaging.core.mrml.segments import scan_of
+from nodalstaging.core.mrml.viewed_scan import volume_on_screen
 from nodalstaging.core.mrml.volumes import add_volume
 from nodalstaging.lung.case import TUMOUR
 from nodalstaging.lung.model_file import PUBLISHED_FOLDER
@@ -85,6 +86,9 @@ def test_after_a_negative_ebus_is_a_range_until_a_sensitivity_applies(panel):
     gui.type_text(results.sensitivity.edit, "70%")
     gui.settle(0.02)
     assert results.after_ebus.text.endswith("cannot be estimated (range 21% or more)")
+    gui.type_text(results.sensitivity.edit, "70")
+    gui.settle(0.02)
+    assert results.after_ebus.text.endswith("give a sensitivity such as 0.8 or 80%")
 
 
 def test_the_dock_stays_in_another_module_and_empties_with_the_scene(panel):
@@ -228,12 +232,10 @@ def test_a_case_is_exported_saved_and_reopened_and_never_passes_to_another_patie
             slicer.mrmlScene.Clear()
         slicer.util.loadScene(str(tmp_path / "case.mrb"))
         lung.idle(panel)
-        if not close_first:  # Slicer goes on showing the other patient, until the saved one's CT is chosen
-            assert lung.numbers(panel) == BLANK
-            contours = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
-            assert [each.GetDisplayVisibility() for each in contours] == [0, 0]
-            panel.scans.ct.nodeActivated(scan_of(contours[-1]))
-            lung.idle(panel)
+        contours = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+        assert [each.GetDisplayVisibility() for each in contours] == ([1] if close_first else [0, 1])
+        assert volume_on_screen(slicer.mrmlScene) is scan_of(contours[-1])
+        assert panel.scans.overlay_box.checked
         gui.click(panel.calculator.copy_button)
         assert slicer.app.clipboard().text() == report
 
@@ -250,7 +252,7 @@ def test_going_back_to_a_patient_brings_the_views_and_the_pet_along(panel, sampl
     assert panel.scans.overlay_box.checked
 
 
-def test_a_case_without_a_scan_is_saved_too(panel, tmp_path):
+def test_a_case_without_a_scan_is_saved_too(panel, sample, tmp_path):
     lung.give(panel, **EXAMPLE)
     shown = lung.numbers(panel)
     assert slicer.util.saveScene(str(tmp_path / "case.mrb"))
@@ -258,6 +260,21 @@ def test_a_case_without_a_scan_is_saved_too(panel, tmp_path):
     assert lung.numbers(panel) == BLANK
     slicer.util.loadScene(str(tmp_path / "case.mrb"))
     assert lung.numbers(panel) == shown
+    lung.show_ct(sample.ct)
+    lung.give(panel, **EXAMPLE | {"pet": "N2"})
+    slicer.util.loadScene(str(tmp_path / "case.mrb"))
+    assert (lung.numbers(panel), volume_on_screen(slicer.mrmlScene)) == (shown, None)
+
+
+def test_leaving_the_step_ends_the_placing_of_the_hilum(panel, sample):
+    lung.show_ct(sample.ct)
+    interaction = slicer.app.applicationLogic().GetInteractionNode()
+    for leave in (lambda: lung.open_tab(panel, lung.NODES_TAB), lambda: slicer.util.selectModule("Data")):
+        lung.open_tab(panel, lung.TUMOUR_TAB)
+        gui.click(panel.tumour.hilum_button)
+        assert interaction.GetCurrentInteractionMode() == interaction.Place
+        leave()
+        assert interaction.GetCurrentInteractionMode() == interaction.ViewTransform
 
 
 def test_a_pet_that_lacks_the_weight_asks_for_it_and_offers_the_age(panel, sample, shared_data, tmp_path):
@@ -353,9 +370,12 @@ def test_a_site_is_validated_fitted_and_shown_below_homer(panel, tmp_path):
     write_sample_cohorts(tmp_path)
     lung.give(panel, **EXAMPLE)
     lung.open_tab(panel, lung.LISTS_TAB)
+    with (tmp_path / "cohort.csv").open("a") as table:
+        table.write("mistyped,671\n")
     with gui.answering(tmp_path / "cohort.csv", tmp_path / "report.html"):
         gui.click(panel.lists.validate_button)
     lung.idle(panel)
+    assert all(words in panel.lists.messages.text for words in ("Rows left out: 1.", "An age of 671"))
     assert "Median odds ratio" in (tmp_path / "report.html").read_text(encoding="utf-8")
     files = [tmp_path / name for name in ("site_earlier.csv", "site.json", "site_later.csv", "later.html")]
     with gui.answering(*files[:2], "Choose it…", *files[2:]):

@@ -9,6 +9,8 @@ from nodalstaging.core.files.writing import refuse_overwriting
 from nodalstaging.core.progress import Progress, no_progress
 from nodalstaging.lung.pet_match import ScanIdentity
 
+_REASONS_SHOWN = 2
+
 
 def warm_up() -> None:
     """Do the imports while the reader is still aiming."""
@@ -23,15 +25,21 @@ def dicom_identity(file: Path) -> ScanIdentity | None:
     return next((ScanIdentity.of(scan_facts(header, None, None)) for header in dicom_headers(file)), None)
 
 
-def validate(table: Path, out: Path, model_paths: Sequence[Path], progress: Progress = no_progress) -> Path:
-    """Write the validation report, and return its path."""
+def validate(
+    table: Path, out: Path, model_paths: Sequence[Path], progress: Progress = no_progress
+) -> tuple[Path, list[str]]:
+    """Write the validation report. Return its path, and lines on the rows that it leaves out, if any."""
     from nodalstaging.lung.model_file import with_added_models
     from nodalstaging.lung.outcomes import read_outcomes
     from nodalstaging.lung.reports.validation import validation_page
     from nodalstaging.lung.validation_study import validate_models
 
     study = validate_models(read_outcomes(table), with_added_models(model_paths), progress)
-    return validation_page(study).write(out, [table, *model_paths])
+    report, outcomes = validation_page(study).write(out, [table, *model_paths]), study.outcomes
+    if not outcomes.left_out:
+        return report, []
+    summary = f"Rows left out: {outcomes.left_out:,}. The report's last section gives the reasons."
+    return report, [summary, *outcomes.excluded[:_REASONS_SHOWN]]
 
 
 def tabulate_scenarios(out: Path, model_paths: Sequence[Path]) -> Path:

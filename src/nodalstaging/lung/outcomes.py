@@ -36,6 +36,10 @@ class Outcomes:
     def __len__(self) -> int:
         return len(self.found)
 
+    @property
+    def left_out(self) -> int:
+        return self.without_result + len(self.excluded)
+
     def truth(self, endpoint: str) -> np.ndarray:
         return self.found >= {"n123": 1, "n23": 2}[endpoint]
 

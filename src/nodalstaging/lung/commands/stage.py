@@ -98,8 +98,8 @@ def _run_table(arguments: argparse.Namespace) -> int:
     report = None
     if arguments.report:
         refuse_overwriting(arguments.report, [arguments.out])
-        report = validate(arguments.table, arguments.report, arguments.model, TerminalProgress())
-        print(f"The validation is in {report}.", file=sys.stderr)
+        report, left_out = validate(arguments.table, arguments.report, arguments.model, TerminalProgress())
+        print(f"The validation is in {report}.", *left_out[:1], file=sys.stderr)
     elif scored.has_ebus:
         hint = "The table has EBUS results: add --report REPORT.html to validate the models on them."
         print(scored.ebus_query or hint, file=sys.stderr)

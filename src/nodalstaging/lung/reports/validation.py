@@ -45,8 +45,10 @@ def _add_summary(page: Page, study: ValidationStudy) -> None:
                 f"HOMER predicted {name} in {homer.mean_predicted:.1%}, against {homer.observed:.1%} observed."
             )
     page.paragraph(" ".join(sentences))
-    if left_out := outcomes.without_result + len(outcomes.excluded):
-        page.notice(f"Rows left out: {left_out:,}. The last section gives the reasons.")
+    if outcomes.left_out:
+        page.notice(f"Rows left out: {outcomes.left_out:,}. The last section gives the reasons.")
+    if len(outcomes) < FEWEST_FOR_CALIBRATION:
+        page.notice(f"With fewer than {FEWEST_FOR_CALIBRATION} patients, the measures of calibration are given as n/a.")
     for model in models:
         if model.fitted_on == outcomes.fingerprint:
             page.notice(f"{model.name} was fitted to these very patients, which flatters it. Judge it on later ones.")

@@ -27,7 +27,7 @@ from nodalstaging.lung.scene.marks import (
     source_of,
 )
 from nodalstaging.lung.scene.measurements import Measurements
-from nodalstaging.lung.scene.stored_case import StoredCase, case_nodes
+from nodalstaging.lung.scene.stored_case import StoredCase, case_nodes, show_as_saved
 
 _SCAN_ROLES = 3  # the CT, the PET and the lung outline, on which every measurement depends
 _MARKUP_EVENTS = (
@@ -171,6 +171,9 @@ class LungSession:
         try:
             for node in arrived:
                 _show_marks(StoredCase(self.scene, node.GetNodeReference("ct"), node), False)
+            # When a scene is added to another, Slicer may not show its scan, and the earlier patient would stay open.
+            if not (view_changed and self._viewed.volume_node):
+                show_as_saved(self.scene, arrived)
             if reopened := StoredCase.left_open(self.scene, arrived):
                 self.open(reopened)
             elif not self.record.intact or (

@@ -81,6 +81,14 @@ def case_nodes(scene: vtkMRMLScene) -> list[vtkMRMLNode]:
     return [node for node in reversed(nodes_of_class(scene, "vtkMRMLScriptedModuleNode")) if node.GetAttribute(_CASE)]
 
 
+def show_as_saved(scene: vtkMRMLScene, nodes: list[vtkMRMLNode]) -> None:
+    """If one of these case nodes was open when it was saved, show the volume that it had on screen."""
+    if not (node := next((each for each in nodes if each.GetAttribute(_OPEN)), None)):
+        return
+    for composite in nodes_of_class(scene, "vtkMRMLSliceCompositeNode"):
+        composite.SetBackgroundVolumeID(node.GetNodeReferenceID("shown"))
+
+
 def _scan_digest(ct_node: vtkMRMLScalarVolumeNode) -> str:
     """Of a few voxels and not of their place, so that moving the scan keeps its case."""
     try:
