@@ -133,13 +133,13 @@ def test_declining_failing_and_cancelling_an_install_leave_slicer_as_it_was(with
     assert (called, dialog.isVisible(), without_packages.exists()) == ([], False, False)
 
 
-@pytest.mark.parametrize("language", ["en_GB", "de_DE"])
-@pytest.mark.parametrize("typed", ["2.5", "2,5"])
-def test_a_number_takes_either_decimal_mark(language, typed):
-    box = number_box(0, 0, 50)
-    box.setLocale(qt.QLocale(language))
-    gui.type_text(box, typed)
-    assert box.value == 2.5
+def test_a_number_takes_either_decimal_mark():
+    for language, shown in {"en_GB": "2.50", "de_DE": "2,50"}.items():
+        for typed in ("2.5", "2,5"):
+            box = number_box(0, 0, 50)
+            box.setLocale(qt.QLocale(language))
+            gui.type_text(box, typed)
+            assert (box.value, box.textFromValue(box.value)) == (2.5, shown)
 
 
 def test_a_file_with_a_dot_in_its_name_gets_its_suffix_and_replaces_nothing_unasked(tmp_path):
