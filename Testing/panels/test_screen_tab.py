@@ -533,6 +533,14 @@ def test_the_series_and_the_nodes_are_asked_for_where_the_folder_does_not_decide
     assert volumes.stored_volume(panel.screening.volume_node).voxels.shape == patients_ct().voxels.shape
 
 
+def test_the_refusal_of_a_second_click_goes_when_the_task_ends(panel):
+    panel.sample_button.click()
+    panel.sample_button.click()
+    assert "still running" in panel.messages.text
+    finish(panel)
+    assert panel.messages.text == ""
+
+
 def test_a_folder_without_a_scan_is_refused_and_the_patient_stays(panel, tmp_path):
     volume_node, _contours = load_case()
     with gui.answering(tmp_path):

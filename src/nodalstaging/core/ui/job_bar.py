@@ -12,6 +12,8 @@ from nodalstaging.core.ui.widgets import MessageLine, button, column, plain_labe
 from nodalstaging.core.ui.worker import Job, Worker
 from nodalstaging.core.worker.calls import Call, Result
 
+_BUSY = _("Another task is still running. Wait for it, or cancel it.")
+
 
 class JobBar(qt.QWidget):
     """Progress of a worker's job, with a Cancel button. It shows while the job runs, once `quiet_ms` have passed."""
@@ -48,7 +50,7 @@ class JobBar(qt.QWidget):
     ) -> Job:
         """Run a job, with its progress here and its refusal on the message line. `on_end` follows any ending."""
         if self.running:
-            raise InputError(_("Another task is still running. Wait for it, or cancel it."))
+            raise InputError(_BUSY)
 
         def ending(then: Callable[[Any], object]) -> Callable[[Any], None]:
             def end(value: Any) -> None:
@@ -85,6 +87,8 @@ class JobBar(qt.QWidget):
         self.activity.setText(activity)
 
     def end(self) -> None:
+        if self.running and self._messages.text.startswith(_BUSY):
+            self._messages.show_note("")  # the job's notices stay
         self._on_cancel = None
         self._appear.stop()
         self.hide()
