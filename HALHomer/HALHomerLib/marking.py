@@ -31,6 +31,7 @@ class Marking:
             self._follow,
             self._follow,
             self._follow,
+            on_escape=self.disarm,
         )
         self.draw_button = self.editor.stroke.draw_button
         self.draw_button.toggled.connect(lambda on: self._armed(on, self.ruler_button))

@@ -266,10 +266,14 @@ def test_a_case_without_a_scan_is_saved_too(panel, sample, tmp_path):
     assert (lung.numbers(panel), volume_on_screen(slicer.mrmlScene)) == (shown, None)
 
 
-def test_leaving_the_step_ends_the_placing_of_the_hilum(panel, sample):
+def test_escape_or_leaving_the_step_ends_the_placing_of_the_hilum(panel, sample):
     lung.show_ct(sample.ct)
     interaction = slicer.app.applicationLogic().GetInteractionNode()
-    for leave in (lambda: lung.open_tab(panel, lung.NODES_TAB), lambda: slicer.util.selectModule("Data")):
+    for leave in (
+        lambda: gui.press("Escape"),
+        lambda: lung.open_tab(panel, lung.NODES_TAB),
+        lambda: slicer.util.selectModule("Data"),
+    ):
         lung.open_tab(panel, lung.TUMOUR_TAB)
         gui.click(panel.tumour.hilum_button)
         assert interaction.GetCurrentInteractionMode() == interaction.Place

@@ -30,7 +30,8 @@ _EFFECTS = [
 class ContourEditor:
     """The panel lists the nodes itself and calls `select`.
 
-    The callbacks are those of `StrokeTool`. Call `enter`, `exit` and `cleanup` with the panel's.
+    `on_escape` puts down the panel's own tools; the other callbacks are those of `StrokeTool`.
+    Call `enter`, `exit` and `cleanup` with the panel's.
     """
 
     def __init__(
@@ -40,7 +41,9 @@ class ContourEditor:
         on_contour: Callable[[str], object] = lambda _segment_id: None,
         on_undo: Callable[[str], object] = lambda _segment_id: None,
         on_select: Callable[[str], object] = lambda _segment_id: None,
+        on_escape: Callable[[], object] = lambda: None,
     ) -> None:
+        self._on_escape = on_escape
         self._entered = self._opened = False
         self._state: vtkMRMLSegmentEditorNode | None = None
         self._contours: tuple[vtkMRMLScalarVolumeNode, vtkMRMLSegmentationNode] = None, None
@@ -137,6 +140,7 @@ class ContourEditor:
 
     def _put_down(self) -> None:
         self.stroke.deactivate()
+        self._on_escape()
         if self._state is not None:
             self.editor.setActiveEffect(None)
 

@@ -56,7 +56,7 @@ def _add_summary(page: Page, study: ValidationStudy) -> None:
             own, base = (results["n23"][one.label].brier for one in (model, models[0]))
             page.paragraph(
                 f"For N2|3, {model.name} has a Brier score of {own:.4f} and HOMER {base:.4f}; lower is better. "
-                "HOMER stays the default: in the published study it beat each site's own intercepts on later ones."
+                "HOMER stays the default: in the published study it beat each site's own intercepts on later patients."
             )
 
 
