@@ -19,8 +19,8 @@ from support.head import NODE, head_scan
 SCANS, READERS = 4, ("R1", "R2", "R3", "R4")
 EXPORTS = {
     "plain DICOM with one contour": ("plain", "node.dcm"),
+    "JPEG-LS with one contour": ("compressed", "node.dcm"),
     "plain DICOM with a whole structure set": ("plain", "plan.dcm"),
-    "JPEG-LS with a whole structure set": ("compressed", "plan.dcm"),
 }
 
 
@@ -63,9 +63,10 @@ def prepared(folder, what, series, contours):
         for made in (study, packs):
             shutil.rmtree(made)
 
-    pythons = filter(None, (sys.executable, EARLIER_PYTHON))
+    is_plan = contours == "plan.dcm"  # 0.1.0 takes every organ in it for a node, and cannot freeze them
+    pythons = [sys.executable, EARLIER_PYTHON] if EARLIER_PYTHON and not is_plan else [sys.executable]
     ours, *earlier = median_seconds(*(partial(prepare, python) for python in pythons), repeats=1, warm_up=False)
     baseline = ("the earlier version", earlier[0] / SCANS, None, 2) if earlier else ()
     yield Figure(f"Create, freeze and pack, for each scan: {what}", ours / SCANS, "s", *baseline)
-    if series == "compressed":
+    if is_plan:
         yield Figure("`study create` on those scans, peak memory", peak_megabytes(*create), "MB", at_most=800)

@@ -142,6 +142,13 @@ def test_a_number_takes_either_decimal_mark():
             assert (box.value, box.textFromValue(box.value)) == (2.5, shown)
 
 
+def test_a_fraction_never_joins_a_whole_number():
+    for typed, meant in {"2.5": 2, "14,25": 14, "25": 25}.items():
+        box = number_box(1, 1, 365, decimals=0)
+        gui.type_text(box, typed)
+        assert box.value == meant
+
+
 def test_a_file_with_a_dot_in_its_name_gets_its_suffix_and_replaces_nothing_unasked(tmp_path):
     typed, whole = tmp_path / "Dr. Li", tmp_path / "Dr. Li.answers"
     with gui.answering(typed):

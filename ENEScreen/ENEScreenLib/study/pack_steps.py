@@ -17,7 +17,7 @@ from nodalstaging.core.worker.calls import call
 from nodalstaging.study.collecting import collect
 from nodalstaging.study.jobs import new_preview, packs_to_come
 from nodalstaging.study.pack import Purpose
-from nodalstaging.study.packing import pack_study, update_packs
+from nodalstaging.study.packing import pack_study, packs_folder, update_packs
 
 
 class PackSteps:
@@ -72,6 +72,7 @@ class PackSteps:
         if not ask(_("Before you send"), size, fields, _("Choose a folder…")):
             return
         if out := choose_folder(_("Folder for the readers' packs"), remembered(self._last_out)):
+            out = packs_folder(self._study.folder, out)
             job = call(pack_study, self._study.folder, out, whom.value, purpose)
             self._study.change(job, _("Packing"), lambda packs: self._packed(out, packs))
 

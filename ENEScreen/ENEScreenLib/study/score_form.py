@@ -20,7 +20,7 @@ class ScoreForm:
         tip = _("One point a line, with the least likely first. From 0 to 100, the first and last name the two ends.")
         self.wording.setToolTip(plain_tip(tip))
         self._scores = range(0)
-        self.positive_from = qt.QSpinBox()
+        self.positive_from = number_box(0, 0, 100, decimals=0)
         self.uncertain = {score: qt.QCheckBox(str(score)) for score in range(1, MAX_POINTS + 1)}
         self.uncertain_from, self.uncertain_to = (number_box(0, 0, 100, decimals=0) for _end in range(2))
         self._uncertain_range = packed_left(self.uncertain_from, plain_label(_("to"), wrap=False), self.uncertain_to)
@@ -49,7 +49,7 @@ class ScoreForm:
         uncertain = [score for score, box in self.uncertain.items() if box.checked and score in self._scores]
         if self.continuous.value:
             uncertain = list(range(int(self.uncertain_from.value), int(self.uncertain_to.value) + 1))
-        return scale_of(lines_of(self.wording), self.positive_from.value, uncertain, self.continuous.value)
+        return scale_of(lines_of(self.wording), int(self.positive_from.value), uncertain, self.continuous.value)
 
     def questions(self, model_shown: bool) -> tuple[Question, ...]:
         chosen = ready_made(*(name for name, box in self.ready_made.items() if box.checked), model_shown=model_shown)

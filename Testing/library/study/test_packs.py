@@ -21,7 +21,7 @@ from nodalstaging.core.predictions.result import NodeResult
 from nodalstaging.study.collecting import collect
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.pack import read_manifest
-from nodalstaging.study.packing import pack_study
+from nodalstaging.study.packing import pack_study, packs_folder
 from nodalstaging.study.plan import plan_steps
 from nodalstaging.study.protocol import Condition, Design
 from nodalstaging.study.record import Study
@@ -200,3 +200,11 @@ def test_reading_needs_nothing_that_slicer_lacks(packed):
     absent = ("onnx", "onnxruntime", "h5py", "pandas", "matplotlib", "sklearn", "statsmodels", "python_calamine")
     done = subprocess.run([sys.executable, "-c", script, packed[1][0], *absent], capture_output=True, check=False)
     assert done.stdout.strip() == b"True", done.stderr
+
+
+def test_packs_get_a_folder_of_their_own_in_one_that_holds_the_study(tmp_path):
+    study = tmp_path / "work" / "Pilot"
+    study.mkdir(parents=True)
+    assert packs_folder(study, tmp_path / "work") == tmp_path / "work" / "Pilot packs"
+    assert packs_folder(study, tmp_path) == tmp_path / "Pilot packs"
+    assert packs_folder(study, tmp_path / "stick") == tmp_path / "stick"

@@ -80,6 +80,13 @@ def pack_study(
     return list(places)
 
 
+def packs_folder(study_folder: Path, chosen: Path) -> Path:
+    """Name the folder for a study's packs. People share it whole, so it must not hold the study with its truth."""
+    study_folder = study_folder.resolve()
+    holds_the_study = chosen.resolve() in study_folder.parents
+    return chosen / f"{study_folder.name} packs" if holds_the_study and not packs_in(chosen) else chosen
+
+
 def update_packs(folder: Path, sources: Sequence[Path], progress: Progress = no_progress) -> list[Path]:
     """Collect the reading packs in these folders, and bring them up to date. Returns them."""
     study, problems, places = Study(folder), Problems(), {}

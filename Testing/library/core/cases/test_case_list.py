@@ -9,6 +9,7 @@ from nodalstaging.core.cases.node_choice import pick_nodes, read_listed_contours
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.imaging.nodes import write_nodes
 from nodalstaging.core.imaging.volume import Node
+from nodalstaging.core.notices import showing_notices
 from nodalstaging.study.outcome import load_results
 from nodalstaging.study.protocol import Target
 from nodalstaging.study.record import Study
@@ -96,3 +97,11 @@ def test_a_row_names_a_plain_mask_but_never_renames_a_named_segment(tmp_path):
         write_nodes([ball(scan, (0, 0, 0), 6, "GTVp")], tmp_path / file)
         ((node,),) = read_listed_contours([CaseRow(mask=tmp_path / file, node="GTVn")], scan).values()
         assert node.name == name
+
+
+@pytest.mark.parametrize(("text", "assumptions"), [("id,patient\nA,1\n", 0), ("id,patient,pathology\nA,1,ENE\n", 2)])
+def test_an_assumption_about_pathology_is_told_only_of_a_list_that_has_some(tmp_path, text, assumptions):
+    notices = []
+    with showing_notices(notices.append):
+        listed(tmp_path, text)
+    assert sum("has no column" in notice for notice in notices) == assumptions

@@ -289,3 +289,8 @@ def test_a_read_is_analysed_with_the_advice_that_was_shown(tmp_path):
     assert misled == [1, 1]
     assert report.numbers("accuracy-any-ene", ("Model", "Frozen threshold"), "Specificity") == [1]
     assert "In 1 aided read, the reader saw another result" in report.text
+
+
+def test_the_tables_for_ene_over_1_mm_say_how_many_extents_are_unknown(results, report):
+    unknown = sum(one.pathology is ENE and one.truth.extent_mm is None for one in results.nodes)
+    assert report.text.count(f"ENE of unknown extent ({unknown} nodes) counts here as over 1 mm.") == 2

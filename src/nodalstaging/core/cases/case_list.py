@@ -41,11 +41,12 @@ _LOOKALIKES = {
     "extent_mm": ".*(ene|ece)extent.*|extent(of)?(ene|ece|cm).*",
     "certain": ".*certain.*",
 }
+# For a column that is absent: the column that makes it matter, and what is then assumed.
 _ASSUMED = {
-    "patient": "each case is a patient of its own",
-    "node": "each row stands for the contours in its mask",
-    "certain": "every node's correlation with pathology is taken as certain",
-    "extent_mm": "the extent of every ENE is unknown",
+    "patient": ("ct", "each case is a patient of its own"),
+    "node": ("mask", "each row stands for the contours in its mask"),
+    "certain": ("pathology", "every node's correlation with pathology is taken as certain"),
+    "extent_mm": ("pathology", "the extent of every ENE is unknown"),
 }
 _PATIENT_ENE = {
     **{word: PatientEne.YES if yes else PatientEne.NO for word, yes in YES_OR_NO.items()},
@@ -101,8 +102,8 @@ def read_case_list(
             raise InputError(f"{path.name} has no column named 'id'. Give each case an ID.")
         notify(f"{path.name} has no column 'id', so each case is named after its patient.")
         table = replace(table, places={**table.places, "id": table.places["patient"]})
-    for column, assumption in _ASSUMED.items():
-        if column in optional and column not in table:
+    for column, (related, assumption) in _ASSUMED.items():
+        if column in optional and column not in table and related in table:
             notify(f"{path.name} has no column '{column}', so {assumption}.")
 
     # A blank mask means the case's other contours, which only a command that needs a mask on each row must look up.

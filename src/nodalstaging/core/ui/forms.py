@@ -97,13 +97,19 @@ class _NoWheel(qt.QObject):
 
 
 class _EitherDecimalMark(qt.QObject):
-    """Qt drops the mark that is not its own, which turns 2,5 into 25."""
+    """Qt drops the mark that is not its own, and any in a whole number, which turns 2,5 into 25."""
 
     def eventFilter(self, box: qt.QDoubleSpinBox, event: qt.QEvent) -> bool:
-        if event.type() != qt.QEvent.KeyPress or event.text() not in (".", ",") or not box.decimals:
+        if event.type() != qt.QEvent.KeyPress:
             return False
-        box.findChild(qt.QLineEdit).insert(box.textFromValue(0).strip("0"))
-        return True
+        edit, is_mark = box.findChild(qt.QLineEdit), event.text() in (".", ",")
+        if box.decimals:
+            if is_mark:
+                edit.insert(box.textFromValue(0).strip("0"))
+            return is_mark
+        in_fraction = is_mark or (box.property("inFraction") and event.text().isdigit() and not edit.hasSelectedText())
+        box.setProperty("inFraction", bool(in_fraction))
+        return bool(in_fraction)
 
 
 class _EnterEndsInTheList(qt.QObject):
@@ -226,7 +232,10 @@ class NumberField:
 
 
 def number_box(value: float, lowest: float, highest: float, decimals: int = 2) -> qt.QDoubleSpinBox:
-    """Make a field for a number within limits, which takes a decimal point or a decimal comma."""
+    """Make a field for a number within limits, which takes a decimal point or a decimal comma.
+
+    Without decimals, it leaves out a fraction that is typed.
+    """
     box = qt.QDoubleSpinBox()
     box.setDecimals(decimals)
     box.setRange(lowest, highest)

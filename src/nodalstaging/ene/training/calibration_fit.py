@@ -22,7 +22,13 @@ from nodalstaging.ene.training.labelled import NodeLabel, sample_counts
 from nodalstaging.ene.training.splitting import FOLDS, patient_folds
 
 LEAST_PATIENTS_A_CLASS = FOLDS  # so that each fold of the cross-validation can hold both classes
-FITTED_POINTS = ("youden", "fpr10", "fpr20", "fpr30")
+FITTED_POINTS = {  # each one's aim, by its key
+    "youden": "best Youden index",
+    **{
+        f"fpr{100 * most:.0f}": f"false-positive rate of at most {most:.0%}"
+        for most in sorted(roc.FALSE_POSITIVE_LIMITS)
+    },
+}
 _OFFSETS_TRIED = {"auto": (False, True), "temperature": (False,), "platt": (True,)}  # the paper fits no offset
 _PREVIOUS = "previous"
 
@@ -88,8 +94,8 @@ class CalibrationFit:
         for key, found in self.operating_points.items():
             if found.sensitivity and found.specificity:
                 lines.append(
-                    f"Operating point {key}, cross-validated: sensitivity {estimate_text(found.sensitivity)}, "
-                    f"specificity {estimate_text(found.specificity)}."
+                    f"Operating point {key} ({FITTED_POINTS[key]}), cross-validated: "
+                    f"sensitivity {estimate_text(found.sensitivity)}, specificity {estimate_text(found.specificity)}."
                 )
         return lines
 
@@ -137,13 +143,10 @@ def fit_calibration(
 def fit_operating_points(logits: NDArray, truths: Sequence[NodeLabel], sample_name: str) -> tuple[OperatingPoint, ...]:
     """Find the thresholds of FITTED_POINTS."""
     curve = roc.roc_curve(has_ene(truths), expit(logits))
-    points = [("best Youden index", curve.best_youden())] + [
-        (f"false-positive rate of at most {limit:.0%}", curve.at_false_positive_rate(limit))
-        for limit in sorted(roc.FALSE_POSITIVE_LIMITS)
-    ]
+    points = curve.best_youden(), *map(curve.at_false_positive_rate, sorted(roc.FALSE_POSITIVE_LIMITS))
     return tuple(
         OperatingPoint(key, f"{aim} on {sample_name}", point.threshold)
-        for key, (aim, point) in zip(FITTED_POINTS, points, strict=True)
+        for (key, aim), point in zip(FITTED_POINTS.items(), points, strict=True)
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodalstaging.core.errors import InputError
 from nodalstaging.core.files.text import comparable
+from nodalstaging.core.pages.cells import counted
 from nodalstaging.core.stats.estimate import patient_codes
 from nodalstaging.core.stats.ratings import Ratings, as_calls
 from nodalstaging.core.stats.reference_standard import ReferenceStandard
@@ -133,6 +134,14 @@ def study_data(results: StudyResults, by_patient: bool = True, population: Popul
 def target_heading(target: Target) -> str:
     """Word a target as a heading."""
     return TARGETS[target][0].upper() + TARGETS[target][1:]
+
+
+def unknown_extent_note(data: StudyData, target: Target) -> str:
+    """Say how many nodes are positive for a target only because their extent is unknown, if any are."""
+    unknown = int((data.truth[target] & np.isnan(extents_mm(data.results.nodes))).sum())
+    if target is not Target.OVER_1_MM or not unknown:
+        return ""
+    return f"ENE of unknown extent ({counted(unknown, 'node')}) counts here as over 1 mm."
 
 
 def extents_mm(nodes: Sequence[NodeOutcome]) -> np.ndarray:

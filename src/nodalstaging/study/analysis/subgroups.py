@@ -168,7 +168,8 @@ def difference_rows(data: StudyData, target: Target, groups: list[Subgroup]) -> 
         within = scores.of_cases(group.members)
         analysis = analyse(within if data.aided else on_readers_scales(within)) if group.size else None
         gap = analysis and analysis.difference(0, 1)
-        readers, caution = len(analysis.readers) if analysis else 0, "few positives" if group.few_positives else ""
+        readers = len(analysis.readers) if analysis else None
+        caution = "few positives" if group.few_positives else ""
         rows.append([group.name, readers, group.size, group.positives, gap, gap and gap.p, caution])
     return rows
 

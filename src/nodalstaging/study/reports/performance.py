@@ -4,7 +4,7 @@ from nodalstaging.core.pages.cells import P_VALUE, Column, Columns
 from nodalstaging.core.pages.figures import roc_figure
 from nodalstaging.core.pages.page import Page
 from nodalstaging.core.stats.roc import has_both_classes
-from nodalstaging.study.analysis.data import SAME_DATA, StudyData, target_heading
+from nodalstaging.study.analysis.data import SAME_DATA, StudyData, target_heading, unknown_extent_note
 from nodalstaging.study.analysis.raters import (
     auc_rows,
     call_accuracies,
@@ -29,6 +29,8 @@ def add_performance(page: Page, data: StudyData) -> None:
     page.section("The model and each reader")
     for target in data.targets:
         page.subsection(target_heading(target))
+        if note := unknown_extent_note(data, target):
+            page.paragraph(note)
         subject = f" for {TARGETS[target]}"
         _add_roc_curves(page, data, target)
         _add_areas(page, data, target)

@@ -4,7 +4,14 @@ from itertools import chain
 
 from nodalstaging.core.pages.cells import P_VALUE, Column
 from nodalstaging.core.pages.page import Page
-from nodalstaging.study.analysis.data import MODEL, SAME_DATA, SHORT_AXIS, StudyData, target_heading
+from nodalstaging.study.analysis.data import (
+    MODEL,
+    SAME_DATA,
+    SHORT_AXIS,
+    StudyData,
+    target_heading,
+    unknown_extent_note,
+)
 from nodalstaging.study.analysis.reading import OVERALL
 from nodalstaging.study.analysis.subgroups import (
     FEW_POSITIVES,
@@ -28,6 +35,8 @@ def add_subgroups(page: Page, data: StudyData) -> None:
     page.section("Subgroups")
     for target in data.targets:
         page.subsection(target_heading(target))
+        if note := unknown_extent_note(data, target):
+            page.paragraph(note)
         by_kind = subgroups(data, target)
         every_group = list(chain(*by_kind.values()))
         _add_differences(page, data, target, every_group)

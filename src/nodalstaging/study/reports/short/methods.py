@@ -105,8 +105,9 @@ def _blinding(findings: StudyFindings) -> list[str]:
 
 def _model_and_reference(findings: StudyFindings) -> list[str]:
     results, model = findings.data.results, findings.data.results.model
+    output = "a probability of ENE" if model.calibrated else "an uncalibrated probability of ENE"
     lines = [
-        f"The model ({model.name}) gave each node a probability of ENE, with a threshold of "
+        f"The model ({model.name}) gave each node {output}, with a threshold of "
         f"{model.threshold:.3g} for a positive call. Its results were first frozen"
         + (f" on {results.frozen_at[:10]}." if results.frozen_at else "."),
         "The reference standard was pathology, in the nodes that could be matched to it with certainty.",
