@@ -107,7 +107,7 @@ class _EitherDecimalMark(qt.QObject):
             if is_mark:
                 edit.insert(box.textFromValue(0).strip("0"))
             return is_mark
-        in_fraction = is_mark or (box.property("inFraction") and event.text().isdigit() and not edit.hasSelectedText())
+        in_fraction = is_mark or (box.property("inFraction") and event.text().isdigit() and not edit.hasSelectedText)
         box.setProperty("inFraction", bool(in_fraction))
         return bool(in_fraction)
 

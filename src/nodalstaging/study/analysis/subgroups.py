@@ -163,7 +163,7 @@ def subgroup_rows(data: StudyData, group: Subgroup) -> list[list[object]]:
 def difference_rows(data: StudyData, target: Target, groups: list[Subgroup]) -> list[list[object]]:
     """Give each group's mean gain in AUC with the model or, with no aided reading, the model's lead over readers."""
     comparison = Comparison.AIDED_VS_UNAIDED if data.aided else Comparison.MODEL_VS_READERS
-    scores, rows = compared_scores(data, comparison, target), []
+    scores, rows = compared_scores(data, comparison, target), list[list[object]]()
     for group in groups:
         within = scores.of_cases(group.members)
         analysis = analyse(within if data.aided else on_readers_scales(within)) if group.size else None
