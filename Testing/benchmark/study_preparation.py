@@ -16,7 +16,7 @@ from support.dicom import as_from_a_scanner, ball_outlines, save, slices_of, str
 from support.dualnet import write_narrow_model
 from support.head import NODE, head_scan
 
-SCANS, READERS = 4, ("R1", "R2", "R3", "R4")
+SCANS, READERS = 6, ("R1", "R2", "R3", "R4")
 EXPORTS = {
     "plain DICOM with one contour": ("plain", "node.dcm"),
     "JPEG-LS with one contour": ("compressed", "node.dcm"),

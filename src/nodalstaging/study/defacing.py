@@ -29,10 +29,13 @@ _FACE_HEIGHT_MM, _NOSE_HEIGHT_MM = 130.0, 60.0
 _CUT_DEPTH_MM = ((0.0, 30.0), (15.0, 45.0))  # heights above the chin; depths there
 
 
-def defaced(ct: Volume, masks: Sequence[Volume]) -> Volume:
-    """Return a copy in which the face and all outside the patient are air. Nothing near one of the masks changes."""
-    result = replace(ct, voxels=ct.voxels.copy())
-    ordered = in_lps_order(result)  # a view, through which the copy is changed
+def defaced(ct: Volume, masks: Sequence[Volume], copy: bool = True) -> Volume:
+    """Turn the face and all outside the patient into air. Nothing near one of the masks changes.
+
+    Without `copy`, the scan's own voxels may be changed.
+    """
+    result = replace(ct, voxels=ct.voxels.copy() if copy else np.require(ct.voxels, requirements="W"))
+    ordered = in_lps_order(result)  # a view, through which the result is changed
     cells, step = _cells(ordered)
     size_mm = cells.spacing_mm[::-1]
     body = _body(ordered, step, size_mm)

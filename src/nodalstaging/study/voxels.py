@@ -48,12 +48,15 @@ def reader_scan_path(folder: Path, code: str, masks: Sequence[Volume]) -> Path:
 
 
 def save_reader_scan(folder: Path, code: str, masks: Sequence[Volume], ct: Volume | None = None) -> Path:
-    """Store the scan without its face, air and couch, unless an intact copy is there already. Return its path."""
+    """Store the scan without its face, air and couch, unless an intact copy is there already. Return its path.
+
+    `ct` spares reading the stored scan, and is used up.
+    """
     from nodalstaging.study.defacing import defaced
 
     path = reader_scan_path(folder, code, masks)
     if not is_intact(path):
-        _write(path, scan_bytes(defaced(ct or load_scan(folder, code), masks)))
+        _write(path, scan_bytes(defaced(ct or load_scan(folder, code), masks, copy=False)))
         for outdated in set(path.parent.glob(f"{code}-*.scan")) - {path}:
             outdated.unlink()
     return path
