@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from nodalstaging.samples.neck import NeckCase
 
 _HPV_CHOICES = (None, True, False)
-_QUICK_RUN_MS = 400  # a bar that only flashed would make the panel jump, and slow the run
+_QUICK_RUN_MS = 250  # words and a bar that only flashed would make the panel jump, and take a core from the run
 _FIRST_FIELD_OF_VIEW_MM = 180.0
 _NAMES_SHOWN = 3
 
@@ -57,6 +57,7 @@ class ScreenPanel:
         host = Host(self.worker, qt.QSettings(), single_shot, runtime.is_installed)
         self.screening = ScreeningSession(host, guarded(self._show, dismiss=False), self.messages.show_error)
         self.task_bar, self.run_bar = JobBar(self.messages, reveal=True), JobBar(self.messages, _QUICK_RUN_MS)
+        self.run_bar.on_appearing(guarded(self._show, dismiss=False))
         self.model_panel = ModelPanel(self.screening.model, self.messages, self.task_bar, self.screening.set_layer)
         self.opener = CaseOpener(self.messages, self._show_case, self._scan_completed)
         self.sample_button = button(_("Load sample"), guarded(self.load_sample), _("A synthetic neck CT with nodes."))
@@ -194,7 +195,7 @@ class ScreenPanel:
         self._show_scan_message()
         self._show_passed_over()
         self.contours_button.setEnabled(volume_node is not None)
-        pending = queue.pending
+        pending = () if self.run_bar.isHidden() else queue.pending
         cells = {each.segment_id: node_cells(each, each.segment_id in pending) for each in rows}
         self.table.show_rows(cells, self.selected)
         testing = chosen is not None and queue.testing == chosen.segment_id

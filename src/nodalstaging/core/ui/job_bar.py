@@ -38,6 +38,10 @@ class JobBar(qt.QWidget):
     def running(self) -> bool:
         return self._on_cancel is not None
 
+    def on_appearing(self, action: Callable[[], object]) -> None:
+        """Call an action each time that a job has lasted long enough for the bar to show."""
+        self._appear.timeout.connect(action)
+
     def run(
         self,
         worker: Worker,

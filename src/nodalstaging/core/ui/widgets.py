@@ -86,7 +86,8 @@ def section(title: str, *contents: qt.QWidget) -> ctk.ctkCollapsibleGroupBox:
     """A titled group that starts folded away."""
     group = ctk.ctkCollapsibleGroupBox()
     group.setTitle(title)
-    column(*contents, holder=group)
+    # A folded group hides any child of its own that is shown, and then the whole panel is laid out and painted again.
+    column(column(*contents), holder=group)
     group.collapsed = True
     return group
 
@@ -205,7 +206,10 @@ class ProbabilityBar(qt.QWidget):
         self.setFixedHeight(height_px)
         self.setMinimumWidth(60)
         self.setSizePolicy(qt.QSizePolicy.Expanding, qt.QSizePolicy.Fixed)
-        self.show_probability(None)
+        self.probability: float | None = None
+        self.threshold: float | None = None
+        self.span: tuple[float, float] | None = None
+        self.colour = BLUE
 
     def show_probability(
         self,
@@ -215,8 +219,9 @@ class ProbabilityBar(qt.QWidget):
         span: tuple[float, float] | None = None,
         colour: str = BLUE,
     ) -> None:
-        self.probability, self.threshold, self.span, self.colour = probability, threshold, span, colour
-        self.update()
+        if (probability, threshold, span, colour) != (self.probability, self.threshold, self.span, self.colour):
+            self.probability, self.threshold, self.span, self.colour = probability, threshold, span, colour
+            self.update()
 
     def paintEvent(self, _event: qt.QEvent) -> None:
         width, height = self.width - 1, self.height
