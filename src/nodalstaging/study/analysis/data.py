@@ -136,10 +136,14 @@ def target_heading(target: Target) -> str:
     return TARGETS[target][0].upper() + TARGETS[target][1:]
 
 
+def unknown_extents(data: StudyData) -> int:
+    """Count the nodes with ENE whose extent is unknown."""
+    return int(np.sum(data.truth[Target.ANY_ENE] & np.isnan(extents_mm(data.results.nodes))))
+
+
 def unknown_extent_note(data: StudyData, target: Target) -> str:
     """Say how many nodes are positive for a target only because their extent is unknown, if any are."""
-    unknown = int((data.truth[target] & np.isnan(extents_mm(data.results.nodes))).sum())
-    if target is not Target.OVER_1_MM or not unknown:
+    if target is not Target.OVER_1_MM or not (unknown := unknown_extents(data)):
         return ""
     return f"ENE of unknown extent ({counted(unknown, 'node')}) counts here as over 1 mm."
 

@@ -9,8 +9,8 @@ import numpy as np
 from nodalstaging.core.files.text import comparable
 from nodalstaging.core.stats.accuracy import proportion
 from nodalstaging.core.stats.estimate import Estimate
-from nodalstaging.study.analysis.data import StudyData, extents_mm
-from nodalstaging.study.protocol import Comparison, Condition, Target
+from nodalstaging.study.analysis.data import StudyData, unknown_extents
+from nodalstaging.study.protocol import Comparison, Condition
 from nodalstaging.study.results import ReaderProgress, StudyResults
 
 
@@ -90,7 +90,7 @@ def study_flow(data: StudyData, analysed: Collection[str]) -> Flow:
         node_patients=len({comparable(results.cases[scan].patient) for scan in data.scans}),
         positives=int(truth.sum()),
         negatives=int((~truth).sum()),
-        unknown_extent=int(np.sum(data.truth[Target.ANY_ENE] & np.isnan(extents_mm(results.nodes)))),
+        unknown_extent=unknown_extents(data),
         readers=len(results.readers),
         finished=states["finished"],
         unfinished=states["had not finished"],
